@@ -1,0 +1,88 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. `need TOOL...` installs what is missing, and says so first.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+tools=${DELAYQ_TOOLS:-$root/target/tools}
+export PATH="$PATH:$HOME/.cargo/bin:$tools/bin"
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# The packages that hold a tool: apt, dnf, brew, conda-forge. A dash means none.
+packages() {
+  case $1 in
+    cc) echo build-essential gcc - c-compiler ;;
+    redis-server) echo redis-server valkey redis redis-server ;;
+    grpcurl) echo - - grpcurl grpcurl ;;
+    buf) echo - - bufbuild/buf/buf buf ;;
+    faketime) echo faketime libfaketime libfaketime - ;;
+    luacheck) echo lua-check - luacheck - ;;
+    shellcheck) echo shellcheck ShellCheck shellcheck shellcheck ;;
+    *) echo "$1 $1 $1 $1" ;;
+  esac
+}
+
+is_installed() {
+  case $1 in
+    redis-server) has redis-server || has valkey-server ;;
+    *) has "$1" ;;
+  esac
+}
+
+apt_install() {
+  if [ -z "${apt_updated:-}" ]; then
+    as_root apt-get update -qq || return
+    apt_updated=1
+  fi
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+# conda_install FOLDER PACKAGE...
+conda_install() {
+  local folder=$1 program verb=create
+  shift
+  [ -d "$folder/conda-meta" ] && verb=install
+  for program in micromamba mamba conda; do
+    if has $program; then
+      $program $verb -y -q -p "$folder" --override-channels -c conda-forge "$@" >/dev/null
+      return
+    fi
+  done
+  return 1
+}
+
+install_tool() {
+  local apt dnf brew conda
+  read -r apt dnf brew conda <<<"$(packages "$1")"
+  { [ "$apt" != - ] && has apt-get && apt_install "$apt"; } ||
+    { [ "$dnf" != - ] && has dnf && as_root dnf install -y -q "$dnf"; } ||
+    { [ "$brew" != - ] && has brew && brew install "$brew"; } ||
+    { [ "$conda" != - ] && conda_install "$tools" "$conda"; } ||
+    { [ "$1" = grpcurl ] && has go &&
+      GOBIN=$tools/bin go install github.com/fullstorydev/grpcurl/cmd/grpcurl@latest; }
+}
+
+need() {
+  local tool apt dnf brew conda
+  if ! has cargo; then
+    echo "Rust is missing. Install it from https://rustup.rs and run this again." >&2
+    exit 1
+  fi
+  for tool in "$@"; do
+    is_installed "$tool" && continue
+    echo "$tool is missing; installing it." >&2
+    install_tool "$tool" >&2 && is_installed "$tool" && continue
+    read -r apt dnf brew conda <<<"$(packages "$tool")"
+    {
+      echo "Could not install $tool. Put it on PATH, for example in one of these ways, and run this again:"
+      [ "$apt" = - ] || echo "  sudo apt-get install $apt"
+      [ "$dnf" = - ] || echo "  sudo dnf install $dnf"
+      [ "$brew" = - ] || echo "  brew install $brew"
+      [ "$conda" = - ] || echo "  conda install -c conda-forge $conda"
+    } >&2
+    exit 1
+  done
+}

@@ -1,0 +1,56 @@
+//! `--in` and `--at`.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use clap::Args;
+use jiff::{Timestamp, tz::TimeZone};
+
+use super::{local_time, output};
+use crate::{Due, domain::when};
+
+#[derive(Args)]
+pub struct DueArgs {
+    /// Due after this delay, such as 90s, 15m or "1h 30m"
+    #[arg(long = "in", value_name = "DELAY", value_parser = when::delay, allow_hyphen_values = true)]
+    #[arg(required_unless_present = "at", conflicts_with = "at")]
+    delay: Option<Duration>,
+
+    /// Due at this time: RFC 3339, or a local one such as "2027-01-05 09:00"
+    #[arg(long, value_name = "TIME")]
+    at: Option<String>,
+
+    #[command(flatten)]
+    pub zone: ZoneArg,
+}
+
+#[derive(Args)]
+pub struct ZoneArg {
+    /// The time zone of local times, such as Asia/Shanghai or +08:00 [default: this machine's]
+    #[arg(long, value_parser = local_time::zone, allow_hyphen_values = true)]
+    pub zone: Option<TimeZone>,
+}
+
+impl ZoneArg {
+    pub fn get(&self) -> Result<TimeZone> {
+        let system =
+            || TimeZone::try_system().ok().context("this machine has no time zone; give --zone");
+        self.zone.clone().map_or_else(system, Ok)
+    }
+
+    pub fn for_display(&self) -> TimeZone {
+        self.zone.clone().unwrap_or_else(TimeZone::system)
+    }
+}
+
+impl DueArgs {
+    pub fn due(&self) -> Result<Due> {
+        let Some(text) = &self.at else { return Ok(Due::After(self.delay.unwrap_or_default())) };
+        let time = local_time::parse(text, &self.zone.get()?, None)
+            .map_err(|cause| anyhow!("--at: {cause}"))?;
+        if time < Timestamp::now() {
+            output::note(&format!("note: {time} has passed, so it means now"));
+        }
+        Ok(Due::At(time.try_into()?))
+    }
+}

@@ -1,0 +1,125 @@
+//! The `delayq` command.
+
+mod body;
+mod due;
+mod local_time;
+mod messages;
+mod output;
+mod remote;
+mod retry;
+mod show;
+mod subscribe;
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use tokio::{
+    runtime,
+    signal::unix::{SignalKind, signal},
+};
+use tokio_util::sync::CancellationToken;
+
+use self::{output::ClosedPipe, remote::Remote};
+use crate::server::{self, LogFormat};
+
+/// A delay queue as a gRPC service, on Redis sorted sets.
+#[derive(Parser)]
+#[command(name = "delayq", version, max_term_width = 100)]
+struct Cli {
+    #[command(flatten)]
+    remote: Remote,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server
+    Serve(Box<server::Config>),
+    #[command(flatten)]
+    Call(Box<Call>),
+}
+
+#[derive(Subcommand)]
+enum Call {
+    /// Store a message until it is due
+    Schedule(messages::Schedule),
+    /// Remove messages, and say whether a subscriber may have seen them
+    Cancel(messages::Cancel),
+    /// Move a scheduled message to another time
+    Reschedule(messages::Reschedule),
+    /// Show a message without consuming it
+    Get(messages::Get),
+    /// Receive messages as they fall due, and print them or run a command on each
+    Subscribe(subscribe::Subscribe),
+}
+
+impl Call {
+    async fn run(self, remote: &Remote) -> Result<()> {
+        let (client, out) = (&remote.client()?, remote.output());
+        match self {
+            Self::Schedule(command) => command.run(client, out).await,
+            Self::Cancel(command) => command.run(client, out).await,
+            Self::Reschedule(command) => command.run(client, out).await,
+            Self::Get(command) => command.run(client, out).await,
+            Self::Subscribe(command) => command.run(client, out).await,
+        }
+    }
+}
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    let Cli { remote, command } = Cli::parse();
+    let result = match command {
+        Command::Serve(config) => {
+            server::logging::init(config.log_format);
+            block_on(config.threads(), async { server::run(*config, interruption()?).await })
+        }
+        Command::Call(call) => {
+            server::logging::init(LogFormat::Text);
+            block_on(1, call.run(&remote))
+        }
+    };
+    match result {
+        Err(error) if !error.is::<ClosedPipe>() => {
+            let _ = writeln!(io::stderr(), "error: {}", output::plain(&remote.explain(&error)));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn block_on(threads: usize, work: impl Future<Output = Result<()>>) -> Result<()> {
+    let runtime = match threads {
+        1 => runtime::Builder::new_current_thread().enable_all().build()?,
+        _ => runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?,
+    };
+    let result = runtime.block_on(work);
+    runtime.shutdown_background();
+    result
+}
+
+/// Cancelled by SIGTERM or Ctrl-C. A second signal ends the process at once.
+fn interruption() -> io::Result<CancellationToken> {
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let token = CancellationToken::new();
+    let interrupted = token.clone();
+    tokio::spawn(async move {
+        loop {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+            if interrupted.is_cancelled() {
+                std::process::exit(130);
+            }
+            interrupted.cancel();
+        }
+    });
+    Ok(token)
+}

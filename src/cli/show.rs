@@ -1,0 +1,81 @@
+//! Messages and times, as text and as JSON.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use jiff::{Timestamp, tz::TimeZone};
+use serde_json::{Value, json};
+
+use super::output;
+use crate::{
+    domain::when,
+    proto::{Message, message::Body},
+};
+
+pub fn instant(time: Option<prost_types::Timestamp>) -> Option<Timestamp> {
+    time.and_then(|time| Timestamp::new(time.seconds, time.nanos).ok())
+}
+
+pub fn rfc3339(time: Option<prost_types::Timestamp>) -> Option<String> {
+    instant(time).map(|time| time.to_string())
+}
+
+/// Such as `2027-01-05 09:00:00 +08:00 (in 14m)`.
+pub fn time_in(time: Option<prost_types::Timestamp>, zone: &TimeZone) -> String {
+    instant(time).map_or_else(String::new, |time| {
+        let local = time.to_zoned_datetime(zone.clone());
+        format!("{} ({})", local.strftime("%F %T %:z"), when::relative(time, Timestamp::now()))
+    })
+}
+
+pub fn time(time: Option<prost_types::Timestamp>) -> String {
+    time_in(time, &TimeZone::system())
+}
+
+/// An enum's value without its prefix, such as `already_done` for `CANCEL_OUTCOME_ALREADY_DONE`.
+pub fn word(name: &str, prefix: &str) -> String {
+    name.trim_start_matches(prefix).to_ascii_lowercase()
+}
+
+pub fn state(message: &Message) -> String {
+    word(message.state().as_str_name(), "STATE_")
+}
+
+/// The body as text if it can be, else as base64.
+pub fn body(message: &Message) -> String {
+    let bytes = message.bytes();
+    str::from_utf8(bytes)
+        .map_or_else(|_| format!("base64:{}", STANDARD.encode(bytes)), String::from)
+}
+
+pub fn message_json(message: &Message) -> Value {
+    let mut object = json!({
+        "queue": message.queue,
+        "id": message.id,
+        "state": state(message),
+        "due_time": rfc3339(message.due_time),
+        "create_time": rfc3339(message.create_time),
+        "attempt": message.attempt,
+        "last_error": message.last_error,
+        "headers": message.headers,
+    });
+    match &message.body {
+        Some(Body::Text(text)) => object["text"] = text.as_str().into(),
+        Some(Body::Data(data)) => object["data"] = STANDARD.encode(data).into(),
+        None => {}
+    }
+    object
+}
+
+pub fn message_text(message: &Message) -> String {
+    let mut rows = vec![
+        ("queue", message.queue.clone()),
+        ("id", message.id.clone()),
+        ("state", state(message)),
+        ("due", time(message.due_time)),
+        ("created", time(message.create_time)),
+        ("attempts", message.attempt.to_string()),
+        ("last error", message.last_error.clone()),
+    ];
+    rows.extend(message.headers.iter().map(|(name, value)| ("header", format!("{name}: {value}"))));
+    rows.push(("body", body(message)));
+    output::fields(&rows)
+}

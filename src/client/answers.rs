@@ -1,0 +1,79 @@
+//! Sends a worker's answers: at once when idle, and together when busy.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio::{sync::mpsc, time::timeout};
+use tonic::Status;
+
+use super::{Backoff, Failure, Worker, is_passing};
+use crate::{
+    domain::limits,
+    proto::{AckRequest, ExtendRequest, values::wire_duration},
+};
+
+/// After this long an answer is given up, and its message comes again when its lease ends.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct Answer {
+    pub receipt: String,
+    pub result: Result<(), Failure>,
+}
+
+/// Returns when the channel is closed and empty.
+pub async fn send_all(worker: &Worker, mut answers: mpsc::UnboundedReceiver<Answer>) {
+    let mut gathered = Vec::new();
+    while answers.recv_many(&mut gathered, limits::BATCH).await > 0 {
+        let mut groups: Vec<(Result<(), Failure>, Vec<String>)> = Vec::new();
+        for Answer { receipt, result } in gathered.drain(..) {
+            match groups.iter_mut().find(|(same, _)| *same == result) {
+                Some((_, receipts)) => receipts.push(receipt),
+                None => groups.push((result, vec![receipt])),
+            }
+        }
+        join_all(groups.iter().map(|(result, receipts)| send(worker, result, receipts))).await;
+    }
+}
+
+async fn send(worker: &Worker, result: &Result<(), Failure>, receipts: &[String]) {
+    let trying = async {
+        let (mut service, mut backoff) = (worker.client.delay_queue(), Backoff::default());
+        loop {
+            let (queue, receipts) = (worker.queue.clone(), receipts.to_vec());
+            let sent = match result {
+                Ok(()) => service.ack(AckRequest { queue, receipts }).await.map(drop),
+                Err(failure) => service.nack(failure.request(&queue, receipts)).await.map(drop),
+            };
+            match sent {
+                Err(status) if is_passing(&status) => backoff.pause().await,
+                other => return other,
+            }
+        }
+    };
+    let gave_up = |_| Err(Status::unavailable("the server cannot be reached"));
+    if let Err(status) = timeout(PATIENCE, trying).await.unwrap_or_else(gave_up) {
+        tracing::warn!(
+            queue = worker.queue,
+            cause = status.message(),
+            "an answer was not delivered"
+        );
+    }
+}
+
+/// One try only, since the next round comes before the leases end.
+pub async fn extend(worker: &Worker, receipts: Vec<String>) {
+    for receipts in receipts.chunks(limits::BATCH) {
+        let request = ExtendRequest {
+            queue: worker.queue.clone(),
+            receipts: receipts.to_vec(),
+            lease: Some(wire_duration(worker.lease)),
+        };
+        if let Err(status) = worker.client.delay_queue().extend(request).await {
+            tracing::warn!(
+                queue = worker.queue,
+                cause = status.message(),
+                "leases were not extended"
+            );
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! How a handler says that a message is not done.
+
+use std::{fmt::Display, time::Duration};
+
+use crate::proto::{NackAction, NackRequest, values::wire_duration};
+
+/// What to do with a message that was not handled. Any error converts into a retry, so `?` works.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    action: NackAction,
+    delay: Option<Duration>,
+    error: String,
+}
+
+impl Failure {
+    /// Try again by the retry policy.
+    pub fn retry(error: impl Display) -> Self {
+        Self { action: NackAction::Retry, delay: None, error: error.to_string() }
+    }
+
+    /// Try again after `delay`. It uses an attempt.
+    pub fn retry_after(delay: Duration, error: impl Display) -> Self {
+        Self { delay: Some(delay), ..Self::retry(error) }
+    }
+
+    /// Not yet: deliver again after `delay`. It uses no attempt.
+    pub fn postpone(delay: Duration) -> Self {
+        Self { action: NackAction::Postpone, delay: Some(delay), error: String::new() }
+    }
+
+    /// Give up, and make the message a dead letter.
+    pub fn dead(error: impl Display) -> Self {
+        Self { action: NackAction::Dead, ..Self::retry(error) }
+    }
+
+    pub(super) fn request(&self, queue: &str, receipts: Vec<String>) -> NackRequest {
+        NackRequest {
+            queue: queue.into(),
+            receipts,
+            action: self.action.into(),
+            delay: self.delay.map(wire_duration),
+            error: self.error.clone(),
+        }
+    }
+}
+
+impl<E: std::error::Error> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::retry(error)
+    }
+}

@@ -1,0 +1,184 @@
+//! Messages, and what can be asked of them and come of it.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use bytes::Bytes;
+
+use super::{
+    error::Result,
+    limits,
+    names::{MessageId, QueueName},
+    receipt::Ticket,
+    retry::RetryPolicy,
+    time::{Due, Time},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Body {
+    Data(Bytes),
+    Text(String),
+}
+
+impl Body {
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Data(data) => data,
+            Self::Text(text) => text.as_bytes(),
+        }
+    }
+}
+
+/// The part of a message that belongs to the user.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Payload {
+    pub body: Option<Body>,
+    pub headers: BTreeMap<String, String>,
+}
+
+impl Payload {
+    pub fn new(body: Option<Body>, headers: BTreeMap<String, String>) -> Result<Self> {
+        if let Some(body) = &body {
+            let field = match body {
+                Body::Data(_) => "data",
+                Body::Text(_) => "text",
+            };
+            limits::at_most(field, body.as_bytes().len(), limits::BODY_BYTES, "bytes of body")?;
+        }
+        limits::at_most("headers", headers.len(), limits::HEADERS, "headers")?;
+        let payload = Self { body, headers };
+        limits::at_most("headers", payload.header_bytes(), limits::HEADER_BYTES, "bytes in all")?;
+        Ok(payload)
+    }
+
+    pub fn size(&self) -> usize {
+        self.body.as_ref().map_or(0, |body| body.as_bytes().len()) + self.header_bytes()
+    }
+
+    fn header_bytes(&self) -> usize {
+        self.headers.iter().map(|(name, value)| name.len() + value.len()).sum()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Scheduled,
+    Leased,
+    Dead,
+    Done,
+    Cancelled,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Scheduled => "scheduled",
+            Self::Leased => "leased",
+            Self::Dead => "dead",
+            Self::Done => "done",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Message {
+    pub id: MessageId,
+    pub payload: Payload,
+    pub due: Time,
+    pub created: Time,
+    pub state: State,
+    pub attempt: u32,
+    pub last_error: String,
+}
+
+impl Message {
+    /// No less than it takes in a response, with a receipt, its queue's name and all framing.
+    pub fn size(&self) -> usize {
+        let framing = 320 + 8 * self.payload.headers.len();
+        self.payload.size() + self.last_error.len() + 3 * self.id.as_str().len() + framing
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Delivery {
+    pub message: Message,
+    pub ticket: Ticket,
+    pub lease_end: Time,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OnConflict {
+    #[default]
+    Keep,
+    Replace,
+    Earliest,
+    Fail,
+}
+
+/// A message on its way in.
+#[derive(Clone, Debug)]
+pub struct NewMessage {
+    pub id: MessageId,
+    pub payload: Payload,
+    pub due: Due,
+    pub on_conflict: OnConflict,
+    pub retry: Option<RetryPolicy>,
+    pub expire_after: Option<Duration>,
+    /// The most that may be added to `due` at random.
+    pub jitter: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScheduleOutcome {
+    Created,
+    Kept,
+    Replaced,
+}
+
+/// The message that stands after a Schedule.
+#[derive(Clone, Copy, Debug)]
+pub struct Scheduled {
+    pub outcome: ScheduleOutcome,
+    pub due: Time,
+    pub state: State,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CancelOutcome {
+    Cancelled,
+    Interrupted,
+    AlreadyDone,
+    NotFound,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NackAction {
+    /// Without a delay, the retry policy decides.
+    Retry(Option<Duration>),
+    Postpone(Duration),
+    Dead,
+}
+
+#[derive(Clone, Debug)]
+pub struct Nack {
+    pub action: NackAction,
+    pub error: String,
+}
+
+impl Nack {
+    /// Cuts a long error short: refusing it would leave the failure itself unreported.
+    pub fn new(action: NackAction, mut error: String) -> Self {
+        error.truncate(error.floor_char_boundary(limits::ERROR_BYTES));
+        Self { action, error }
+    }
+}
+
+/// What a subscriber asks for.
+#[derive(Clone, Debug)]
+pub struct Terms {
+    pub queue: QueueName,
+    pub max_in_flight: usize,
+    pub lease: Duration,
+    pub auto_ack: bool,
+    pub consumer: String,
+}

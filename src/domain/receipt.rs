@@ -1,0 +1,141 @@
+//! Receipts: all that a server needs to act on a delivery, so that none has to remember it.
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use bytes::{Buf, BufMut};
+
+use super::{
+    error::{Error, Result},
+    limits,
+    names::{MessageId, QueueName},
+};
+
+/// Names one lease, and through it the replica and the stream that hold it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Token {
+    pub replica: u32,
+    /// Zero if no stream keeps count of this lease.
+    pub stream: u32,
+    pub serial: u32,
+}
+
+impl Token {
+    pub fn put(self, out: &mut impl BufMut) {
+        out.put_u32(self.replica);
+        out.put_u32(self.stream);
+        out.put_u32(self.serial);
+    }
+
+    pub fn take(bytes: &mut impl Buf) -> Option<Self> {
+        let mut word = || bytes.try_get_u32().ok();
+        Some(Self { replica: word()?, stream: word()?, serial: word()? })
+    }
+}
+
+/// One message's place in a lease.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ticket {
+    pub token: Token,
+    pub index: u8,
+    /// Tells this use of the id from earlier and later ones.
+    pub sequence: u64,
+}
+
+impl Ticket {
+    pub const BYTES: usize = 20;
+
+    pub fn put(self, out: &mut impl BufMut) {
+        self.token.put(out);
+        out.put_u8(self.index);
+        out.put_uint(self.sequence, 7);
+    }
+
+    fn take(bytes: &mut impl Buf) -> Option<Self> {
+        Some(Self {
+            token: Token::take(bytes)?,
+            index: bytes.try_get_u8().ok()?,
+            sequence: bytes.try_get_uint(7).ok()?,
+        })
+    }
+}
+
+/// A short mark of a queue's name, by which a receipt sent to another queue is found stale.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct QueueMark(u32);
+
+impl From<&QueueName> for QueueMark {
+    fn from(queue: &QueueName) -> Self {
+        Self(crc32fast::hash(queue.as_str().as_bytes()))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Receipt {
+    pub queue: QueueMark,
+    pub ticket: Ticket,
+    pub id: MessageId,
+}
+
+/// Also makes every receipt start with `A`, never with the `-` of a command-line flag.
+const LAYOUT: u8 = 1;
+const LONGEST: usize = 1 + 4 + Ticket::BYTES + limits::ID_BYTES + 4;
+
+impl Receipt {
+    pub fn encode(queue: QueueMark, ticket: Ticket, id: &MessageId) -> String {
+        let id = id.as_str().as_bytes();
+        let mut bytes = Vec::with_capacity(LONGEST - limits::ID_BYTES + id.len());
+        bytes.put_u8(LAYOUT);
+        bytes.put_u32(queue.0);
+        ticket.put(&mut bytes);
+        bytes.put_slice(id);
+        bytes.put_u32(crc32fast::hash(&bytes));
+        URL_SAFE_NO_PAD.encode(bytes)
+    }
+
+    pub fn decode(text: &str) -> Result<Self> {
+        Self::read(text)
+            .ok_or_else(|| Error::invalid("receipts", "is not a receipt as a delivery gave it"))
+    }
+
+    fn read(text: &str) -> Option<Self> {
+        let mut buffer = [0; LONGEST];
+        let length = URL_SAFE_NO_PAD.decode_slice(text, &mut buffer).ok()?;
+        let (mut bytes, checksum) = buffer[..length].split_last_chunk()?;
+        if crc32fast::hash(bytes) != u32::from_be_bytes(*checksum)
+            || bytes.try_get_u8().ok()? != LAYOUT
+        {
+            return None;
+        }
+        Some(Self {
+            queue: QueueMark(bytes.try_get_u32().ok()?),
+            ticket: Ticket::take(&mut bytes)?,
+            id: MessageId::new(String::from_utf8(bytes.to_vec()).ok()?).ok()?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn receipts_round_trip_and_any_damage_is_noticed() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for length in (1..=limits::ID_BYTES).cycle().take(2_000) {
+            let token = Token { replica: rng.u32(..), stream: rng.u32(..), serial: rng.u32(..) };
+            let receipt = Receipt {
+                queue: QueueMark(rng.u32(..)),
+                ticket: Ticket { token, index: rng.u8(..), sequence: rng.u64(..1 << 53) },
+                id: MessageId::new((0..length).map(|_| rng.char('\0'..='~')).collect()).unwrap(),
+            };
+            let text = Receipt::encode(receipt.queue, receipt.ticket, &receipt.id);
+            assert_eq!(Receipt::decode(&text), Ok(receipt));
+
+            let at = rng.usize(..text.len());
+            let mut changed = text.clone();
+            changed.replace_range(at..=at, &rng.char(..).to_string());
+            assert!(changed == text || Receipt::decode(&changed).is_err(), "{changed}");
+            assert!(Receipt::decode(&text[..at]).is_err());
+            assert!(Receipt::decode(&text.repeat(2)).is_err());
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! A sleep that is exact to the microsecond on Linux. tokio's own can be 2 ms late.
+
+use std::time::{Duration, Instant};
+
+/// tokio's timer, which is cheaper and needs no descriptor, covers all but this last stretch.
+const LAST_STRETCH: Duration = Duration::from_millis(4);
+
+#[derive(Default)]
+pub struct Alarm {
+    exact: Option<exact::Timer>,
+}
+
+impl Alarm {
+    pub async fn sleep_until(&mut self, deadline: Instant) {
+        if deadline > Instant::now() + LAST_STRETCH {
+            self.exact = None;
+            tokio::time::sleep_until((deadline - LAST_STRETCH).into()).await;
+        }
+        if self.exact.is_none() {
+            self.exact = exact::Timer::new().ok();
+        }
+        let left = deadline.saturating_duration_since(Instant::now());
+        let slept = match &self.exact {
+            _ if left.is_zero() => true,
+            Some(timer) => timer.sleep(left).await.is_ok(),
+            None => false,
+        };
+        if !slept {
+            tokio::time::sleep_until(deadline.into()).await;
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod exact {
+    use std::{io, os::fd::OwnedFd, time::Duration};
+
+    use rustix::time::{
+        Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, timerfd_create,
+        timerfd_settime,
+    };
+    use tokio::io::{Interest, unix::AsyncFd};
+
+    pub struct Timer(AsyncFd<OwnedFd>);
+
+    impl Timer {
+        #[expect(unsafe_code)]
+        pub fn new() -> io::Result<Self> {
+            let flags = TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC;
+            let timer = timerfd_create(TimerfdClockId::Monotonic, flags)?;
+            // SAFETY: an `OwnedFd` keeps its one descriptor open until it is dropped.
+            Ok(Self(unsafe { AsyncFd::register_with_interest(timer, Interest::READABLE) }?))
+        }
+
+        pub async fn sleep(&self, duration: Duration) -> io::Result<()> {
+            let once = Itimerspec {
+                it_interval: Timespec::default(),
+                it_value: duration.try_into().map_err(io::Error::other)?,
+            };
+            timerfd_settime(&self.0, TimerfdTimerFlags::empty(), &once)?;
+            let expired = |timer: &OwnedFd| Ok(rustix::io::read(timer, &mut [0; 8])?);
+            self.0.async_io(Interest::READABLE, expired).await.map(drop)
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod exact {
+    use std::{io, time::Duration};
+
+    pub enum Timer {}
+
+    impl Timer {
+        pub fn new() -> io::Result<Self> {
+            Err(io::ErrorKind::Unsupported.into())
+        }
+
+        pub async fn sleep(&self, _: Duration) -> io::Result<()> {
+            match *self {}
+        }
+    }
+}

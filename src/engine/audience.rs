@@ -1,0 +1,176 @@
+//! The streams of one queue on this replica, and whose turn it is.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    pin::pin,
+    task::{Context, Poll},
+};
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::seat::{Batch, Seat};
+use crate::{
+    domain::{
+        error::{Error, Result},
+        message::Terms,
+        receipt::Token,
+    },
+    store::{News, Notice, Offer},
+};
+
+/// The most streams that one claim serves.
+const OFFERS: usize = 64;
+
+#[derive(Default)]
+pub struct Audience {
+    seats: Mutex<Seats>,
+    room: Notify,
+    /// Watchers line up here for room, so that a busy partition cannot starve the others.
+    turn: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct Seats {
+    by_stream: HashMap<u32, Seat>,
+    /// The rank and stream of every seat with room.
+    ready: BTreeSet<(u64, u32)>,
+    last_rank: u64,
+}
+
+impl Seats {
+    /// Changes a seat, if it is still there, and keeps `ready` true to it.
+    fn update<T>(&mut self, stream: u32, change: impl FnOnce(&mut Seat) -> T) -> Option<T> {
+        let seat = self.by_stream.get_mut(&stream)?;
+        let place = |seat: &Seat| (seat.room() > 0).then_some((seat.rank, stream));
+        let before = place(seat);
+        let result = change(seat);
+        let after = place(seat);
+        if before != after {
+            before.map(|place| self.ready.remove(&place));
+            self.ready.extend(after);
+        }
+        Some(result)
+    }
+
+    fn next_rank(&mut self) -> u64 {
+        self.last_rank += 1;
+        self.last_rank
+    }
+}
+
+impl Audience {
+    fn change<T>(&self, change: impl FnOnce(&mut Seats) -> T) -> T {
+        let mut seats = self.seats.lock();
+        let had_room = !seats.ready.is_empty();
+        let result = change(&mut seats);
+        if !had_room && !seats.ready.is_empty() {
+            self.room.notify_waiters();
+        }
+        result
+    }
+
+    pub fn join(&self, terms: Terms, first_token: Token) {
+        let mut seats = self.seats.lock();
+        let seat = Seat::new(terms, first_token, seats.next_rank());
+        seats.by_stream.insert(first_token.stream, seat);
+    }
+
+    /// Returns what the stream was never handed.
+    pub fn leave(&self, stream: u32) -> Vec<Batch> {
+        let mut seats = self.seats.lock();
+        seats.update(stream, Seat::wake);
+        seats.by_stream.remove(&stream).map(|seat| seat.outbox.into()).unwrap_or_default()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.seats.lock().by_stream.is_empty()
+    }
+
+    pub fn end_all(&self, error: &Error) {
+        let mut seats = self.seats.lock();
+        seats.ready.clear();
+        for seat in seats.by_stream.values_mut() {
+            seat.end = Some(error.clone());
+            seat.wake();
+        }
+    }
+
+    /// The stream's next batch. While this is pending, the stream counts as asking.
+    pub fn poll_batch(&self, stream: u32, context: &Context<'_>) -> Poll<Result<Batch>> {
+        let poll = |seat: &mut Seat| match seat
+            .end
+            .clone()
+            .map(Err)
+            .or_else(|| seat.outbox.pop_front().map(Ok))
+        {
+            Some(next) => Poll::Ready(next),
+            None => {
+                seat.asking = Some(context.waker().clone());
+                Poll::Pending
+            }
+        };
+        self.change(|seats| seats.update(stream, poll))
+            .unwrap_or(Poll::Ready(Err(Error::stopping())))
+    }
+
+    pub fn stop_asking(&self, stream: u32) {
+        self.change(|seats| seats.update(stream, |seat| seat.asking = None));
+    }
+
+    /// Waits for room and reserves it. Every offer must come back through `settle`.
+    pub async fn reserve(&self, partitions: usize) -> Vec<Offer> {
+        let _turn = self.turn.lock().await;
+        loop {
+            let room = pin!(self.room.notified());
+            let offers: Vec<Offer> = self.change(|seats| {
+                let next: Vec<u32> = seats.ready.iter().take(OFFERS).map(|place| place.1).collect();
+                let offer = |stream| seats.update(stream, |seat| seat.offer(partitions));
+                next.into_iter().filter_map(offer).collect()
+            });
+            if !offers.is_empty() {
+                return offers;
+            }
+            room.await;
+        }
+    }
+
+    /// Frees the room of `offers` and seats `batches`. Returns those whose stream has left.
+    pub fn settle(&self, offers: &[Offer], batches: Vec<Batch>) -> Vec<Batch> {
+        self.change(|seats| {
+            for offer in offers {
+                seats.update(offer.token.stream, |seat| seat.withdraw(offer));
+            }
+            let mut orphans = Vec::new();
+            for batch in batches {
+                let (stream, rank) = (batch.token.stream, seats.next_rank());
+                if seats.by_stream.contains_key(&stream) {
+                    seats.update(stream, |seat| {
+                        seat.rank = rank;
+                        seat.receive(batch);
+                    });
+                } else {
+                    orphans.push(batch);
+                }
+            }
+            orphans
+        })
+    }
+
+    pub fn note(&self, notice: Notice) {
+        self.change(|seats| {
+            let last = seats.next_rank();
+            seats.update(notice.token.stream, |seat| {
+                seat.note(notice);
+                // What it let lapse should go to another stream, if there is one.
+                if notice.news == News::Lapsed {
+                    seat.rank = last;
+                }
+            })
+        });
+    }
+
+    pub fn each_seat(&self, visit: impl FnMut(&Seat)) {
+        self.seats.lock().by_stream.values().for_each(visit);
+    }
+}

@@ -1,0 +1,90 @@
+//! Makes a claim, and gives back what reaches no subscriber.
+
+use std::{sync::Arc, time::Instant};
+
+use super::{Engine, catalog::Part, seat::Batch};
+use crate::{
+    domain::{
+        message::{Nack, NackAction},
+        names::MessageId,
+        receipt::{QueueMark, Receipt, Ticket, Token},
+        time::Time,
+    },
+    store::{Offer, Reply, StoreError},
+};
+
+pub struct Claimed {
+    pub batches: Vec<Batch>,
+    /// When there may be something to claim again.
+    pub next: Option<Time>,
+}
+
+impl Engine {
+    pub(super) async fn claim(
+        self: &Arc<Self>,
+        part: &Arc<Part>,
+        offers: &[Offer],
+    ) -> Result<Reply<Claimed>, StoreError> {
+        let claimed = Instant::now();
+        let reply = self.store.claim(&part.partition, offers).await;
+        // The claim may have run though its reply was lost.
+        if let Err(StoreError::Failed(_)) = reply {
+            self.release(offers.iter().map(|offer| (part.clone(), offer.token)).collect());
+        }
+        let Reply { now, notices, value: claim } = reply?;
+        for id in &claim.set_aside {
+            log_damage(part, id);
+        }
+        if !claim.unreadable.is_empty() {
+            self.set_aside(part, claim.unreadable).await;
+        }
+        let shares = offers.iter().zip(claim.shares).filter(|(_, share)| !share.is_empty());
+        let batch = |(offer, deliveries): (&Offer, _)| Batch {
+            part: part.clone(),
+            token: offer.token,
+            deliveries,
+            claimed,
+        };
+        Ok(Reply {
+            now,
+            notices,
+            value: Claimed { batches: shares.map(batch).collect(), next: claim.next },
+        })
+    }
+
+    async fn set_aside(&self, part: &Part, unreadable: Vec<(Ticket, MessageId)>) {
+        let queue = QueueMark::from(&part.partition.label.queue);
+        let receipts: Vec<_> =
+            unreadable.into_iter().map(|(ticket, id)| Receipt { queue, ticket, id }).collect();
+        receipts.iter().for_each(|receipt| log_damage(part, &receipt.id));
+        let nack = Nack::new(NackAction::Dead, "the stored record is damaged".into());
+        let receipts: Vec<_> = receipts.iter().collect();
+        // If this fails, the lease runs out and a later claim tries again.
+        let _ = self.store.nack(&part.partition, &receipts, &nack).await;
+    }
+
+    pub(super) fn give_back(self: &Arc<Self>, batches: Vec<Batch>) {
+        self.release(batches.into_iter().map(|batch| (batch.part, batch.token)).collect());
+    }
+
+    /// Works in the background. What it fails to release comes back when its lease ends.
+    fn release(self: &Arc<Self>, leases: Vec<(Arc<Part>, Token)>) {
+        if leases.is_empty() {
+            return;
+        }
+        let engine = self.clone();
+        self.tasks.spawn(async move {
+            for (part, token) in leases {
+                match engine.store.release(&part.partition, token).await {
+                    Ok(reply) => engine.heed(reply),
+                    Err(error) => return tracing::debug!(%error, "could not release a claim"),
+                }
+            }
+        });
+    }
+}
+
+fn log_damage(part: &Part, id: &MessageId) {
+    let queue = &part.partition.label.queue;
+    tracing::error!(%queue, %id, "a record is missing or damaged; it is now a dead letter");
+}

@@ -1,0 +1,108 @@
+//! Pull: claims what is due now or, failing that, takes a seat until something is.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::Instant;
+
+use super::{
+    Engine,
+    catalog::{Missing, Part},
+    claim::Claimed,
+    in_time,
+    seat::Batch,
+};
+use crate::{
+    domain::{
+        error::{Error, Result},
+        limits::{self, KIB},
+        message::{Delivery, Terms},
+        receipt::Token,
+    },
+    store::{CLAIM_BYTES, Offer, Reply, SLICE, StoreError},
+};
+
+/// Below this, the response has room for one more claim of the largest size.
+const NEARLY_FULL: usize = limits::RESPONSE_BYTES - CLAIM_BYTES - 64 * KIB;
+
+/// Claims that go back unless they are taken, as when the caller hangs up.
+struct Basket {
+    engine: Arc<Engine>,
+    batches: Vec<Batch>,
+}
+
+impl Basket {
+    fn deliveries(&self) -> impl Iterator<Item = &Delivery> {
+        self.batches.iter().flat_map(|batch| &batch.deliveries)
+    }
+}
+
+impl Drop for Basket {
+    fn drop(&mut self) {
+        self.engine.give_back(std::mem::take(&mut self.batches));
+    }
+}
+
+impl Engine {
+    pub async fn pull(self: &Arc<Self>, terms: Terms, wait: Duration) -> Result<Vec<Delivery>> {
+        let give_up = Instant::now() + wait;
+        if self.stopping.is_cancelled() {
+            return Err(Error::stopping());
+        }
+        // A task of its own, so that a claim is never abandoned half way.
+        let gathering = self.tasks.spawn(self.clone().gather(terms.clone()));
+        let mut basket = in_time(async { gathering.await.map_err(|_| Error::stopping())? }).await?;
+        if basket.batches.is_empty() && !wait.is_zero() {
+            let queue = in_time(self.open(&terms.queue, Missing::Create)).await?;
+            return self.seat(queue, terms)?.next(give_up - Instant::now()).await;
+        }
+        Ok(basket.batches.drain(..).flat_map(|batch| batch.deliveries).collect())
+    }
+
+    /// Goes round the partitions, from a random one, while there is room for more.
+    async fn gather(self: Arc<Self>, terms: Terms) -> Result<Basket> {
+        // What was claimed first should reach the caller with most of its lease.
+        let hurry = Instant::now() + (terms.lease / 4).min(Duration::from_millis(250));
+        let partitions = self.open(&terms.queue, Missing::Create).await?.parts.len();
+        let first = fastrand::usize(..partitions);
+        let mut basket = Basket { engine: self.clone(), batches: Vec::new() };
+        let (mut visited, mut failures) = (0, Vec::new());
+        while visited < partitions {
+            let room = terms.max_in_flight - basket.deliveries().count();
+            let bytes: usize = basket.deliveries().map(|delivery| delivery.message.size()).sum();
+            if room == 0 || bytes >= NEARLY_FULL || (bytes > 0 && Instant::now() > hurry) {
+                break;
+            }
+            let pick = |count| (first + visited) % count;
+            let claim = |part| self.claim_once(part, room.min(SLICE), terms.lease);
+            match self.on_partition(&terms.queue, Missing::Create, pick, claim).await {
+                Ok((batches, more)) => {
+                    basket.batches.extend(batches);
+                    visited += usize::from(!more || Instant::now() > hurry);
+                }
+                Err(error) => {
+                    failures.push(error);
+                    visited += 1;
+                }
+            }
+        }
+        match failures.pop() {
+            Some(error) if basket.batches.is_empty() && failures.len() + 1 == partitions => {
+                Err(error)
+            }
+            _ => Ok(basket),
+        }
+    }
+
+    /// Also says whether more is due.
+    async fn claim_once(
+        self: &Arc<Self>,
+        part: Arc<Part>,
+        room: usize,
+        lease: Duration,
+    ) -> Result<Reply<(Vec<Batch>, bool)>, StoreError> {
+        let token = Token { replica: fastrand::u32(..), stream: 0, serial: fastrand::u32(..) };
+        let Reply { now, notices, value: Claimed { batches, next } } =
+            self.claim(&part, &[Offer { token, room, lease }]).await?;
+        Ok(Reply { now, notices, value: (batches, next.is_some_and(|next| next <= now)) })
+    }
+}

@@ -1,0 +1,130 @@
+//! One stream's account: what it holds, and so how much room it has.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+    task::Waker,
+    time::{Duration, Instant},
+};
+
+use super::catalog::Part;
+use crate::{
+    domain::{
+        error::Error,
+        message::{Delivery, Terms},
+        receipt::Token,
+    },
+    store::{News, Notice, Offer, SLICE},
+};
+
+/// The deliveries of one lease, on their way to a stream.
+pub struct Batch {
+    pub part: Arc<Part>,
+    pub token: Token,
+    pub deliveries: Vec<Delivery>,
+    /// From just before the claim, so the lease lasts at least its length from here.
+    pub claimed: Instant,
+}
+
+struct Held {
+    part: Arc<Part>,
+    open: usize,
+    claimed: Instant,
+}
+
+pub struct Seat {
+    pub terms: Terms,
+    /// Seats with room are served lowest first.
+    pub rank: u64,
+    /// Set while the transport is waiting for a response. Nothing is claimed for it otherwise.
+    pub asking: Option<Waker>,
+    pub outbox: VecDeque<Batch>,
+    pub end: Option<Error>,
+    next_token: Token,
+    held: HashMap<Token, Held>,
+    in_flight: usize,
+    /// Room promised to claims that are under way.
+    reserved: usize,
+    /// A lease has run out, and the stream has not answered since.
+    stuck: bool,
+}
+
+impl Seat {
+    pub fn new(terms: Terms, first_token: Token, rank: u64) -> Self {
+        Self {
+            terms,
+            rank,
+            asking: None,
+            outbox: VecDeque::new(),
+            end: None,
+            next_token: first_token,
+            held: HashMap::new(),
+            in_flight: 0,
+            reserved: 0,
+            stuck: false,
+        }
+    }
+
+    pub fn room(&self) -> usize {
+        let limit = match (&self.asking, self.stuck) {
+            (None, _) => 0,
+            (Some(_), true) => 1,
+            (Some(_), false) => self.terms.max_in_flight,
+        };
+        limit.saturating_sub(self.in_flight + self.reserved)
+    }
+
+    /// Offers one partition its share of the room, so that a slow partition cannot tie up all of it.
+    pub fn offer(&mut self, partitions: usize) -> Offer {
+        let room = self.room().min(self.terms.max_in_flight.div_ceil(partitions)).min(SLICE);
+        self.reserved += room;
+        self.next_token.serial = self.next_token.serial.wrapping_add(1);
+        Offer { token: self.next_token, room, lease: self.terms.lease }
+    }
+
+    pub fn withdraw(&mut self, offer: &Offer) {
+        self.reserved -= offer.room;
+    }
+
+    pub fn receive(&mut self, batch: Batch) {
+        let open = batch.deliveries.len();
+        self.in_flight += open;
+        self.held
+            .insert(batch.token, Held { part: batch.part.clone(), open, claimed: batch.claimed });
+        self.outbox.push_back(batch);
+        self.wake();
+    }
+
+    pub fn wake(&mut self) {
+        if let Some(waker) = self.asking.take() {
+            waker.wake();
+        }
+    }
+
+    /// Counts only ever fall, so notices may come twice or out of order.
+    pub fn note(&mut self, notice: Notice) {
+        let mut news = notice.news;
+        if let Some(held) = self.held.get_mut(&notice.token) {
+            let freed = held.open.saturating_sub(notice.open);
+            held.open -= freed;
+            self.in_flight -= freed;
+            if held.open == 0 {
+                // An audit that finds a lease gone after its end stands in for a lost notice.
+                if news == News::Counted && held.claimed.elapsed() >= self.terms.lease {
+                    news = News::Lapsed;
+                }
+                self.held.remove(&notice.token);
+            }
+        }
+        match news {
+            News::Answered => self.stuck = false,
+            News::Lapsed => self.stuck = true,
+            News::Counted => {}
+        }
+    }
+
+    pub fn leases_older_than(&self, age: Duration) -> impl Iterator<Item = (&Arc<Part>, Token)> {
+        let old = self.held.iter().filter(move |(_, held)| held.claimed.elapsed() >= age);
+        old.map(|(token, held)| (&held.part, *token))
+    }
+}

@@ -1,0 +1,93 @@
+//! One stream, as its transport sees it.
+
+use std::{future::poll_fn, sync::Arc, time::Duration};
+
+use tokio::time::{Instant, timeout_at};
+
+use super::{
+    Engine,
+    catalog::{Missing, Queue},
+    dispatcher::{Joined, Venue},
+    in_time, watcher,
+};
+use crate::domain::{
+    error::Result,
+    message::{Delivery, Terms},
+    receipt::{QueueMark, Receipt},
+};
+
+/// Dropping it gives back whatever was claimed for it and not yet returned by `next`.
+pub struct Subscription {
+    engine: Arc<Engine>,
+    venue: Arc<Venue>,
+    stream: u32,
+    terms: Terms,
+}
+
+impl Engine {
+    pub async fn subscribe(self: &Arc<Self>, terms: Terms) -> Result<Subscription> {
+        let (queue, _) = in_time(self.look_up(&terms.queue, Missing::Create)).await?;
+        tracing::debug!(queue = %terms.queue, consumer = ?terms.consumer, "subscribed");
+        self.seat(queue, terms)
+    }
+
+    pub(super) fn seat(self: &Arc<Self>, queue: Arc<Queue>, terms: Terms) -> Result<Subscription> {
+        let Joined { stream, venue, first } =
+            self.dispatcher.join(terms.clone(), self.store.replica())?;
+        if first {
+            self.tasks.spawn(watcher::run(self.clone(), venue.clone(), queue));
+        }
+        Ok(Subscription { engine: self.clone(), venue, stream, terms })
+    }
+}
+
+impl Subscription {
+    /// The next deliveries, or none after `patience`. Messages are claimed for the stream only
+    /// while this is being awaited.
+    pub async fn next(&mut self, patience: Duration) -> Result<Vec<Delivery>> {
+        let (audience, give_up) = (&self.venue.audience, Instant::now() + patience);
+        loop {
+            let asking = poll_fn(|context| audience.poll_batch(self.stream, context));
+            let Ok(batch) = timeout_at(give_up, asking).await else {
+                audience.stop_asking(self.stream);
+                return Ok(Vec::new());
+            };
+            let batch = batch?;
+            // After a stall, somebody else may hold these messages by now.
+            if batch.claimed.elapsed() >= self.terms.lease {
+                self.engine.give_back(vec![batch]);
+                continue;
+            }
+            let mut deliveries = batch.deliveries;
+            if self.terms.auto_ack {
+                deliveries = self.acknowledged(deliveries).await;
+            }
+            if !deliveries.is_empty() {
+                return Ok(deliveries);
+            }
+        }
+    }
+
+    /// Only the stream whose Ack counted sends a message, which makes it at most once.
+    async fn acknowledged(&self, deliveries: Vec<Delivery>) -> Vec<Delivery> {
+        let queue = QueueMark::from(&self.terms.queue);
+        let receipt = |delivery: &Delivery| Receipt {
+            queue,
+            ticket: delivery.ticket,
+            id: delivery.message.id.clone(),
+        };
+        let receipts = deliveries.iter().map(receipt).collect();
+        let counted = self.engine.ack(&self.terms.queue, receipts).await.unwrap_or_else(|error| {
+            tracing::warn!(%error, queue = %self.terms.queue, "auto_ack failed; nothing is sent");
+            Vec::new()
+        });
+        let pairs = deliveries.into_iter().zip(counted);
+        pairs.filter_map(|(delivery, counted)| counted.then_some(delivery)).collect()
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        self.engine.give_back(self.engine.dispatcher.leave(&self.terms.queue, self.stream));
+    }
+}

@@ -1,0 +1,156 @@
+//! Meets the deadlines that no subscriber is waiting for: lapsed leases, expiry and retention.
+//!
+//! Every replica does this for every queue. Each step is bounded and can be repeated, and a
+//! partition with no deadline costs nothing.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep, timeout, timeout_at},
+};
+
+use super::{
+    Engine,
+    catalog::{Missing, Part},
+};
+use crate::{
+    domain::{
+        error::{Error, Result},
+        names::QueueName,
+    },
+    store::{Label, Reply},
+};
+
+/// Hints keep the agenda true. A sweep over the registry makes up for any that were missed.
+const SWEEP_EVERY: Duration = Duration::from_secs(300);
+const SWEEP_PAGE: usize = 256;
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
+/// Steps run one at a time, to leave Redis free, but none waits longer for the one before.
+const STEP_PATIENCE: Duration = Duration::from_millis(20);
+
+/// When each partition next needs upkeep.
+#[derive(Default)]
+pub struct Agenda {
+    entries: Mutex<Entries>,
+    sooner: Notify,
+    sweep: Notify,
+}
+
+#[derive(Default)]
+struct Entries {
+    by_label: HashMap<Label, Instant>,
+    in_order: BTreeSet<(Instant, Label)>,
+}
+
+impl Agenda {
+    /// The earlier of two times for one partition stands.
+    pub fn add(&self, label: Label, after: Duration) {
+        // A sweep comes before anything later, and reads Redis's clock afresh.
+        if after > 2 * SWEEP_EVERY {
+            return;
+        }
+        let at = Instant::now() + after;
+        let mut entries = self.entries.lock();
+        if entries.by_label.get(&label).is_some_and(|known| *known <= at) {
+            return;
+        }
+        if let Some(later) = entries.by_label.insert(label.clone(), at) {
+            entries.in_order.remove(&(later, label.clone()));
+        }
+        entries.in_order.insert((at, label));
+        self.sooner.notify_one();
+    }
+
+    pub fn sweep_soon(&self) {
+        self.sweep.notify_one();
+    }
+
+    async fn next(&self) -> Label {
+        loop {
+            let wake = {
+                let mut entries = self.entries.lock();
+                match entries.in_order.first().cloned() {
+                    Some((at, label)) if at <= Instant::now() => {
+                        entries.in_order.pop_first();
+                        entries.by_label.remove(&label);
+                        return label;
+                    }
+                    Some((at, _)) => at,
+                    None => Instant::now() + SWEEP_EVERY,
+                }
+            };
+            let _ = timeout_at(wake, self.sooner.notified()).await;
+        }
+    }
+}
+
+pub async fn run(engine: Arc<Engine>) {
+    loop {
+        let label = engine.agenda.next().await;
+        let _ = timeout(STEP_PATIENCE, tokio::spawn(step(engine.clone(), label))).await;
+    }
+}
+
+async fn step(engine: Arc<Engine>, label: Label) {
+    let store = &engine.store;
+    let call = |part: Arc<Part>| async move {
+        let Reply { now, notices, value: next } = store.upkeep(&part.partition).await?;
+        Ok(Reply { now, notices, value: next - now })
+    };
+    match engine
+        .on_partition(&label.queue, Missing::Refuse, |count| label.index % count, call)
+        .await
+    {
+        Ok(wait) => engine.agenda.add(label, wait),
+        Err(Error::NotFound(_)) => {}
+        Err(Error::Unavailable(_)) => engine.agenda.add(label, RETRY_PAUSE),
+        Err(error) => {
+            tracing::error!(%error, partition = %label, "upkeep failed");
+            engine.agenda.add(label, 30 * RETRY_PAUSE);
+        }
+    }
+}
+
+pub async fn sweep(engine: Arc<Engine>) {
+    loop {
+        let swept = sweep_once(&engine).await;
+        sleep(RETRY_PAUSE).await;
+        match swept {
+            Ok(()) => drop(timeout(SWEEP_EVERY, engine.agenda.sweep.notified()).await),
+            Err(error) => tracing::debug!(%error, "cannot list the queues"),
+        }
+    }
+}
+
+async fn sweep_once(engine: &Engine) -> Result<()> {
+    let mut last = None;
+    loop {
+        let mut names = engine.store.queue_names(last.as_ref(), SWEEP_PAGE).await?;
+        for name in &names {
+            match visit(engine, name).await {
+                Ok(()) | Err(Error::NotFound(_)) => {}
+                Err(error @ Error::Unavailable(_)) => return Err(error),
+                Err(error) => tracing::error!(%error, queue = %name, "upkeep failed"),
+            }
+        }
+        last = names.pop();
+        if last.is_none() {
+            return Ok(());
+        }
+    }
+}
+
+async fn visit(engine: &Engine, name: &QueueName) -> Result<()> {
+    let (queue, _) = engine.look_up(name, Missing::Refuse).await?;
+    for part in &queue.parts {
+        engine.agenda.add(part.partition.label.clone(), Duration::ZERO);
+    }
+    Ok(())
+}

@@ -1,0 +1,135 @@
+//! The min-score watcher: sleeps until a partition's earliest due time, then claims for the streams
+//! that have room. It never claims ahead of time, since Cancel could then not tell the truth.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Engine,
+    alarm::Alarm,
+    catalog::{Missing, Part, Queue},
+    dispatcher::Venue,
+    post::{Post, Step},
+};
+use crate::{domain::error::Error, store::StoreError};
+
+/// The `link` asks for a look whenever a hint may have been lost, so this is only a backstop.
+const LOOK_EVERY: Duration = Duration::from_secs(60);
+const RETRY_PAUSE: Duration = Duration::from_millis(200);
+
+/// Keeps a watcher on each partition until the venue closes or the queue is deleted.
+pub async fn run(engine: Arc<Engine>, venue: Arc<Venue>, mut queue: Arc<Queue>) {
+    loop {
+        // If Redis has lost its data, the queue starts again. If it was deleted, it stays so.
+        let missing = match watch_all(&engine, &venue, &queue).await {
+            None => return,
+            Some(StoreError::Deleted) => Missing::Refuse,
+            Some(_) => Missing::Create,
+        };
+        queue = loop {
+            let pause = tokio::time::sleep(RETRY_PAUSE);
+            if venue.closed.run_until_cancelled(pause).await.is_none() {
+                return;
+            }
+            match engine.look_up(&queue.name, missing).await {
+                Ok((queue, _)) => break queue,
+                Err(error @ Error::NotFound(_)) => {
+                    return engine.dispatcher.end(&queue.name, &venue, &error);
+                }
+                Err(error) => tracing::debug!(%error, queue = %queue.name, "cannot open the queue"),
+            }
+        };
+    }
+}
+
+/// Returns why this generation of the queue can no longer be watched, or `None` on closing.
+async fn watch_all(engine: &Arc<Engine>, venue: &Arc<Venue>, queue: &Queue) -> Option<StoreError> {
+    let stop = venue.closed.child_token();
+    let posts: Vec<Arc<Post>> = queue.parts.iter().map(|_| Arc::default()).collect();
+    venue.posts.lock().clone_from(&posts);
+    let mut watchers = JoinSet::new();
+    for (part, post) in queue.parts.iter().zip(posts) {
+        let watcher = Watcher {
+            engine: engine.clone(),
+            venue: venue.clone(),
+            part: part.clone(),
+            partitions: queue.parts.len(),
+            post,
+            alarm: Alarm::default(),
+        };
+        watchers.spawn(watcher.run(stop.clone()));
+    }
+    watchers.join_all().await.into_iter().flatten().next()
+}
+
+struct Watcher {
+    engine: Arc<Engine>,
+    venue: Arc<Venue>,
+    part: Arc<Part>,
+    partitions: usize,
+    post: Arc<Post>,
+    alarm: Alarm,
+}
+
+impl Watcher {
+    /// Stops only between claims, so that none is left unaccounted for.
+    async fn run(mut self, stop: CancellationToken) -> Option<StoreError> {
+        let mut failing = false;
+        loop {
+            let error = match self.pass(&stop).await? {
+                Ok(()) => {
+                    failing = false;
+                    continue;
+                }
+                Err(StoreError::Absent) => match self.set_up().await {
+                    Ok(()) => continue,
+                    Err(error) => error,
+                },
+                Err(error) => error,
+            };
+            let StoreError::Failed(error) = error else {
+                stop.cancel();
+                return Some(error);
+            };
+            // The link reports an outage once, for all partitions.
+            if !std::mem::replace(&mut failing, true) && !matches!(error, Error::Unavailable(_)) {
+                tracing::error!(%error, partition = %self.part.partition.label, "cannot claim");
+            }
+            stop.run_until_cancelled(tokio::time::sleep(RETRY_PAUSE)).await?;
+        }
+    }
+
+    /// Waits for something to do, and does it. `None` if stopped first.
+    async fn pass(&mut self, stop: &CancellationToken) -> Option<Result<(), StoreError>> {
+        let audience = &self.venue.audience;
+        let waiting = async {
+            match self.post.next_step(&mut self.alarm).await {
+                Step::Claim => audience.reserve(self.partitions).await,
+                Step::Look => Vec::new(),
+            }
+        };
+        let offers = stop.run_until_cancelled(waiting).await?;
+        let visit = self.post.begin_visit();
+        let (batches, result) = match self.engine.claim(&self.part, &offers).await {
+            Ok(reply) => {
+                self.post.end_visit(&visit, reply.now, reply.value.next, LOOK_EVERY);
+                (self.engine.heed(reply).batches, Ok(()))
+            }
+            Err(error) => (Vec::new(), Err(error)),
+        };
+        self.engine.give_back(audience.settle(&offers, batches));
+        Some(result)
+    }
+
+    async fn set_up(&self) -> Result<(), StoreError> {
+        let (store, partition) = (&self.engine.store, &self.part.partition);
+        match store.definition(&partition.label.queue).await? {
+            Some(definition) if definition.generation == partition.generation => {
+                store.configure(partition, &definition).await
+            }
+            _ => Err(StoreError::Absent),
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! The `delayq` binary.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    delayq::cli::main()
+}

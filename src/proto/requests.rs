@@ -1,0 +1,154 @@
+//! Checks the `DelayQueue` service's requests, and turns them into domain values.
+
+use std::time::Duration;
+
+use super::{
+    self as wire, reschedule_request, schedule_request,
+    values::{duration, known, optional_duration, unix_nanos},
+};
+use crate::domain::{
+    error::{Error, Result},
+    limits,
+    message::{Body, Nack, NackAction, NewMessage, OnConflict, Payload, Terms},
+    names::{MessageId, QueueName},
+    receipt::Receipt,
+    retry::RetryPolicy,
+    time::Due,
+    when,
+};
+
+fn due(wire: Option<schedule_request::Due>) -> Result<Due> {
+    match wire {
+        Some(schedule_request::Due::Delay(delay)) => duration("delay", delay).map(Due::After),
+        Some(schedule_request::Due::DueTime(time)) => {
+            Due::at("due_time", unix_nanos("due_time", time)?)
+        }
+        Some(schedule_request::Due::When(text)) => when::parse(&text),
+        None => Err(Error::invalid(
+            "due",
+            "is required: set delay, due_time or when (a delay of \"0s\" means now)",
+        )),
+    }
+}
+
+pub fn new_due(wire: Option<reschedule_request::Due>) -> Result<Due> {
+    due(wire.map(|wire| match wire {
+        reschedule_request::Due::Delay(delay) => schedule_request::Due::Delay(delay),
+        reschedule_request::Due::DueTime(time) => schedule_request::Due::DueTime(time),
+        reschedule_request::Due::When(text) => schedule_request::Due::When(text),
+    }))
+}
+
+impl TryFrom<wire::RetryPolicy> for RetryPolicy {
+    type Error = Error;
+
+    fn try_from(wire: wire::RetryPolicy) -> Result<Self> {
+        let delays = wire.delays.into_iter().map(|delay| duration("retry.delays", delay));
+        Self::new(wire.max_attempts, delays.collect::<Result<_>>()?, wire.jitter)
+    }
+}
+
+/// Everything but the queue, which a batch checks once for each name.
+impl TryFrom<wire::ScheduleRequest> for NewMessage {
+    type Error = Error;
+
+    fn try_from(request: wire::ScheduleRequest) -> Result<Self> {
+        let body = request.body.map(|body| match body {
+            schedule_request::Body::Data(data) => Body::Data(data),
+            schedule_request::Body::Text(text) => Body::Text(text),
+        });
+        let expire_after = optional_duration("expire_after", request.expire_after)?;
+        if expire_after == Some(Duration::ZERO) {
+            let reason = "must be above zero, or the message could never be delivered";
+            return Err(Error::invalid("expire_after", reason));
+        }
+        Ok(Self {
+            id: match request.id {
+                id if id.is_empty() => MessageId::generate(),
+                id => MessageId::new(id)?,
+            },
+            payload: Payload::new(body, request.headers)?,
+            due: due(request.due)?,
+            on_conflict: match known("on_conflict", request.on_conflict)? {
+                wire::OnConflict::Unspecified | wire::OnConflict::Keep => OnConflict::Keep,
+                wire::OnConflict::Replace => OnConflict::Replace,
+                wire::OnConflict::Earliest => OnConflict::Earliest,
+                wire::OnConflict::Fail => OnConflict::Fail,
+            },
+            retry: request.retry.map(RetryPolicy::try_from).transpose()?,
+            expire_after,
+            jitter: optional_duration("jitter", request.jitter)?.unwrap_or_default(),
+        })
+    }
+}
+
+/// Checks a repeated field's length and each of its elements.
+fn each<W, T>(
+    field: &str,
+    elements: impl ExactSizeIterator<Item = W>,
+    check: impl Fn(W) -> Result<T>,
+) -> Result<Vec<T>> {
+    let mut checked =
+        Vec::with_capacity(limits::at_most(field, elements.len(), limits::BATCH, "items")?);
+    for (index, element) in elements.enumerate() {
+        checked.push(check(element).map_err(|error| error.at(format!("{field}[{index}]")))?);
+    }
+    Ok(checked)
+}
+
+pub fn ids(ids: Vec<String>) -> Result<Vec<MessageId>> {
+    each("ids", ids.into_iter(), MessageId::new)
+}
+
+pub fn receipts(receipts: &[String]) -> Result<Vec<Receipt>> {
+    each("receipts", receipts.iter(), |receipt| Receipt::decode(receipt))
+}
+
+pub fn lease(wire: Option<prost_types::Duration>) -> Result<Duration> {
+    limits::lease(optional_duration("lease", wire)?)
+}
+
+impl TryFrom<wire::SubscribeRequest> for Terms {
+    type Error = Error;
+
+    fn try_from(request: wire::SubscribeRequest) -> Result<Self> {
+        limits::at_most("consumer", request.consumer.len(), limits::CONSUMER_BYTES, "bytes")?;
+        Ok(Self {
+            queue: QueueName::new(&request.queue)?,
+            max_in_flight: match request.max_in_flight as usize {
+                0 => limits::DEFAULT_IN_FLIGHT,
+                asked => limits::at_most("max_in_flight", asked, limits::IN_FLIGHT, "messages")?,
+            },
+            lease: lease(request.lease)?,
+            auto_ack: request.auto_ack,
+            consumer: request.consumer,
+        })
+    }
+}
+
+/// The terms of a Pull, and how long it waits.
+pub fn pull(request: &wire::PullRequest) -> Result<(Terms, Duration)> {
+    let asked = request.max_messages.max(1) as usize;
+    let terms = Terms {
+        queue: QueueName::new(&request.queue)?,
+        max_in_flight: limits::at_most("max_messages", asked, limits::BATCH, "messages")?,
+        lease: lease(request.lease)?,
+        auto_ack: false,
+        consumer: "(pull)".into(),
+    };
+    Ok((terms, limits::wait(optional_duration("wait", request.wait)?)?))
+}
+
+pub fn nack(action: i32, delay: Option<prost_types::Duration>, error: String) -> Result<Nack> {
+    let action = match (known("action", action)?, optional_duration("delay", delay)?) {
+        (wire::NackAction::Unspecified | wire::NackAction::Retry, delay) => {
+            NackAction::Retry(delay)
+        }
+        (wire::NackAction::Postpone, Some(delay)) => NackAction::Postpone(delay),
+        (wire::NackAction::Postpone, None) => {
+            return Err(Error::invalid("delay", "is required to postpone (\"0s\" means now)"));
+        }
+        (wire::NackAction::Dead, _) => NackAction::Dead,
+    };
+    Ok(Nack::new(action, error))
+}

@@ -1,0 +1,75 @@
+//! Turns domain values into the `DelayQueue` service's responses.
+
+use super as wire;
+use crate::domain::{
+    message::{Body, CancelOutcome, Delivery, Message, ScheduleOutcome, Scheduled, State},
+    names::{MessageId, QueueName},
+    receipt::{QueueMark, Receipt},
+};
+
+impl From<State> for wire::State {
+    fn from(state: State) -> Self {
+        match state {
+            State::Scheduled => Self::Scheduled,
+            State::Leased => Self::Leased,
+            State::Dead => Self::Dead,
+            State::Done => Self::Done,
+            State::Cancelled => Self::Cancelled,
+        }
+    }
+}
+
+pub fn cancel_outcome(outcome: CancelOutcome) -> i32 {
+    i32::from(match outcome {
+        CancelOutcome::Cancelled => wire::CancelOutcome::Cancelled,
+        CancelOutcome::Interrupted => wire::CancelOutcome::Interrupted,
+        CancelOutcome::AlreadyDone => wire::CancelOutcome::AlreadyDone,
+        CancelOutcome::NotFound => wire::CancelOutcome::NotFound,
+    })
+}
+
+pub fn scheduled(id: MessageId, scheduled: Scheduled) -> wire::ScheduleResponse {
+    let outcome = match scheduled.outcome {
+        ScheduleOutcome::Created => wire::ScheduleOutcome::Created,
+        ScheduleOutcome::Kept => wire::ScheduleOutcome::Kept,
+        ScheduleOutcome::Replaced => wire::ScheduleOutcome::Replaced,
+    };
+    wire::ScheduleResponse {
+        id: id.into_string(),
+        due_time: Some(scheduled.due.into()),
+        outcome: outcome.into(),
+        state: wire::State::from(scheduled.state).into(),
+    }
+}
+
+pub fn message(queue: &QueueName, message: Message) -> wire::Message {
+    wire::Message {
+        queue: queue.as_str().into(),
+        id: message.id.into_string(),
+        body: message.payload.body.map(|body| match body {
+            Body::Data(data) => wire::message::Body::Data(data),
+            Body::Text(text) => wire::message::Body::Text(text),
+        }),
+        headers: message.payload.headers,
+        due_time: Some(message.due.into()),
+        create_time: Some(message.created.into()),
+        state: wire::State::from(message.state).into(),
+        attempt: message.attempt,
+        last_error: message.last_error,
+    }
+}
+
+pub fn deliveries(queue: &QueueName, deliveries: Vec<Delivery>) -> Vec<wire::Delivery> {
+    let mark = QueueMark::from(queue);
+    let convert = |delivery: Delivery| wire::Delivery {
+        receipt: Receipt::encode(mark, delivery.ticket, &delivery.message.id),
+        message: Some(message(queue, delivery.message)),
+        lease_end_time: Some(delivery.lease_end.into()),
+    };
+    deliveries.into_iter().map(convert).collect()
+}
+
+pub fn stale(receipts: Vec<String>, counted: impl IntoIterator<Item = bool>) -> Vec<String> {
+    let pairs = receipts.into_iter().zip(counted);
+    pairs.filter_map(|(receipt, counted)| (!counted).then_some(receipt)).collect()
+}

@@ -1,0 +1,85 @@
+//! The folder of the server's own Redis: private, and used by one server at a time.
+
+use std::{
+    env,
+    fs::{self, DirBuilder, File, Permissions, TryLockError},
+    os::{
+        fd::AsRawFd,
+        unix::fs::{DirBuilderExt, PermissionsExt},
+    },
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+
+pub const SOCKET: &str = "redis.sock";
+const SERVER_LOCK: &str = "delayq.lock";
+const REDIS_LOCK: &str = "redis.lock";
+
+/// What fits in a socket address on every system.
+const LONGEST_SOCKET_PATH: usize = 103;
+
+pub struct DataDir {
+    pub path: PathBuf,
+    handle: File,
+    _lock: File,
+}
+
+impl DataDir {
+    pub fn default_path() -> Result<PathBuf> {
+        let base =
+            env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let inside_home =
+            if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
+        let base = base.or_else(|| env::home_dir().map(|home| home.join(inside_home)));
+        Ok(base.context("there is no home folder; give --data-dir or --redis")?.join("delayq"))
+    }
+
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::try_open(path)
+            .with_context(|| format!("cannot use the data folder {}", path.display()))
+    }
+
+    fn try_open(path: &Path) -> Result<Self> {
+        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+        let path = path.canonicalize()?;
+        if path.metadata()?.permissions().mode() & 0o077 != 0 {
+            ensure!(
+                path.join(SERVER_LOCK).exists() || path.read_dir()?.next().is_none(),
+                "other users can read it, and it holds other files; name a new or empty folder"
+            );
+            fs::set_permissions(&path, Permissions::from_mode(0o700))?;
+        }
+        let Some(lock) = try_lock(&path.join(SERVER_LOCK))? else {
+            bail!("another delayq is using it; stop that one, or give another --data-dir");
+        };
+        Ok(Self { handle: File::open(&path)?, path, _lock: lock })
+    }
+
+    /// A lock for Redis to hold while it lives, or `None` if an earlier Redis still does.
+    pub fn lock_for_redis(&self) -> Result<Option<File>> {
+        try_lock(&self.path.join(REDIS_LOCK))
+    }
+
+    pub fn socket(&self) -> Result<PathBuf> {
+        let socket = self.path.join(SOCKET);
+        if socket.as_os_str().len() <= LONGEST_SOCKET_PATH {
+            return Ok(socket);
+        }
+        ensure!(
+            cfg!(target_os = "linux"),
+            "the path {} is too long for a socket; give a shorter --data-dir",
+            self.path.display()
+        );
+        Ok(format!("/proc/self/fd/{}/{SOCKET}", self.handle.as_raw_fd()).into())
+    }
+}
+
+fn try_lock(path: &Path) -> Result<Option<File>> {
+    let file = File::options().create(true).read(true).append(true).open(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error.into()),
+    }
+}

@@ -1,0 +1,190 @@
+//! Runs and supervises the server's own Redis.
+
+use std::{
+    env,
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::UnixStream,
+    process::{Child, Command},
+    task::JoinHandle,
+    time::{Instant, sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    config::Fsync,
+    data_dir::{DataDir, SOCKET},
+};
+use crate::store::RedisUrl;
+
+const LOG: &str = "redis.log";
+const POLL: Duration = Duration::from_millis(10);
+const STOP_TIMEOUT: Duration = Duration::from_secs(30);
+const RESTART_PAUSE: Duration = Duration::from_secs(1);
+
+pub struct LocalRedis {
+    pub url: RedisUrl,
+    pub folder: PathBuf,
+    stop: CancellationToken,
+    supervisor: JoinHandle<()>,
+}
+
+impl LocalRedis {
+    /// Returns once Redis has loaded its data.
+    pub async fn start(folder: &Path, fsync: Fsync) -> Result<Self> {
+        let launcher = Launcher { program: find_program()?, dir: DataDir::open(folder)?, fsync };
+        let (url, folder) = (RedisUrl::unix(launcher.dir.socket()?), launcher.dir.path.clone());
+        let child = launcher.launch().await?;
+        let stop = CancellationToken::new();
+        let supervisor = tokio::spawn(launcher.supervise(child, stop.clone()));
+        Ok(Self { url, folder, stop, supervisor })
+    }
+
+    pub async fn stop(self) {
+        self.stop.cancel();
+        let _ = self.supervisor.await;
+    }
+}
+
+struct Launcher {
+    program: PathBuf,
+    dir: DataDir,
+    fsync: Fsync,
+}
+
+impl Launcher {
+    async fn supervise(self, mut child: Child, stop: CancellationToken) {
+        while let Some(status) = stop.run_until_cancelled(child.wait()).await {
+            let status = status.map_or_else(|error| error.to_string(), |status| status.to_string());
+            tracing::error!(status, "Redis stopped; starting it again");
+            child = loop {
+                match stop.run_until_cancelled(self.launch()).await {
+                    None => return,
+                    Some(Ok(child)) => break child,
+                    Some(Err(error)) => tracing::error!("{error:#}"),
+                }
+                stop.run_until_cancelled(sleep(RESTART_PAUSE)).await;
+            };
+        }
+        if let Some(pid) = child.id().and_then(|id| Pid::from_raw(id as i32)) {
+            let _ = kill_process(pid, Signal::TERM);
+        }
+        if timeout(STOP_TIMEOUT, child.wait()).await.is_err() {
+            tracing::error!("Redis did not stop in {STOP_TIMEOUT:?}; killing it");
+            let _ = child.kill().await;
+        }
+    }
+
+    async fn launch(&self) -> Result<Child> {
+        let lock = self.take_over().await?;
+        let log = self.dir.path.join(LOG);
+        let _ = fs::rename(&log, log.with_extension("log.1"));
+        let spawned = self.command(lock, File::create(&log)?)?.spawn();
+        let mut child =
+            spawned.with_context(|| format!("cannot run {}", self.program.display()))?;
+        while self.ask("PING").await.as_deref() != Some("+PONG") {
+            if let Some(status) = child.try_wait()? {
+                let said = fs::read_to_string(&log).unwrap_or_default();
+                let last = said.lines().last().unwrap_or("").trim();
+                bail!("Redis did not start ({status}): {last} (see {})", log.display());
+            }
+            sleep(POLL).await;
+        }
+        Ok(child)
+    }
+
+    /// A Redis that outlived its server must stop before another opens the same files.
+    async fn take_over(&self) -> Result<File> {
+        let give_up = Instant::now() + STOP_TIMEOUT;
+        loop {
+            if let Some(lock) = self.dir.lock_for_redis()? {
+                return Ok(lock);
+            }
+            if Instant::now() > give_up {
+                bail!("an earlier Redis still has {} open; stop it first", self.dir.path.display());
+            }
+            self.ask("SHUTDOWN").await;
+            sleep(POLL).await;
+        }
+    }
+
+    fn command(&self, lock: File, log: File) -> io::Result<Command> {
+        let fsync = match self.fsync {
+            Fsync::Always => "always",
+            Fsync::Everysec => "everysec",
+            Fsync::No => "no",
+        };
+        let mut command = Command::new(&self.program);
+        command
+            .current_dir(&self.dir.path)
+            .args(["--port", "0", "--unixsocket", SOCKET, "--unixsocketperm", "600"])
+            .args(["--appendonly", "yes", "--appendfsync", fsync, "--save", ""])
+            .args(["--maxmemory-policy", "noeviction"])
+            .args(["--pidfile", "redis.pid", "--loglevel", "warning"])
+            // Redis never reads its input, so this only makes it, and its forks, hold the lock.
+            .stdin(lock)
+            .stderr(Stdio::from(log.try_clone()?))
+            .stdout(log)
+            // Ctrl-C must not reach Redis while the server still has claims to give back.
+            .process_group(0)
+            .kill_on_drop(true);
+        end_with_parent(&mut command);
+        Ok(command)
+    }
+
+    /// The start of the reply to an inline command.
+    async fn ask(&self, command: &str) -> Option<String> {
+        let asking = async {
+            let mut socket = UnixStream::connect(self.dir.socket().ok()?).await.ok()?;
+            socket.write_all(format!("{command}\r\n").as_bytes()).await.ok()?;
+            let mut reply = [0; 5];
+            socket.read_exact(&mut reply).await.ok()?;
+            Some(String::from_utf8_lossy(&reply).into_owned())
+        };
+        timeout(Duration::from_secs(1), asking).await.ok()?
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code)]
+fn end_with_parent(command: &mut Command) {
+    let ask = || Ok(rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?);
+    // SAFETY: the closure makes one system call, and neither allocates nor takes a lock.
+    unsafe { command.pre_exec(ask) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn end_with_parent(_: &mut Command) {}
+
+fn on_path(name: &str) -> Option<PathBuf> {
+    let folders = env::var_os("PATH")?;
+    let found =
+        env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file());
+    std::path::absolute(found?).ok()
+}
+
+fn find_program() -> Result<PathBuf> {
+    const INSTALL: [(&str, &str); 4] = [
+        ("apt-get", "sudo apt-get install redis-server"),
+        ("dnf", "sudo dnf install valkey"),
+        ("brew", "brew install redis"),
+        ("conda", "conda install -c conda-forge redis-server"),
+    ];
+    on_path("redis-server").or_else(|| on_path("valkey-server")).with_context(|| {
+        let here = INSTALL.iter().find(|(manager, _)| on_path(manager).is_some());
+        let all = || INSTALL.map(|(_, command)| command).join("` or `");
+        format!(
+            "neither redis-server nor valkey-server is on PATH; install one with `{}`, or give --redis URL",
+            here.map_or_else(all, |(_, command)| (*command).into())
+        )
+    })
+}

@@ -1,0 +1,144 @@
+//! Claims due messages, and keeps count of the leases that result.
+
+use std::time::Duration;
+
+use bytes::{BufMut, Bytes};
+
+use super::{
+    Partition, Reply, Store, StoreError, format,
+    redis::Lane,
+    reply::{self, Fields},
+    scripts,
+};
+use crate::domain::{
+    error::Result,
+    limits::MIB,
+    message::{Delivery, Message, State},
+    names::MessageId,
+    receipt::{Ticket, Token},
+    time::Time,
+};
+
+/// A claim takes at most this many bytes of a response, or one message.
+pub const CLAIM_BYTES: usize = MIB;
+
+/// Room for messages under a new lease.
+#[derive(Clone, Copy, Debug)]
+pub struct Offer {
+    pub token: Token,
+    /// At most `SLICE`.
+    pub room: usize,
+    pub lease: Duration,
+}
+
+#[derive(Default)]
+pub struct Claim {
+    /// When there may be something to claim again.
+    pub next: Option<Time>,
+    /// For each offer, in order, what it got. Offers at the end that got nothing may be missing.
+    pub shares: Vec<Vec<Delivery>>,
+    /// Leased, but with a payload that cannot be read.
+    pub unreadable: Vec<(Ticket, MessageId)>,
+    /// Made dead letters by the script, since their records are missing or damaged.
+    pub set_aside: Vec<MessageId>,
+}
+
+impl Store {
+    pub async fn claim(
+        &self,
+        partition: &Partition,
+        offers: &[Offer],
+    ) -> Result<Reply<Claim>, StoreError> {
+        let mut packed = Vec::new();
+        for offer in offers {
+            offer.token.put(&mut packed);
+            packed.put_u16(offer.room as u16);
+            format::put_duration(&mut packed, offer.lease);
+        }
+        let mut call = self.call(&scripts::CLAIM, partition, Lane::Deliver);
+        call.arg(packed).arg(CLAIM_BYTES);
+        call.run(|value, now| read_claim(Fields::of(value)?, offers, now)).await
+    }
+
+    /// Undoes a claim that no subscriber has seen.
+    pub async fn release(
+        &self,
+        partition: &Partition,
+        token: Token,
+    ) -> Result<Reply<()>, StoreError> {
+        let mut call = self.call(&scripts::RELEASE, partition, Lane::Deliver);
+        call.arg(packed(token)).run(|_, _| Ok(())).await
+    }
+
+    /// Asks for a notice about each lease. Returns how many of `tokens`, from the start, got one.
+    pub async fn audit(
+        &self,
+        partition: &Partition,
+        tokens: &[Token],
+    ) -> Result<Reply<usize>, StoreError> {
+        let mut call = self.call(&scripts::AUDIT, partition, Lane::Deliver);
+        for token in tokens {
+            call.arg(packed(*token));
+        }
+        call.run(|value, _| Ok(reply::number(&value)? as usize)).await
+    }
+}
+
+fn packed(token: Token) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    token.put(&mut bytes);
+    bytes
+}
+
+/// What a message keeps outside its record.
+#[derive(Default)]
+struct Extra {
+    position: u64,
+    progress: Bytes,
+    payload: Bytes,
+}
+
+fn read_claim(mut fields: Fields, offers: &[Offer], now: Time) -> Result<Claim> {
+    let next = Some(fields.time()?).filter(|next| *next < Time::LAST);
+    let shares = fields.array()?.each(Fields::number)?;
+    let (mut ids, mut records) = (fields.array()?, fields.array()?);
+    let extras = fields.array()?.each(|list| {
+        let mut extra = list.array()?;
+        Ok(Extra { position: extra.number()?, progress: extra.bytes()?, payload: extra.bytes()? })
+    })?;
+    let set_aside = fields.array()?.each(|ids| ids.vec().map(MessageId::from_stored))?;
+
+    let mut claim = Claim { next, set_aside, ..Claim::default() };
+    let (mut extras, mut position) = (extras.into_iter().peekable(), 0);
+    for (offer, share) in offers.iter().zip(shares) {
+        let mut deliveries = Vec::with_capacity(offer.room.min(share as usize));
+        for index in 0..share {
+            position += 1;
+            let extra = extras.next_if(|extra| extra.position == position).unwrap_or_default();
+            let (id, mut record) = (MessageId::from_stored(ids.vec()?), records.bytes()?);
+            let head = format::take_head(&mut record).ok_or_else(reply::unexpected)?;
+            let ticket = Ticket { token: offer.token, index: index as u8, sequence: head.sequence };
+            let stored = if extra.payload.is_empty() { record } else { extra.payload };
+            let Some(payload) = format::read_payload(stored) else {
+                claim.unreadable.push((ticket, id));
+                continue;
+            };
+            let mut message = Message {
+                id,
+                payload,
+                due: head.due,
+                created: head.created,
+                state: State::Leased,
+                attempt: 1,
+                last_error: String::new(),
+            };
+            if let Some(progress) = format::read_progress(extra.progress) {
+                message.attempt = progress.attempts.saturating_add(1);
+                (message.due, message.last_error) = (progress.due, progress.last_error);
+            }
+            deliveries.push(Delivery { message, ticket, lease_end: now + offer.lease });
+        }
+        claim.shares.push(deliveries);
+    }
+    Ok(claim)
+}

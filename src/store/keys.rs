@@ -1,0 +1,78 @@
+//! Every name used in Redis.
+
+use std::fmt;
+
+use super::redis::slot;
+use crate::domain::names::QueueName;
+
+/// In the order in which `lua/lib/partition.lua` takes them.
+const PARTITION_KEYS: [&str; 11] = [
+    "meta",
+    "due",
+    "records",
+    "bodies",
+    "progress",
+    "expiry",
+    "leases",
+    "lease-ends",
+    "dead",
+    "done",
+    "done-times",
+];
+
+/// One partition of a queue, in any generation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Label {
+    pub queue: QueueName,
+    pub index: usize,
+}
+
+impl Label {
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let (queue, index) = str::from_utf8(text).ok()?.split_once('/')?;
+        Some(Self { queue: QueueName::new(queue).ok()?, index: index.parse().ok()? })
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.queue, self.index)
+    }
+}
+
+/// Keys that share a hash tag, so that one script can use them together on a cluster.
+#[derive(Debug)]
+pub struct KeyGroup {
+    pub slot: u16,
+    pub keys: Vec<String>,
+}
+
+pub struct Namespace {
+    prefix: String,
+    /// Channels span databases, so their names carry the number.
+    pub hints: String,
+}
+
+impl Namespace {
+    pub fn new(prefix: &str, database: u16) -> Self {
+        Self { prefix: prefix.into(), hints: format!("{prefix}:hints:{database}") }
+    }
+
+    pub fn partition(&self, label: &Label) -> KeyGroup {
+        self.group(&label.to_string(), &PARTITION_KEYS)
+    }
+
+    /// No partition has this tag, since theirs all contain a slash.
+    pub fn registry(&self) -> KeyGroup {
+        self.group("registry", &["queues", "names", "meta"])
+    }
+
+    pub fn replica_channel(&self, replica: u32) -> String {
+        format!("{}:{replica:08x}", self.hints)
+    }
+
+    fn group(&self, tag: &str, names: &[&str]) -> KeyGroup {
+        let keys = names.iter().map(|name| format!("{}:{{{tag}}}:{name}", self.prefix));
+        KeyGroup { slot: slot(tag), keys: keys.collect() }
+    }
+}

@@ -1,0 +1,16 @@
+-- Gives leased messages a new lease end, and leaves the rest of their batch alone.
+--
+-- ARGV   as in `answers`, with the terms: lease (I7), counted from now
+-- Reply  a character for each: y done, n stale
+-- Work   256 messages
+local script = require('script')
+local partition = require('partition')
+local leases = require('leases')
+local answers = require('answers')
+local ends = partition.now + struct.unpack('>I7', ARGV[5])
+
+return script.run(function()
+  return answers.each(function(message, lease, index)
+    leases.extend(lease, index, message.member, ends)
+  end)
+end)

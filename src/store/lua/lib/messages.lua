@@ -1,0 +1,126 @@
+-- Finds, moves and removes single messages.
+--
+-- A message is scheduled if its member is in `due`, dead if it is in `dead`, and otherwise leased.
+local partition = require('partition')
+local record = require('record')
+local keys, now, int = partition.keys, partition.now, partition.int
+local messages = {}
+
+-- The message stored under `id`, with its progress. `bytes` is its record, if already read.
+function messages.load(id, bytes)
+  if bytes == nil then
+    bytes = redis.call('HGET', keys.records, id)
+  end
+  if bytes then
+    local message = record.decode(id, bytes)
+    message.progress = redis.call('HGET', keys.progress, id)
+    record.add_progress(message, message.progress)
+    return message
+  end
+end
+
+-- Deletes every trace of a message in `message.state`; with no state, it is in no sorted set.
+function messages.remove(message)
+  if message.state == 'scheduled' then
+    redis.call('ZREM', keys.due, message.member)
+  elseif message.state == 'dead' then
+    redis.call('ZREM', keys.dead, message.member)
+  elseif message.state == 'leased' then
+    partition.revoke()
+  end
+  redis.call('HDEL', keys.records, message.id)
+  if message.progress then
+    redis.call('HDEL', keys.progress, message.id)
+  end
+  if message.apart or message.damaged then
+    redis.call('HDEL', keys.bodies, message.id)
+  end
+  if message.expires then
+    redis.call('ZREM', keys.expiry, message.member)
+  end
+end
+
+-- Drops a waiting message if it is past its expiry, and says whether it did.
+function messages.expire(message)
+  if message.expires and message.expires <= now then
+    messages.remove(message)
+    partition.count('expired', 1)
+    return true
+  end
+end
+
+-- Like `load`, with the state. A message past its expiry or its retention is dropped instead.
+function messages.find(id, bytes)
+  local message = messages.load(id, bytes)
+  if not message then
+    return nil
+  elseif redis.call('ZSCORE', keys.due, message.member) then
+    message.state = 'scheduled'
+    return not messages.expire(message) and message or nil
+  end
+  local died = redis.call('ZSCORE', keys.dead, message.member)
+  message.state = (died or message.damaged) and 'dead' or 'leased'
+  message.seen = true
+  if died and partition.keep_dead > 0 and died + partition.keep_dead <= now then
+    messages.remove(message)
+    partition.count('purged', 1)
+    return nil
+  end
+  return message
+end
+
+function messages.enqueue(message)
+  redis.call('ZADD', keys.due, int(message.due), message.member)
+  partition.falls_due(message.due)
+end
+
+function messages.watch_expiry(message)
+  if message.expires then
+    redis.call('ZADD', keys.expiry, int(message.expires), message.member)
+    partition.chore(message.expires)
+  end
+end
+
+function messages.save_progress(message)
+  message.progress = record.progress(message)
+  redis.call('HSET', keys.progress, message.id, message.progress)
+end
+
+-- Schedules a message that is in no sorted set for `requested`, and counts its expiry from then.
+function messages.restart(message, requested)
+  message.due = math.max(requested, now)
+  message.expires = message.expires and requested + message.expire_after
+  redis.call('HSET', keys.records, message.id, record.encode(message))
+  if message.progress then
+    messages.save_progress(message)
+  end
+  messages.watch_expiry(message)
+  messages.enqueue(message)
+end
+
+-- Makes a dead letter of a message that is in no sorted set.
+function messages.bury(message, at)
+  messages.save_progress(message)
+  redis.call('ZADD', keys.dead, int(at), message.member)
+  if message.expires then
+    redis.call('ZREM', keys.expiry, message.member)
+  end
+  if partition.keep_dead > 0 then
+    partition.chore(at + partition.keep_dead)
+  end
+  partition.count('dead', 1)
+end
+
+-- Makes a dead letter, with whatever bytes are left, for a member whose record is lost or damaged.
+function messages.set_aside(member, bytes)
+  local message = {
+    id = record.id(member), member = member, sequence = struct.unpack('>I7', member),
+    due = now, created = now, attempts = 0,
+    error = bytes and 'the stored record is damaged' or 'the stored record is missing',
+  }
+  redis.call('HSET', keys.records, message.id, record.encode(message, bytes or ''))
+  redis.call('HDEL', keys.bodies, message.id)
+  messages.bury(message, now)
+end
+
+return messages

@@ -1,0 +1,146 @@
+-- The partition that a script works on: its keys, settings, clock and counters.
+--
+-- Every partition script takes the KEYS below, and these ARGV before its own:
+--   1  format (B), generation (I7), clock skew (I7), calling replica (I4), confirm (B)
+--   2  the channel for hints
+--   3  the partition's label, QUEUE/INDEX
+local partition = {
+  keys = {
+    meta = KEYS[1],
+    due = KEYS[2],
+    records = KEYS[3],
+    bodies = KEYS[4],
+    progress = KEYS[5],
+    expiry = KEYS[6],
+    leases = KEYS[7],
+    lease_ends = KEYS[8],
+    dead = KEYS[9],
+    done = KEYS[10],
+    done_times = KEYS[11],
+  },
+  channel = ARGV[2],
+  NEVER = 2 ^ 53 - 1,
+  HORIZON = 36525 * 86400e6,
+}
+local keys = partition.keys
+local format, generation, skew, replica, confirm = struct.unpack('>BI7I7I4B', ARGV[1])
+local clock = redis.call('TIME')
+local now = clock[1] * 1e6 + clock[2] + skew
+partition.format, partition.generation = format, generation
+partition.replica, partition.now = replica, now
+
+-- Lua's own conversion keeps 14 digits, and some Redis versions pass round numbers as 1e9.
+local function int(number)
+  return string.format('%d', number)
+end
+partition.int = int
+
+local changes, totals = {}, {}
+local sequence, sequence_moved, earliest_due, earliest_chore
+
+-- Reads the partition's meta hash. Returns the reason if the caller may not go on.
+function partition.open()
+  local meta = redis.call('HMGET', keys.meta,
+    'format', 'generation', 'settings', 'sequence', 'chore_at', 'revoked', 'sealed')
+  if not meta[1] then
+    return 'absent'
+  elseif tonumber(meta[1]) ~= format then
+    return 'format'
+  end
+  local stored = tonumber(meta[2])
+  if stored < generation then
+    return 'absent'
+  elseif stored > generation or not meta[3] then
+    return 'deleted'
+  end
+  local paused, policy_at
+  paused, partition.capacity, partition.keep_done, partition.keep_dead, policy_at =
+    struct.unpack('>BI7I7I7', meta[3])
+  partition.paused = paused == 1
+  partition.policy = string.sub(meta[3], policy_at)
+  sequence = tonumber(meta[4]) or 0
+  partition.chore_at = tonumber(meta[5]) or 0
+  partition.revoked = tonumber(meta[6]) or 0
+  partition.sealed = meta[7]
+end
+
+-- Sets a field of the meta hash when the script ends.
+function partition.set(field, value)
+  changes[#changes + 1] = field
+  changes[#changes + 1] = value
+end
+
+-- Adds to a running total when the script ends.
+function partition.count(outcome, amount)
+  if amount ~= 0 then
+    totals[outcome] = (totals[outcome] or 0) + amount
+  end
+end
+
+-- Follows the clock, so that a failover which loses the last few cannot issue one again.
+function partition.next_sequence()
+  sequence = sequence < now and now or sequence + 1
+  sequence_moved = true
+  return sequence
+end
+
+-- Notes that a leased message was removed behind its lease's back. Audits look for such messages.
+function partition.revoke()
+  partition.revoked = partition.revoked + 1
+  partition.count('revoked', 1)
+end
+
+-- Notes a due time just added, which watchers may need to hear of.
+function partition.falls_due(at)
+  if not earliest_due or at < earliest_due then
+    earliest_due = at
+  end
+end
+
+-- Notes a deadline that upkeep must meet.
+function partition.chore(at)
+  if at < (earliest_chore or partition.chore_at) then
+    earliest_chore = at
+  end
+end
+
+-- The lowest score in a sorted set, or NEVER.
+function partition.first_score(key)
+  return tonumber(redis.call('ZRANGE', key, '0', '0', 'WITHSCORES')[2]) or partition.NEVER
+end
+
+-- Up to `limit` members scored at or below `time`, lowest first.
+function partition.passed(key, time, limit)
+  return redis.call('ZRANGE', key, '-inf', int(time), 'BYSCORE', 'LIMIT', '0', int(limit))
+end
+
+function partition.hint(kind, at)
+  redis.call('PUBLISH', partition.channel, struct.pack('>c1I7I7', kind, at, now) .. ARGV[3])
+end
+
+-- Writes what the script has noted, and wakes whoever it concerns.
+function partition.close()
+  if sequence_moved then
+    partition.set('sequence', int(sequence))
+  end
+  if earliest_chore then
+    partition.set('chore_at', int(earliest_chore))
+    partition.hint('c', earliest_chore)
+  end
+  -- WAIT covers only what its own connection wrote. A retry that changes nothing must still write,
+  -- or it would confirm a first try that no replica has.
+  if confirm == 1 then
+    partition.set('confirmed_at', int(now))
+  end
+  if #changes > 0 then
+    redis.call('HSET', keys.meta, unpack(changes))
+  end
+  for outcome, amount in pairs(totals) do
+    redis.call('HINCRBY', keys.meta, outcome, int(amount))
+  end
+  if earliest_due and partition.first_score(keys.due) >= earliest_due then
+    partition.hint('d', earliest_due)
+  end
+end
+
+return partition

@@ -1,0 +1,32 @@
+-- Gives leased messages back.
+--
+-- ARGV   as in `answers`, with the terms: action (c1), delay (I7), then the error
+--        actions: r retry by the policy, w retry after the delay, p postpone, d dead letter
+-- Reply  a character for each: y done, n stale
+-- Work   256 messages
+local script = require('script')
+local partition = require('partition')
+local messages = require('messages')
+local leases = require('leases')
+local failure = require('failure')
+local answers = require('answers')
+local action, delay, error_at = struct.unpack('>c1I7', ARGV[5])
+local last_error, now = string.sub(ARGV[5], error_at), partition.now
+
+return script.run(function()
+  return answers.each(function(message, lease, index)
+    leases.settle(lease, index, message.sequence, message.id)
+    if action ~= 'p' or last_error ~= '' then
+      message.error = last_error
+    end
+    if action == 'p' then
+      partition.count('postponed', 1)
+      failure.requeue(message, now + delay)
+    elseif action == 'd' then
+      message.attempts = message.attempts + 1
+      messages.bury(message, now)
+    else
+      failure.retry(message, now, action == 'w' and delay or nil)
+    end
+  end)
+end)

@@ -1,0 +1,54 @@
+-- Does one slice of what has fallen due: lapsed leases (in the frame), expiry and retention.
+--
+-- Reply  when the next slice is due
+-- Work   128 of each kind
+local script = require('script')
+local partition = require('partition')
+local record = require('record')
+local messages = require('messages')
+local done = require('done')
+local keys, now = partition.keys, partition.now
+local SLICE = 128
+
+-- Nothing past a deadline is ever shown or delivered, so a steady trickle can be gathered up.
+local SLACK = 250e3
+
+-- `find` drops a message that is past its deadline. A leased one is checked when it comes back.
+local function sweep(key, before)
+  local members = partition.passed(key, before, SLICE)
+  for _, member in ipairs(members) do
+    messages.find(record.id(member))
+  end
+  if #members > 0 then
+    redis.call('ZREM', key, unpack(members))
+  end
+end
+
+local function next_sweep(key, keep)
+  local at = partition.first_score(key) + keep
+  return at <= now and now or math.max(at, now + SLACK)
+end
+
+return script.run(function()
+  if partition.chore_at > now then
+    return partition.chore_at
+  end
+  sweep(keys.expiry, now)
+  local forgotten = partition.passed(keys.done_times, now - partition.keep_done, SLICE)
+  if #forgotten > 0 then
+    done.forget(unpack(forgotten))
+  end
+  local next_chore = partition.NEVER
+  if partition.keep_dead > 0 then
+    sweep(keys.dead, now - partition.keep_dead)
+    next_chore = next_sweep(keys.dead, partition.keep_dead)
+  end
+  next_chore = math.min(
+    next_chore,
+    partition.first_score(keys.lease_ends),
+    next_sweep(keys.expiry, 0),
+    next_sweep(keys.done_times, partition.keep_done)
+  )
+  partition.set('chore_at', partition.int(next_chore))
+  return next_chore
+end)

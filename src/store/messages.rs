@@ -1,0 +1,165 @@
+//! The producer's side: schedule, cancel, reschedule and get.
+
+use std::time::Duration;
+
+use bytes::BufMut;
+use redis::Value;
+
+use super::{
+    Partition, Reply, Store, StoreError, format,
+    redis::Lane,
+    reply::{self, Fields},
+    scripts,
+};
+use crate::domain::{
+    error::{Error, Result},
+    message::{CancelOutcome, Message, NewMessage, OnConflict, ScheduleOutcome, Scheduled, State},
+    names::{MessageId, QueueName},
+    time::{Due, Time, micros},
+};
+
+impl Store {
+    pub async fn schedule(
+        &self,
+        partition: &Partition,
+        messages: &[&NewMessage],
+    ) -> Result<Reply<Vec<Result<Scheduled>>>, StoreError> {
+        let mut call = self.call(&scripts::SCHEDULE, partition, Lane::Produce);
+        call.arg(messages.len());
+        for message in messages {
+            call.arg(message.id.as_str());
+        }
+        let mut buffer = Vec::new();
+        for message in messages {
+            buffer.clear();
+            put_terms(&mut buffer, message);
+            call.arg(&buffer);
+        }
+        for message in messages {
+            buffer.clear();
+            format::put_payload(&mut buffer, &message.payload);
+            call.arg(&buffer);
+        }
+        call.run(|value, _| {
+            let outcomes = reply::vec(value)?;
+            let read = |(bytes, new): (&[u8; 9], &&NewMessage)| {
+                read_scheduled(bytes, &partition.label.queue, &new.id)
+            };
+            Ok(outcomes.as_chunks().0.iter().zip(messages).map(read).collect())
+        })
+        .await
+    }
+
+    pub async fn cancel(
+        &self,
+        partition: &Partition,
+        ids: &[&MessageId],
+    ) -> Result<Reply<Vec<CancelOutcome>>, StoreError> {
+        let mut call = self.call(&scripts::CANCEL, partition, Lane::Produce);
+        for id in ids {
+            call.arg(id.as_str());
+        }
+        let outcome = |code: u8| match code {
+            b'c' => Ok(CancelOutcome::Cancelled),
+            b'i' => Ok(CancelOutcome::Interrupted),
+            b'a' => Ok(CancelOutcome::AlreadyDone),
+            b'n' => Ok(CancelOutcome::NotFound),
+            _ => Err(reply::unexpected()),
+        };
+        call.run(|value, _| reply::vec(value)?.into_iter().map(outcome).collect()).await
+    }
+
+    /// Returns the new due time, or `None` if there is no such message.
+    pub async fn reschedule(
+        &self,
+        partition: &Partition,
+        id: &MessageId,
+        due: Due,
+    ) -> Result<Reply<Option<Time>>, StoreError> {
+        let mut terms = Vec::new();
+        format::put_due(&mut terms, due);
+        let mut call = self.call(&scripts::RESCHEDULE, partition, Lane::Produce);
+        call.arg(id.as_str()).arg(terms);
+        call.run(|value, _| {
+            let mut fields = Fields::of(value)?;
+            match fields.vec()?.as_slice() {
+                b"moved" => fields.time().map(Some),
+                b"missing" => Ok(None),
+                b"horizon" => Err(Due::too_far()),
+                state => Err(Error::FailedPrecondition(format!(
+                    "message {id} is {}, and only a scheduled message can be rescheduled",
+                    reply::state(state)?.name()
+                ))),
+            }
+        })
+        .await
+    }
+
+    pub async fn get(
+        &self,
+        partition: &Partition,
+        id: &MessageId,
+    ) -> Result<Reply<Option<Message>>, StoreError> {
+        let mut call = self.call(&scripts::GET, partition, Lane::Deliver);
+        call.arg(id.as_str());
+        call.run(|value, _| match value {
+            Value::Nil => Ok(None),
+            view => read_view(Fields::of(view)?).map(Some),
+        })
+        .await
+    }
+}
+
+fn put_terms(out: &mut Vec<u8>, message: &NewMessage) {
+    out.put_u8(match message.on_conflict {
+        OnConflict::Keep => b'k',
+        OnConflict::Replace => b'r',
+        OnConflict::Earliest => b'e',
+        OnConflict::Fail => b'f',
+    });
+    format::put_due(out, message.due);
+    format::put_number(out, fastrand::u64(..=micros(message.jitter)));
+    format::put_duration(out, message.expire_after.unwrap_or(Duration::ZERO));
+    if let Some(policy) = &message.retry {
+        format::put_policy(out, policy);
+    }
+}
+
+fn read_scheduled(bytes: &[u8; 9], queue: &QueueName, id: &MessageId) -> Result<Scheduled> {
+    let [outcome, state, due @ ..] = bytes;
+    let state = match state {
+        b's' => State::Scheduled,
+        b'l' => State::Leased,
+        b'x' => State::Dead,
+        b'd' => State::Done,
+        b'c' => State::Cancelled,
+        _ => return Err(reply::unexpected()),
+    };
+    let outcome = match outcome {
+        b'c' => ScheduleOutcome::Created,
+        b'r' => ScheduleOutcome::Replaced,
+        b'k' => ScheduleOutcome::Kept,
+        b'e' => {
+            let why = format!("message {id} is already in queue {queue}, {}", state.name());
+            return Err(Error::AlreadyExists(why));
+        }
+        b'f' => return Err(Error::Exhausted(format!("queue {queue} is at its capacity"))),
+        b'h' => return Err(Due::too_far()),
+        _ => return Err(reply::unexpected()),
+    };
+    let due = format::take_time(&mut due.as_slice()).ok_or_else(reply::unexpected)?;
+    Ok(Scheduled { outcome, due, state })
+}
+
+/// Reads what `lua/lib/view.lua` writes.
+pub fn read_view(mut view: Fields) -> Result<Message> {
+    Ok(Message {
+        id: MessageId::from_stored(view.vec()?),
+        state: reply::state(&view.vec()?)?,
+        due: view.time()?,
+        created: view.time()?,
+        attempt: view.number()? as u32,
+        last_error: view.text()?,
+        payload: format::salvage_payload(view.bytes()?),
+    })
+}

@@ -1,0 +1,135 @@
+//! Calls a script on one partition, and opens the frame that `lua/lib/script.lua` puts around it.
+
+use std::time::{Duration, Instant};
+
+use bytes::BufMut;
+use redis::{Cmd, Value};
+
+use super::{
+    Store, format,
+    keys::{KeyGroup, Label},
+    redis::Lane,
+    reply::{self, Fields},
+    scripts::{self, Script},
+    signals::Notice,
+};
+use crate::domain::{
+    error::{Error, Result},
+    limits::MIB,
+    time::Time,
+};
+
+/// The most messages and bytes that one script call takes, which bounds how long it holds Redis.
+pub const SLICE: usize = 256;
+pub const SLICE_BYTES: usize = MIB;
+
+const REAPING_PATIENCE: Duration = Duration::from_secs(3);
+
+/// One partition of one generation of a queue.
+#[derive(Debug)]
+pub struct Partition {
+    pub label: Label,
+    pub generation: u64,
+    keys: KeyGroup,
+    tag: String,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("the partition is not set up")]
+    Absent,
+    #[error("the queue has been deleted")]
+    Deleted,
+    #[error("the queue is about to be deleted")]
+    Sealed,
+    #[error(transparent)]
+    Failed(#[from] Error),
+}
+
+pub struct Reply<T> {
+    pub now: Time,
+    /// Changes to leases that this replica holds.
+    pub notices: Vec<Notice>,
+    pub value: T,
+}
+
+pub fn unknown_format() -> Error {
+    Error::FailedPrecondition(format!(
+        "the data in Redis is not in format {}, the only one that this delayq knows; run the \
+         newer delayq that wrote it",
+        format::VERSION
+    ))
+}
+
+/// A call whose own arguments are still to be added.
+pub struct Call<'a> {
+    store: &'a Store,
+    script: &'static Script,
+    slot: u16,
+    lane: Lane,
+    command: Cmd,
+}
+
+impl Store {
+    pub fn partition(&self, label: Label, generation: u64) -> Partition {
+        Partition { keys: self.names.partition(&label), tag: label.to_string(), label, generation }
+    }
+
+    pub(super) fn call(
+        &self,
+        script: &'static Script,
+        partition: &Partition,
+        lane: Lane,
+    ) -> Call<'_> {
+        let mut context = vec![format::VERSION];
+        format::put_number(&mut context, partition.generation);
+        format::put_number(&mut context, 0);
+        context.put_u32(self.replica);
+        context.put_u8(0);
+        let mut command = script.call(&partition.keys.keys, 8, 0);
+        command.arg(context).arg(&self.names.hints).arg(&partition.tag);
+        Call { store: self, script, slot: partition.keys.slot, lane, command }
+    }
+
+    /// Does a slice of the partition's chores, and returns when the next is due.
+    pub async fn upkeep(&self, partition: &Partition) -> Result<Reply<Time>, StoreError> {
+        let call = self.call(&scripts::UPKEEP, partition, Lane::Deliver);
+        call.run(|value, _| reply::number(&value).map(Time)).await
+    }
+}
+
+impl Call<'_> {
+    pub fn arg(&mut self, argument: impl redis::ToRedisArgs) -> &mut Self {
+        self.command.arg(argument);
+        self
+    }
+
+    /// Runs the script, and reads its own reply with `read`, which also gets Redis's time.
+    pub async fn run<T>(
+        &self,
+        read: impl FnOnce(Value, Time) -> Result<T>,
+    ) -> Result<Reply<T>, StoreError> {
+        let started = Instant::now();
+        loop {
+            let sent =
+                self.store.redis.send(self.slot, self.lane, &self.command, &self.script.source);
+            let mut frame = Fields::of(sent.await?)?;
+            let (status, now) = (frame.vec()?, frame.time()?);
+            return match status.as_slice() {
+                b"ok" => {
+                    let notices = Notice::read_all(&frame.vec()?);
+                    Ok(Reply { now, notices, value: read(frame.value()?, now)? })
+                }
+                b"again" if started.elapsed() < REAPING_PATIENCE => continue,
+                b"again" => {
+                    Err(Error::Unavailable("the queue is taking back lapsed leases".into()).into())
+                }
+                b"absent" => Err(StoreError::Absent),
+                b"deleted" => Err(StoreError::Deleted),
+                b"sealed" => Err(StoreError::Sealed),
+                b"format" => Err(unknown_format().into()),
+                _ => Err(reply::unexpected().into()),
+            };
+        }
+    }
+}

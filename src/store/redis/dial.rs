@@ -1,0 +1,97 @@
+//! Opens connections to Redis nodes.
+
+use std::{io, time::Duration};
+
+use redis::{
+    AsyncConnectionConfig, RedisConnectionInfo, RedisResult,
+    aio::{MultiplexedConnection, PubSub},
+};
+use socket2::{SockRef, TcpKeepalive};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpStream, UnixStream},
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    fault::Fault,
+    url::{Address, Login},
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_millis(1_500);
+
+trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
+
+pub struct Connection {
+    pub commands: MultiplexedConnection,
+    /// Ends when the peer closes, which shows a dead connection before a write is risked on it.
+    pub driver: AbortOnDropHandle<()>,
+}
+
+#[derive(Clone)]
+pub struct Dialer {
+    info: RedisConnectionInfo,
+}
+
+impl Dialer {
+    pub fn new(login: &Login) -> Self {
+        let mut info = RedisConnectionInfo::default().set_skip_set_lib_name();
+        if let Some(user) = &login.user {
+            info = info.set_username(user);
+        }
+        if let Some(password) = &login.password {
+            info = info.set_password(password);
+        }
+        Self { info: info.set_db(login.database.into()) }
+    }
+
+    pub async fn connect(&self, address: &Address) -> Result<Connection, Fault> {
+        let config = AsyncConnectionConfig::new().set_response_timeout(None);
+        let (commands, driver) = self
+            .open(address, |socket| {
+                MultiplexedConnection::new_with_config(&self.info, socket, config)
+            })
+            .await?;
+        Ok(Connection { commands, driver: AbortOnDropHandle::new(tokio::spawn(driver)) })
+    }
+
+    pub async fn subscribe(&self, address: &Address, channels: &[String]) -> Result<PubSub, Fault> {
+        self.open(address, |socket| async {
+            let mut pubsub = PubSub::new(&self.info, socket).await?;
+            for channel in channels {
+                pubsub.subscribe(channel).await?;
+            }
+            Ok(pubsub)
+        })
+        .await
+    }
+
+    async fn open<T, F: Future<Output = RedisResult<T>>>(
+        &self,
+        address: &Address,
+        greet: impl FnOnce(Box<dyn Socket>) -> F,
+    ) -> Result<T, Fault> {
+        let unreachable =
+            |why: String| Fault::NotRun(format!("cannot reach Redis at {address}: {why}"));
+        let opening = async {
+            let socket =
+                self.socket(address).await.map_err(|error| unreachable(error.to_string()))?;
+            greet(socket).await.map_err(|error| Fault::of(&error, address).before_sending())
+        };
+        let opened = tokio::time::timeout(CONNECT_TIMEOUT, opening).await;
+        opened.map_err(|_| unreachable(format!("no answer in {CONNECT_TIMEOUT:?}")))?
+    }
+
+    async fn socket(&self, address: &Address) -> io::Result<Box<dyn Socket>> {
+        let (host, port) = match address {
+            Address::Unix(path) => return Ok(Box::new(UnixStream::connect(path).await?)),
+            Address::Tcp { host, port } => (host, *port),
+        };
+        let stream = TcpStream::connect((host.as_str(), port)).await?;
+        stream.set_nodelay(true)?;
+        let keepalive = TcpKeepalive::new().with_time(Duration::from_secs(30));
+        SockRef::from(&stream).set_tcp_keepalive(&keepalive)?;
+        Ok(Box::new(stream))
+    }
+}

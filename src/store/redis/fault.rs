@@ -1,0 +1,78 @@
+//! Sorts Redis's failures by what may be done next.
+
+use redis::{ErrorKind, RedisError};
+
+use super::url::Address;
+use crate::domain::error::Error;
+
+#[derive(Clone, Debug)]
+pub enum Fault {
+    /// The command certainly did not run, and may work on another try.
+    NotRun(String),
+    /// The command did not run, because another node has its slot.
+    Moved(Address),
+    /// The command did not run, because the node does not have the script.
+    NoScript,
+    /// The command may have run, so it must not be sent again.
+    Unknown(String),
+    /// Trying again would not help.
+    Final(Error),
+}
+
+impl Fault {
+    /// For an error that `node` answered with, or that came in place of its answer.
+    pub fn of(error: &RedisError, node: &Address) -> Self {
+        let said = format!("{} {}", error.code().unwrap_or(""), error.detail().unwrap_or(""));
+        let unavailable =
+            |why: &str| Self::Final(Error::Unavailable(format!("Redis at {node} {why}")));
+        match error.code() {
+            _ if error.kind() == ErrorKind::AuthenticationFailed => {
+                unavailable("refused the user name or password")
+            }
+            None => Self::Unknown(format!("lost the connection to Redis at {node}: {error}")),
+            Some("NOAUTH") => unavailable("needs a password"),
+            Some("NOSCRIPT") => Self::NoScript,
+            Some("MOVED") => match error.redirect_node().and_then(|(to, _)| redirect(to, node)) {
+                Some(address) => Self::Moved(address),
+                None => Self::NotRun(format!("Redis at {node} answered {said}")),
+            },
+            Some("OOM") => Self::Final(Error::Exhausted("Redis is out of memory".into())),
+            // A script names keys that may not exist, so it cannot follow ASK to a half-moved
+            // slot. It waits for the move to finish.
+            Some(
+                "ASK" | "TRYAGAIN" | "CLUSTERDOWN" | "LOADING" | "READONLY" | "MASTERDOWN" | "BUSY"
+                | "NOREPLICAS" | "MISCONF",
+            ) => Self::NotRun(format!("Redis at {node} answered {said}")),
+            Some(_) => Self::Final(Error::Internal(format!("Redis at {node} answered {said}"))),
+        }
+    }
+
+    /// The same failure, for a command that was never sent.
+    pub fn before_sending(self) -> Self {
+        match self {
+            Self::Unknown(why) => Self::NotRun(why),
+            other => other,
+        }
+    }
+}
+
+/// An empty host in a redirection means the host that sent it.
+fn redirect(target: &str, from: &Address) -> Option<Address> {
+    let (host, port) = target.rsplit_once(':')?;
+    let host = match from {
+        Address::Tcp { host: same, .. } if host.is_empty() => same,
+        _ => host,
+    };
+    Some(Address::Tcp { host: host.into(), port: port.parse().ok()? })
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::NotRun(why) | Fault::Unknown(why) => Self::Unavailable(why),
+            Fault::Moved(node) => Self::Unavailable(format!("Redis keeps redirecting to {node}")),
+            Fault::NoScript => Self::Unavailable("Redis keeps dropping its scripts".into()),
+            Fault::Final(error) => error,
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! One Redis process, and the connections kept to it.
+
+use std::{sync::Arc, time::Duration};
+
+use redis::{Cmd, RedisResult, Value, aio::MultiplexedConnection};
+use tokio::{sync::Mutex, time::Instant};
+
+use super::{
+    dial::{Connection, Dialer},
+    fault::Fault,
+    url::Address,
+};
+
+const REPLY_TIMEOUT: Duration = Duration::from_secs(3);
+const REDIAL_PAUSE: Duration = Duration::from_millis(50);
+
+/// Each lane has a connection of its own, so that a burst of writes does not make claims late.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    /// Schedule, Cancel and Reschedule.
+    Produce,
+    /// Everything else.
+    Deliver,
+}
+
+#[derive(Default)]
+enum Line {
+    #[default]
+    Closed,
+    Open(Arc<Connection>),
+    /// Callers who queued behind a failed dial share its result.
+    Failed(Instant, Fault),
+}
+
+pub struct Node {
+    pub address: Address,
+    pub dialer: Dialer,
+    lines: [Mutex<Line>; 2],
+}
+
+impl Node {
+    pub fn new(address: Address, dialer: Dialer) -> Self {
+        Self { address, dialer, lines: Default::default() }
+    }
+
+    pub async fn send(&self, lane: Lane, command: &Cmd) -> Result<Value, Fault> {
+        self.exchange(lane, |mut line| async move {
+            line.send_packed_command(command).await?.extract_error()
+        })
+        .await
+    }
+
+    /// Like `send`, for an EVALSHA of `source`.
+    pub async fn run(&self, lane: Lane, command: &Cmd, source: &str) -> Result<Value, Fault> {
+        match self.send(lane, command).await {
+            Err(Fault::NoScript) => {
+                let mut load = redis::cmd("SCRIPT");
+                load.arg("LOAD").arg(source);
+                self.send(lane, &load).await.map_err(Fault::before_sending)?;
+                self.send(lane, command).await
+            }
+            reply => reply,
+        }
+    }
+
+    async fn exchange<T, F: Future<Output = RedisResult<T>>>(
+        &self,
+        lane: Lane,
+        talk: impl FnOnce(MultiplexedConnection) -> F,
+    ) -> Result<T, Fault> {
+        let connection = self.connection(lane).await?;
+        let reply = tokio::time::timeout(REPLY_TIMEOUT, talk(connection.commands.clone())).await;
+        let (fault, hang_up) = match reply {
+            Ok(Ok(reply)) => return Ok(reply),
+            // Behind a proxy or a DNS name, a new connection may reach the new primary.
+            Ok(Err(error)) => {
+                (Fault::of(&error, &self.address), matches!(error.code(), None | Some("READONLY")))
+            }
+            Err(_) => {
+                let why = format!("Redis at {} did not answer in {REPLY_TIMEOUT:?}", self.address);
+                (Fault::Unknown(why), true)
+            }
+        };
+        if hang_up {
+            connection.driver.abort();
+            let mut line = self.lines[lane as usize].lock().await;
+            if matches!(&*line, Line::Open(open) if Arc::ptr_eq(open, &connection)) {
+                *line = Line::Closed;
+            }
+        }
+        Err(fault)
+    }
+
+    async fn connection(&self, lane: Lane) -> Result<Arc<Connection>, Fault> {
+        let mut line = self.lines[lane as usize].lock().await;
+        match &*line {
+            Line::Open(connection) if !connection.driver.is_finished() => {
+                return Ok(connection.clone());
+            }
+            Line::Failed(at, fault) if at.elapsed() < REDIAL_PAUSE => return Err(fault.clone()),
+            _ => {}
+        }
+        let dialled = Box::pin(self.dialer.connect(&self.address)).await.map(Arc::new);
+        *line = match &dialled {
+            Ok(connection) => Line::Open(connection.clone()),
+            Err(fault) => Line::Failed(Instant::now(), fault.clone()),
+        };
+        dialled
+    }
+}

@@ -1,0 +1,90 @@
+//! The Lua scripts, each joined with the modules that it requires.
+
+use std::sync::LazyLock;
+
+use redis::Cmd;
+
+macro_rules! modules {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("lua/lib/", $name, ".lua")))),*]
+    };
+}
+
+const MODULES: &[(&str, &str)] = modules![
+    "answers",
+    "done",
+    "failure",
+    "harvest",
+    "intake",
+    "leases",
+    "messages",
+    "partition",
+    "record",
+    "script",
+    "view",
+];
+
+/// A full Redis refuses a script that adds messages before it starts.
+const ADDS: &str = "#!lua";
+/// The others must go on when Redis is full, since they are what empties it.
+const DRAINS: &str = "#!lua flags=allow-oom";
+
+macro_rules! scripts {
+    ($($name:ident: $header:ident $file:literal;)*) => {
+        $(pub static $name: LazyLock<Script> = LazyLock::new(|| {
+            Script::link($header, include_str!(concat!("lua/", $file, ".lua")))
+        });)*
+    };
+}
+
+scripts! {
+    ACK: DRAINS "ack";
+    AUDIT: DRAINS "audit";
+    CANCEL: DRAINS "cancel";
+    CLAIM: DRAINS "claim";
+    CONFIGURE: DRAINS "configure";
+    EXTEND: DRAINS "extend";
+    GET: DRAINS "get";
+    NACK: DRAINS "nack";
+    PULSE: DRAINS "pulse";
+    REGISTER: ADDS "registry";
+    REGISTRY: DRAINS "registry";
+    RELEASE: DRAINS "release";
+    RESCHEDULE: DRAINS "reschedule";
+    SCHEDULE: ADDS "schedule";
+    UPKEEP: DRAINS "upkeep";
+}
+
+pub struct Script {
+    pub source: String,
+    hash: String,
+}
+
+impl Script {
+    /// Redis has no `require`, so each module goes in front of its first user, and runs once.
+    fn link(header: &str, main: &str) -> Self {
+        let mut source = format!(
+            "{header}\nlocal modules = {{}}\nlocal function require(name) return modules[name] end\n"
+        );
+        add_requirements(main, &mut Vec::new(), &mut source);
+        source.push_str(main);
+        Self { hash: redis::Script::new(&source).get_hash().into(), source }
+    }
+
+    /// The start of a call, with space for about `arguments` more of `bytes` in all.
+    pub fn call(&self, keys: &[String], arguments: usize, bytes: usize) -> Cmd {
+        let mut command = Cmd::with_capacity(keys.len() + arguments + 8, bytes + 1_024);
+        command.arg("EVALSHA").arg(&self.hash).arg(keys.len()).arg(keys);
+        command
+    }
+}
+
+fn add_requirements(user: &str, added: &mut Vec<&'static str>, source: &mut String) {
+    for &(name, module) in MODULES {
+        if user.contains(&format!("require('{name}')")) && !added.contains(&name) {
+            added.push(name);
+            add_requirements(module, added, source);
+            source.push_str(&format!("modules.{name} = (function()\n{module}end)()\n"));
+        }
+    }
+}

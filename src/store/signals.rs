@@ -1,0 +1,132 @@
+//! What replicas hear over pub/sub. Any of it may be lost; nothing relies on it for correctness.
+
+use std::sync::Arc;
+
+use bytes::Buf;
+use futures_util::StreamExt;
+use redis::aio::PubSubStream;
+
+use super::{
+    Label, Store, format,
+    redis::{Lane, Node},
+    reply, scripts,
+};
+use crate::domain::{
+    error::{Error, Result},
+    receipt::Token,
+    time::Time,
+};
+
+pub enum Signal {
+    Hint(Hint),
+    Notice(Notice),
+    /// This replica's own pulse, which proves that everything sent before it has arrived.
+    Echo(u64),
+}
+
+pub struct Hint {
+    pub kind: HintKind,
+    pub label: Label,
+    pub at: Time,
+    pub now: Time,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum HintKind {
+    /// The partition has a new earliest message.
+    Due,
+    /// The partition has a new earliest deadline for upkeep.
+    Chore,
+    /// The partition's settings have changed, or it is gone.
+    Settings,
+}
+
+/// How many deliveries of a lease are still unanswered.
+#[derive(Clone, Copy, Debug)]
+pub struct Notice {
+    pub token: Token,
+    pub open: usize,
+    pub news: News,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum News {
+    Answered,
+    Lapsed,
+    Counted,
+}
+
+impl Notice {
+    pub(super) fn read_all(mut bytes: &[u8]) -> Vec<Self> {
+        std::iter::from_fn(|| Self::take(&mut bytes)).collect()
+    }
+
+    fn take(bytes: &mut &[u8]) -> Option<Self> {
+        let (token, open) = (Token::take(bytes)?, bytes.try_get_u16().ok()?.into());
+        let news = match bytes.try_get_u8().ok()? {
+            b'a' => News::Answered,
+            b'l' => News::Lapsed,
+            _ => News::Counted,
+        };
+        Some(Self { token, open, news })
+    }
+}
+
+impl Signal {
+    fn read(mut bytes: &[u8]) -> Option<Self> {
+        let kind = match bytes.try_get_u8().ok()? {
+            b'n' => return Notice::take(&mut bytes).map(Self::Notice),
+            b'e' => return format::take_number(&mut bytes).map(Self::Echo),
+            b'd' => HintKind::Due,
+            b'c' => HintKind::Chore,
+            b's' => HintKind::Settings,
+            _ => return None,
+        };
+        let (at, now) = (format::take_time(&mut bytes)?, format::take_time(&mut bytes)?);
+        Some(Self::Hint(Hint { kind, at, now, label: Label::parse(bytes)? }))
+    }
+}
+
+pub struct Listener(PubSubStream);
+
+impl Listener {
+    /// `None` once the connection is lost.
+    pub async fn next(&mut self) -> Option<Signal> {
+        loop {
+            if let Some(signal) = Signal::read(self.0.next().await?.get_payload_bytes()) {
+                return Some(signal);
+            }
+        }
+    }
+}
+
+/// Sends echoes through the node that a `Listener` listens to.
+pub struct Pulse {
+    node: Arc<Node>,
+    channel: String,
+}
+
+impl Pulse {
+    /// Returns the node's time.
+    pub async fn beat(&self, number: u64) -> Result<Time> {
+        let mut echo = vec![b'e'];
+        format::put_number(&mut echo, number);
+        let mut command = scripts::PULSE.call(&[], 2, 0);
+        command.arg(&self.channel).arg(echo);
+        let now = self.node.run(Lane::Deliver, &command, &scripts::PULSE.source).await?;
+        reply::number(&now).map(Time)
+    }
+}
+
+impl Store {
+    /// Subscribes on one primary. Each new `attempt` tries the next, if there are several.
+    pub async fn listen(&self, attempt: usize) -> Result<(Listener, Pulse)> {
+        let primaries = self.redis.primaries().await?;
+        let node = attempt.checked_rem(primaries.len()).map(|index| primaries[index].clone());
+        let node = node.ok_or_else(|| Error::Unavailable("Redis has no primary".into()))?;
+        let channel = self.names.replica_channel(self.replica);
+        let channels = [self.names.hints.clone(), channel.clone()];
+        let pubsub = node.dialer.subscribe(&node.address, &channels).await?;
+        Ok((Listener(pubsub.into_on_message()), Pulse { node, channel }))
+    }
+}

@@ -1,0 +1,73 @@
+//! Stored data that is not as the server left it.
+
+use crate::support::*;
+
+#[tokio::test]
+async fn a_missing_or_corrupt_record_is_set_aside_and_the_rest_flows() {
+    let mut w = World::start().await;
+    let damaged = ["missing", "garbage", "short", "bad-payload", "no-body"];
+    let body = |id| if id == "no-body" { "secret".repeat(999) } else { "secret".into() };
+    let all = ["first"].into_iter().chain(damaged).chain(["last"]);
+    w.send_all(all.map(|id| w.request(id, NOW).with_text(body(id)))).await;
+    w.redis.ask::<()>("HDEL delayq:{q/0}:records missing");
+    w.redis.ask::<()>(
+        "HSET delayq:{q/0}:records garbage this-is-long-enough-but-is-no-record short x",
+    );
+    w.redis.ask::<()>("HDEL delayq:{q/0}:bodies no-body");
+    let mut record: Vec<u8> = w.redis.ask("HGET delayq:{q/0}:records bad-payload");
+    record.pop();
+    w.redis
+        .query::<()>(redis::cmd("HSET").arg("delayq:{q/0}:records").arg("bad-payload").arg(record))
+        .unwrap();
+
+    assert_eq!(ids(&w.drain(2).await), ["first", "last"]);
+    assert_eq!(w.get("short").await.unwrap().bytes(), b"x");
+    for id in damaged {
+        let dead = w.get(id).await.unwrap();
+        assert_eq!(dead.state(), State::Dead, "{id}");
+        assert_contains(&dead.last_error, "the stored record is");
+        w.cancel(id).await;
+    }
+    assert_eq!(w.redis.data_keys(), NONE);
+    let log = w.server.stop().await;
+    damaged.iter().for_each(|id| assert_contains(&log, id));
+    assert!(!log.contains("secret"));
+}
+
+#[tokio::test]
+async fn data_in_a_newer_format_is_refused_not_misread() {
+    let w = World::start().await;
+    w.schedule("a", NOW).await;
+    w.redis.ask::<()>("HSET delayq:{q/0}:meta format 2");
+    w.redis.ask::<()>("HSET delayq:{registry}:meta format 2");
+    for queue in ["q", "new"] {
+        let status = w.client.schedule(w.on(queue).request("b", NOW)).await.unwrap_err();
+        assert_eq!(status.code(), Code::FailedPrecondition);
+        assert_contains(status.message(), "format");
+    }
+    assert_eq!(w.try_pull(1, NOW, HOUR).await.unwrap_err().code(), Code::FailedPrecondition);
+    assert_eq!(w.redis.ask::<u32>("ZCARD delayq:{q/0}:due"), 1);
+}
+
+#[tokio::test]
+async fn streams_carry_on_after_redis_loses_its_scripts_or_its_data() {
+    let w = World::start().await;
+    let mut stream = w.subscribe(1, HOUR).await;
+    for command in ["SCRIPT FLUSH", "FLUSHALL", "FLUSHALL"] {
+        w.redis.ask::<()>(command);
+        w.schedule(command, NOW).await;
+        assert_eq!(ids(&stream.take(1).await), [command]);
+        if command == "SCRIPT FLUSH" {
+            w.cancel(command).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn prefixes_keep_deployments_apart() {
+    let w = World::start().await;
+    let other = Server::on(&w.redis.url(), &["--prefix", "other"]).await;
+    other.api().schedule("a", NOW).await;
+    assert_eq!(w.pull(1).await, []);
+    assert_eq!(w.redis.ask::<u32>("ZCARD other:{q/0}:due"), 1);
+}

@@ -1,0 +1,21 @@
+//! Tests of the real binary on a real Redis, one file for each thing that users rely on.
+#![allow(clippy::unwrap_used)]
+
+mod support;
+
+mod answers;
+mod bad_input;
+mod cancel;
+mod command_line;
+mod damage;
+mod grpcurl;
+mod lifecycle;
+mod model;
+mod outages;
+mod own_redis;
+mod pull;
+mod punctuality;
+mod resources;
+mod retries;
+mod schedule;
+mod streams;

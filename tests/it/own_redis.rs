@@ -1,0 +1,105 @@
+//! The Redis that `serve` runs when no store is named.
+
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use tempfile::TempDir;
+
+use crate::support::*;
+
+fn redis_id(folder: &Path) -> u32 {
+    fs::read_to_string(folder.join("redis.pid")).unwrap().trim().parse().unwrap()
+}
+
+fn is_free(folder: &Path) -> bool {
+    fs::File::open(folder.join("redis.lock")).unwrap().try_lock().is_ok()
+}
+
+fn setting(folder: &Path, name: &str) -> String {
+    let mut redis =
+        redis::Client::open(format!("redis+unix://{}/redis.sock", folder.display())).unwrap();
+    redis::cmd("CONFIG").arg("GET").arg(name).query::<Vec<String>>(&mut redis).unwrap().remove(1)
+}
+
+async fn start(folder: &Path, flags: &[&str]) -> Server {
+    Server::start(serve(flags).arg("--data-dir").arg(folder)).await
+}
+
+#[tokio::test]
+async fn by_default_it_is_private_durable_and_stops_with_the_server() {
+    let home = TempDir::new().unwrap();
+    let mut server = Server::start(serve(&[]).env("XDG_DATA_HOME", home.path())).await;
+    let folder: PathBuf = home.path().canonicalize().unwrap().join("delayq");
+    assert_contains(&server.process.stdout(), folder.to_str().unwrap());
+    assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    let settings = ["port", "appendonly", "appendfsync", "maxmemory-policy"]
+        .map(|name| setting(&folder, name));
+    assert_eq!(settings, ["0", "yes", "always", "noeviction"]);
+    assert_contains(
+        &run(serve(&["--data-dir"]).arg(&folder)).await.error(),
+        "another delayq is using it",
+    );
+    server.stop().await;
+    assert!(is_free(&folder));
+
+    let mut server = start(&folder, &["--fsync", "everysec"]).await;
+    assert_eq!(setting(&folder, "appendfsync"), "everysec");
+    server.stop().await;
+}
+
+#[tokio::test]
+async fn sigkill_of_either_process_or_both_loses_nothing() {
+    let parent = TempDir::new().unwrap();
+    let folder = parent.path().join("a folder whose path is too long for a socket ".repeat(3));
+    let mut server = start(&folder, &[]).await;
+    for (round, (kill_redis, kill_server)) in
+        [(true, false), (false, true), (true, true)].into_iter().enumerate()
+    {
+        server.api().on(&round.to_string()).fill(100, NOW).await;
+        let id = redis_id(&folder);
+        if kill_server {
+            server.process.signal(Signal::STOP);
+        }
+        if kill_redis {
+            send(id, Signal::KILL);
+        }
+        if kill_server {
+            server.process.kill();
+            server = start(&folder, &[]).await;
+        }
+        let api = server.api();
+        until("Redis is back", async || api.client.get("0", "0").await.is_ok()).await;
+        assert_ne!(redis_id(&folder), id);
+    }
+    for round in ["0", "1", "2"] {
+        server.api().on(round).drain(100).await;
+    }
+    server.stop().await;
+    assert!(is_free(&folder));
+}
+
+#[tokio::test]
+async fn what_stands_in_the_way_is_named() {
+    let folder = TempDir::new().unwrap();
+    let attempt = || {
+        let mut command = serve(&["--data-dir"]);
+        command.arg(folder.path());
+        command
+    };
+    assert_contains(
+        &run(attempt().env("PATH", folder.path())).await.error(),
+        "apt-get install redis-server",
+    );
+
+    fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o700)).unwrap();
+    fs::create_dir(folder.path().join("appendonlydir")).unwrap();
+    fs::write(folder.path().join("appendonlydir/appendonly.aof.manifest"), "nonsense\n").unwrap();
+    assert_contains(&run(&mut attempt()).await.error(), "Redis did not start");
+
+    fs::remove_file(folder.path().join("delayq.lock")).unwrap();
+    fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o755)).unwrap();
+    assert_contains(&run(&mut attempt()).await.error(), "other users can read it");
+}

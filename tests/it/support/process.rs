@@ -1,0 +1,114 @@
+use std::{
+    fs::{self, File},
+    io::Write,
+    process::{Child, Command, ExitStatus, Stdio},
+};
+
+pub use rustix::process::Signal;
+use rustix::process::{Pid, kill_process};
+use tempfile::TempDir;
+
+use super::until_some;
+
+/// A child process with its output in files. It is killed when dropped.
+pub struct Process {
+    child: Child,
+    files: TempDir,
+}
+
+pub struct Finished {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Process {
+    pub fn spawn(command: &mut Command) -> Self {
+        Self::with_input(command, b"")
+    }
+
+    pub fn with_input(command: &mut Command, input: &[u8]) -> Self {
+        let files = TempDir::new().unwrap();
+        let create = |name| File::create(files.path().join(name)).unwrap();
+        create("in").write_all(input).unwrap();
+        let stdin = Stdio::from(File::open(files.path().join("in")).unwrap());
+        let spawned = command.stdin(stdin).stdout(create("out")).stderr(create("err")).spawn();
+        let program = command.get_program();
+        let child = spawned
+            .unwrap_or_else(|error| panic!("{program:?}: {error}; scripts/test installs it"));
+        Self { child, files }
+    }
+
+    fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.files.path().join(name)).unwrap()).into_owned()
+    }
+
+    pub fn stdout(&self) -> String {
+        self.read("out")
+    }
+
+    pub fn stderr(&self) -> String {
+        self.read("err")
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        send(self.id(), signal);
+    }
+
+    pub fn exited(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().unwrap()
+    }
+
+    pub fn kill(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+
+    pub async fn finish(&mut self) -> Finished {
+        let status = until_some("the process exits", async || self.exited()).await;
+        Finished { code: status.code(), stdout: self.stdout(), stderr: self.stderr() }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+        if std::thread::panicking() {
+            let output = self.stdout() + &self.stderr();
+            let lines: Vec<_> = output.lines().collect();
+            eprintln!(
+                "--- process {}:\n{}",
+                self.id(),
+                lines[lines.len().saturating_sub(15)..].join("\n")
+            );
+        }
+    }
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.code, Some(0), "{}", self.stderr);
+        self.stdout
+    }
+
+    /// The one line that a failed command prints.
+    #[track_caller]
+    pub fn error(self) -> String {
+        assert_eq!(self.code, Some(1), "{}{}", self.stdout, self.stderr);
+        assert_eq!(self.stderr.lines().count(), 1, "{}", self.stderr);
+        self.stderr
+    }
+}
+
+pub fn send(id: u32, signal: Signal) {
+    kill_process(Pid::from_raw(id as i32).unwrap(), signal).unwrap();
+}
+
+pub async fn run(command: &mut Command) -> Finished {
+    Process::spawn(command).finish().await
+}

@@ -1,0 +1,83 @@
+use std::{env, path::PathBuf, process::Command};
+
+use redis::{FromRedisValue, RedisResult};
+use tempfile::TempDir;
+
+use super::{Process, until};
+
+pub struct Redis {
+    pub process: Process,
+    pub dir: TempDir,
+    options: Vec<String>,
+}
+
+fn program() -> &'static str {
+    let has =
+        |name| env::split_paths(&env::var_os("PATH").unwrap()).any(|dir| dir.join(name).is_file());
+    if !has("redis-server") && has("valkey-server") { "valkey-server" } else { "redis-server" }
+}
+
+fn spawn(dir: &TempDir, options: &[String]) -> Process {
+    Process::spawn(
+        Command::new(program())
+            .current_dir(dir)
+            .args(["--port", "0", "--unixsocket", "redis.sock", "--save", ""])
+            .args(["--appendonly", "yes", "--appendfsync", "no"])
+            .args(options),
+    )
+}
+
+impl Redis {
+    pub async fn start(options: &[&str]) -> Self {
+        let (dir, options) =
+            (TempDir::new().unwrap(), options.iter().map(|&it| it.into()).collect::<Vec<_>>());
+        let redis = Self { process: spawn(&dir, &options), dir, options };
+        redis.ready().await;
+        redis
+    }
+
+    pub async fn restart(&mut self) {
+        self.process.kill();
+        self.process = spawn(&self.dir, &self.options);
+        self.ready().await;
+    }
+
+    async fn ready(&self) {
+        until("Redis answers", async || match self.query::<()>(redis::cmd("PING")) {
+            Ok(()) => true,
+            Err(error) => error.code() == Some("NOAUTH"),
+        })
+        .await;
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.dir.path().join("redis.sock")
+    }
+
+    pub fn url(&self) -> String {
+        format!("redis+unix://{}", self.socket().display())
+    }
+
+    pub fn query<T: FromRedisValue>(
+        &self,
+        command: impl std::borrow::Borrow<redis::Cmd>,
+    ) -> RedisResult<T> {
+        command.borrow().query(&mut redis::Client::open(self.url())?.get_connection()?)
+    }
+
+    /// Runs a command whose words have no spaces in them.
+    pub fn ask<T: FromRedisValue>(&self, command: &str) -> T {
+        self.query(redis::Cmd::new().arg(command.split(' ').collect::<Vec<_>>())).unwrap()
+    }
+
+    pub fn info(&self, field: &str) -> u64 {
+        self.ask::<redis::InfoDict>("INFO").get(field).unwrap()
+    }
+
+    /// The keys of the queue `q` besides its meta hash.
+    pub fn data_keys(&self) -> Vec<String> {
+        let mut keys: Vec<String> = self.ask("KEYS delayq:{q/*");
+        keys.retain(|key| !key.ends_with(":meta"));
+        keys
+    }
+}

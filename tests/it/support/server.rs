@@ -1,0 +1,67 @@
+use std::{env, process::Command};
+
+use delayq::Client;
+
+use super::{Api, Finished, Process, Signal, run, until_some};
+
+/// The binary, with none of the caller's settings.
+pub fn delayq() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_delayq"));
+    for (name, _) in
+        env::vars().filter(|(name, _)| name.starts_with("DELAYQ_") || name == "RUST_LOG")
+    {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// `delayq serve` on ports of its own.
+pub fn serve(flags: &[&str]) -> Command {
+    let mut command = delayq();
+    command.env("DELAYQ_LISTEN", "127.0.0.1:0").arg("serve").args(flags);
+    command
+}
+
+pub struct Server {
+    pub process: Process,
+    pub address: String,
+}
+
+impl Server {
+    pub async fn on(url: &str, flags: &[&str]) -> Self {
+        Self::start(serve(flags).args(["--redis", url])).await
+    }
+
+    pub async fn start(command: &mut Command) -> Self {
+        let mut process = Process::spawn(command);
+        let banner = until_some("the server is ready", async || {
+            assert_eq!(process.exited(), None, "{}", process.stderr());
+            Some(process.stdout()).filter(|banner| banner.ends_with("Schedule\n"))
+        })
+        .await;
+        let mut words = banner.split_whitespace().skip_while(|word| *word != "gRPC");
+        Self { address: words.nth(1).unwrap().into(), process }
+    }
+
+    pub fn api(&self) -> Api {
+        Api { client: Client::new(&self.address).unwrap(), queue: "q".into() }
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = delayq();
+        command.env("DELAYQ_SERVER", &self.address).env("TZ", "UTC").args(arguments);
+        command
+    }
+
+    pub async fn cli(&self, arguments: &[&str]) -> Finished {
+        run(&mut self.command(arguments)).await
+    }
+
+    /// Stops it as an operator would, and returns its log.
+    pub async fn stop(&mut self) -> String {
+        self.process.signal(Signal::TERM);
+        let finished = self.process.finish().await;
+        assert_eq!(finished.code, Some(0), "{}", finished.stderr);
+        finished.stderr
+    }
+}
