@@ -20,7 +20,10 @@
 
 // Imports run one way: each module uses only those above it.
 mod domain;
+mod pem;
 
+mod gate;
+mod metrics;
 pub mod proto;
 
 mod client;
@@ -29,10 +32,11 @@ mod store;
 mod engine;
 
 mod grpc;
+mod web;
 
 mod server;
 
 #[doc(hidden)]
 pub mod cli;
 
-pub use client::{Client, Due, Failure, Worker};
+pub use client::{Client, Credentials, Due, Failure, Transport, Worker};

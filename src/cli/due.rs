@@ -43,6 +43,26 @@ impl ZoneArg {
     }
 }
 
+/// Reads `now`, a delay from now, a delay followed by `ago`, or a time.
+pub fn moment(
+    flag: &str,
+    text: Option<&str>,
+    zone: &ZoneArg,
+) -> Result<Option<prost_types::Timestamp>> {
+    let Some(text) = text.map(str::trim) else { return Ok(None) };
+    let time = match (when::delay(text), text.strip_suffix(" ago").map(when::delay)) {
+        _ if text == "now" => Timestamp::now(),
+        (Ok(delay), _) => Timestamp::now().checked_add(delay)?,
+        (_, Some(Ok(delay))) => Timestamp::now().checked_sub(delay)?,
+        _ => local_time::parse(text, &zone.get()?, None)
+            .map_err(|cause| anyhow!("{flag}: {cause}"))?,
+    };
+    Ok(Some(prost_types::Timestamp {
+        seconds: time.as_second(),
+        nanos: time.subsec_nanosecond().max(0),
+    }))
+}
+
 impl DueArgs {
     pub fn due(&self) -> Result<Due> {
         let Some(text) = &self.at else { return Ok(Due::After(self.delay.unwrap_or_default())) };

@@ -1,12 +1,18 @@
 //! The `delayq` command.
 
+mod bench;
 mod body;
+mod bulk;
+mod doctor;
 mod due;
+mod listing;
 mod local_time;
 mod messages;
 mod output;
+mod queues;
 mod remote;
 mod retry;
+mod settings;
 mod show;
 mod subscribe;
 
@@ -16,7 +22,7 @@ use std::{
 };
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tokio::{
     runtime,
     signal::unix::{SignalKind, signal},
@@ -42,6 +48,8 @@ enum Command {
     Serve(Box<server::Config>),
     #[command(flatten)]
     Call(Box<Call>),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Subcommand)]
@@ -56,6 +64,21 @@ enum Call {
     Get(messages::Get),
     /// Receive messages as they fall due, and print them or run a command on each
     Subscribe(subscribe::Subscribe),
+    /// List messages without consuming them
+    List(listing::List),
+    /// Show how many messages fall due when
+    Forecast(listing::Forecast),
+    /// Remove messages in bulk
+    Purge(bulk::Choice),
+    /// Schedule dead letters again
+    Redrive(bulk::Redrive),
+    /// List, show, create, change, pause and delete queues
+    #[command(subcommand, alias = "queues")]
+    Queue(queues::Command),
+    /// Check whether Redis is set up to keep messages: the server's, or the one that --redis names
+    Doctor(doctor::Doctor),
+    /// Measure a server, on a queue of the benchmark's own
+    Bench(bench::Bench),
 }
 
 impl Call {
@@ -67,6 +90,13 @@ impl Call {
             Self::Reschedule(command) => command.run(client, out).await,
             Self::Get(command) => command.run(client, out).await,
             Self::Subscribe(command) => command.run(client, out).await,
+            Self::List(command) => command.run(client, out).await,
+            Self::Forecast(command) => command.run(client, out).await,
+            Self::Purge(command) => command.purge(client, out).await,
+            Self::Redrive(command) => command.run(client, out).await,
+            Self::Queue(command) => command.run(client, out).await,
+            Self::Doctor(command) => command.run(client, out).await,
+            Self::Bench(command) => command.run(client, out).await,
         }
     }
 }
@@ -82,6 +112,11 @@ pub fn main() -> ExitCode {
         Command::Call(call) => {
             server::logging::init(LogFormat::Text);
             block_on(1, call.run(&remote))
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "delayq", &mut script);
+            output::line(String::from_utf8_lossy(&script).trim_end())
         }
     };
     match result {

@@ -2,11 +2,13 @@
 
 use std::{
     fmt::Write as _,
-    io::{self, Write},
+    io::{self, BufRead, IsTerminal, Read, Write},
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use serde_json::Value;
+use unicode_width::UnicodeWidthStr;
 
 /// The reader has gone, as `head` does. It ends the command quietly.
 #[derive(Debug, thiserror::Error)]
@@ -67,4 +69,55 @@ pub fn fields(rows: &[(&str, String)]) -> String {
     let lines: Vec<_> =
         shown().map(|(name, value)| format!("{name:width$}  {}", plain(value))).collect();
     lines.join("\n")
+}
+
+/// Aligned columns. A heading that starts with `>` marks a column of numbers.
+pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let first = headings.iter().map(|heading| heading.trim_start_matches('>').into()).collect();
+    let rest = rows.into_iter().map(|row| row.iter().map(|cell| plain(cell)).collect());
+    let rows: Vec<Vec<String>> = std::iter::once(first).chain(rest).collect();
+    let widest = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..headings.len()).map(widest).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).zip(headings).map(|((cell, width), heading)| {
+            let padding = " ".repeat(width - cell.width());
+            if heading.starts_with('>') { padding + cell } else { format!("{cell}{padding}") }
+        });
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub fn count(number: u64) -> String {
+    HumanCount(number).to_string()
+}
+
+/// Such as `1 message` or `1,204 messages`.
+pub fn counted(number: u64, thing: &str) -> String {
+    format!("{} {thing}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+/// Shows on standard error if that is a terminal, and goes when it is dropped.
+pub fn progress(doing: &str, total: Option<u64>) -> ProgressBar {
+    let template = match total {
+        Some(_) => "{msg} {bar:30} {human_pos} of {human_len}, {eta} left",
+        None => "{spinner} {msg} {human_pos}",
+    };
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = total.map_or_else(ProgressBar::new_spinner, ProgressBar::new);
+    bar.with_style(style).with_message(doing.to_owned())
+}
+
+/// Fails unless the person at the terminal says yes.
+pub fn confirm(question: &str) -> Result<()> {
+    let _ = write!(io::stderr(), "{question}? [y/N] ");
+    let mut answer = String::new();
+    io::stdin().lock().take(64).read_line(&mut answer)?;
+    if !io::stdin().is_terminal() {
+        note("");
+    }
+    let agreed = ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
+    ensure!(agreed, "not confirmed, so nothing was changed; --yes skips the question");
+    Ok(())
 }

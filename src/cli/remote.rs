@@ -1,13 +1,13 @@
 //! Which server the commands talk to, and how its errors read.
 
-use std::error::Error;
+use std::{error::Error, path::PathBuf};
 
 use anyhow::Result;
 use clap::Args;
 use tonic::Status;
 
 use super::output::Output;
-use crate::Client;
+use crate::{Client, Credentials, pem};
 
 #[derive(Args)]
 #[command(next_help_heading = "Client options")]
@@ -22,6 +22,34 @@ pub struct Remote {
     )]
     server: String,
 
+    /// A bearer token; the variable keeps it out of the process list
+    #[arg(long, global = true, env = "DELAYQ_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+
+    /// Use TLS, and trust this CA
+    #[arg(long, global = true, env = "DELAYQ_CA", value_name = "PATH")]
+    ca: Option<PathBuf>,
+
+    /// Use TLS, and present this client certificate
+    #[arg(
+        long,
+        global = true,
+        env = "DELAYQ_CLIENT_CERT",
+        value_name = "PATH",
+        requires = "client_key"
+    )]
+    client_cert: Option<PathBuf>,
+
+    /// The client certificate's private key
+    #[arg(
+        long,
+        global = true,
+        env = "DELAYQ_CLIENT_KEY",
+        value_name = "PATH",
+        requires = "client_cert"
+    )]
+    client_key: Option<PathBuf>,
+
     /// Print JSON, one object a line
     #[arg(long, global = true)]
     json: bool,
@@ -29,7 +57,18 @@ pub struct Remote {
 
 impl Remote {
     pub fn client(&self) -> Result<Client> {
-        Ok(Client::new(&self.server)?)
+        let certificates = |path| {
+            let bytes = pem::read(path)?;
+            pem::certificates(path, &bytes).map(|_| bytes)
+        };
+        let mut credentials = self.token.iter().fold(Credentials::default(), Credentials::token);
+        if let Some(ca) = &self.ca {
+            credentials = credentials.ca(certificates(ca)?);
+        }
+        if let Some((certificate, key)) = self.client_cert.as_ref().zip(self.client_key.as_ref()) {
+            credentials = credentials.identity(certificates(certificate)?, pem::read(key)?);
+        }
+        Ok(Client::with_credentials(&self.server, credentials)?)
     }
 
     pub fn output(&self) -> Output {

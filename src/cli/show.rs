@@ -1,5 +1,7 @@
 //! Messages and times, as text and as JSON.
 
+use std::time::Duration;
+
 use base64::{Engine, engine::general_purpose::STANDARD};
 use jiff::{Timestamp, tz::TimeZone};
 use serde_json::{Value, json};
@@ -7,7 +9,7 @@ use serde_json::{Value, json};
 use super::output;
 use crate::{
     domain::when,
-    proto::{Message, message::Body},
+    proto::{Message, RetryPolicy, message::Body},
 };
 
 pub fn instant(time: Option<prost_types::Timestamp>) -> Option<Timestamp> {
@@ -28,6 +30,26 @@ pub fn time_in(time: Option<prost_types::Timestamp>, zone: &TimeZone) -> String 
 
 pub fn time(time: Option<prost_types::Timestamp>) -> String {
     time_in(time, &TimeZone::system())
+}
+
+/// Such as `in 14m`.
+pub fn relative(time: Option<prost_types::Timestamp>) -> String {
+    instant(time).map_or_else(|| "-".into(), |time| when::relative(time, Timestamp::now()))
+}
+
+pub fn duration(wire: Option<prost_types::Duration>) -> Duration {
+    wire.and_then(|wire| wire.try_into().ok()).unwrap_or_default()
+}
+
+pub fn policy_text(policy: &RetryPolicy) -> String {
+    let steps: Vec<_> =
+        policy.delays.iter().map(|step| when::brief(duration(Some(*step)))).collect();
+    format!("{} attempts: {}; jitter {}", policy.max_attempts, steps.join(", "), policy.jitter())
+}
+
+pub fn policy_json(policy: &RetryPolicy) -> Value {
+    let delays: Vec<_> = policy.delays.iter().map(ToString::to_string).collect();
+    json!({ "max_attempts": policy.max_attempts, "delays": delays, "jitter": policy.jitter() })
 }
 
 /// An enum's value without its prefix, such as `already_done` for `CANCEL_OUTCOME_ALREADY_DONE`.
@@ -57,6 +79,12 @@ pub fn message_json(message: &Message) -> Value {
         "last_error": message.last_error,
         "headers": message.headers,
     });
+    if let Some(policy) = &message.retry {
+        object["retry"] = policy_json(policy);
+    }
+    if let Some(time) = rfc3339(message.expire_time) {
+        object["expire_time"] = time.into();
+    }
     match &message.body {
         Some(Body::Text(text)) => object["text"] = text.as_str().into(),
         Some(Body::Data(data)) => object["data"] = STANDARD.encode(data).into(),
@@ -72,6 +100,8 @@ pub fn message_text(message: &Message) -> String {
         ("state", state(message)),
         ("due", time(message.due_time)),
         ("created", time(message.create_time)),
+        ("expires", time(message.expire_time)),
+        ("retries", message.retry.as_ref().map(policy_text).unwrap_or_default()),
         ("attempts", message.attempt.to_string()),
         ("last error", message.last_error.clone()),
     ];

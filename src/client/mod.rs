@@ -4,46 +4,51 @@ mod answers;
 mod failure;
 mod feed;
 mod request;
+mod transport;
 mod worker;
 
 use std::time::{Duration, SystemTime};
 
-use tonic::{
-    Code, Status,
-    transport::{Channel, Endpoint},
-};
+use tonic::{Code, Status};
 
-pub use self::{failure::Failure, request::Due, worker::Worker};
+pub use self::{
+    failure::Failure,
+    request::Due,
+    transport::{Credentials, Transport},
+    worker::Worker,
+};
 use crate::proto::{
     CancelOutcome, CancelRequest, GetRequest, Message, RescheduleRequest, ScheduleRequest,
-    ScheduleResponse, delay_queue_client::DelayQueueClient,
+    ScheduleResponse, admin_client::AdminClient, delay_queue_client::DelayQueueClient,
 };
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const KEEPALIVE: Duration = Duration::from_secs(10);
 
 /// A connection to a server. It connects when first used, reconnects by itself, and is cheap to
 /// clone.
 #[derive(Clone, Debug)]
 pub struct Client {
-    channel: Channel,
+    transport: Transport,
 }
 
 impl Client {
-    /// `server` is `HOST:PORT` or `http://HOST:PORT`. Call it inside a tokio runtime.
+    /// `server` is `HOST:PORT`, or a URL with `http://` or `https://`. Call it inside a tokio
+    /// runtime.
     pub fn new(server: &str) -> Result<Self, Status> {
-        let url = if server.contains("://") { server.into() } else { format!("http://{server}") };
-        let endpoint = Endpoint::from_shared(url)
-            .map_err(|_| Status::invalid_argument("the server's address must be HOST:PORT"))?
-            .connect_timeout(CONNECT_TIMEOUT)
-            .http2_keep_alive_interval(KEEPALIVE)
-            .keep_alive_timeout(KEEPALIVE);
-        Ok(Self { channel: endpoint.connect_lazy() })
+        Self::with_credentials(server, Credentials::default())
+    }
+
+    /// Like [`Client::new`], for a server that needs a token or has a private CA.
+    pub fn with_credentials(server: &str, credentials: Credentials) -> Result<Self, Status> {
+        Ok(Self { transport: Transport::new(server, credentials)? })
     }
 
     /// Every call of the `DelayQueue` service, as generated.
-    pub fn delay_queue(&self) -> DelayQueueClient<Channel> {
-        DelayQueueClient::new(self.channel.clone())
+    pub fn delay_queue(&self) -> DelayQueueClient<Transport> {
+        DelayQueueClient::new(self.transport.clone())
+    }
+
+    /// Every call of the `Admin` service, as generated.
+    pub fn admin(&self) -> AdminClient<Transport> {
+        AdminClient::new(self.transport.clone())
     }
 
     /// Stores a message until it is due. See [`ScheduleRequest::new`].

@@ -16,6 +16,10 @@ pub enum Error {
     FailedPrecondition(String),
     #[error("{0}")]
     Exhausted(String),
+    #[error("{0}")]
+    Unauthenticated(String),
+    #[error("{0}")]
+    PermissionDenied(String),
     /// The outcome is unknown.
     #[error("{0}")]
     Unavailable(String),

@@ -20,6 +20,9 @@ pub const REQUEST_BYTES: usize = 16 * MIB;
 pub const RESPONSE_BYTES: usize = 4 * MIB;
 pub const RETRY_STEPS: usize = 100;
 pub const ATTEMPTS: usize = 1_000_000;
+pub const CAPACITY: usize = 1_000_000_000_000;
+pub const PARTITIONS: usize = 64;
+pub const BUCKETS: usize = 1_000;
 
 /// 100 years, leap days included.
 pub const HORIZON: Duration = Duration::from_hours(36_525 * 24);
@@ -45,6 +48,10 @@ pub fn within_horizon(field: &str, duration: Duration) -> Result<Duration> {
         return Err(Error::invalid(field, "must be at most 100 years"));
     }
     Ok(duration)
+}
+
+pub fn page_size(asked: u32) -> Result<usize> {
+    if asked == 0 { Ok(100) } else { at_most("page_size", asked as usize, BATCH, "items") }
 }
 
 pub fn lease(asked: Option<Duration>) -> Result<Duration> {

@@ -50,6 +50,14 @@ impl Payload {
         Ok(payload)
     }
 
+    /// Leaves a header of the user's own, or a payload with no room for another, as it is.
+    pub fn add_header_if_room(&mut self, name: &str, value: &str) {
+        let bytes = self.header_bytes() + name.len() + value.len();
+        if self.headers.len() < limits::HEADERS && bytes <= limits::HEADER_BYTES {
+            self.headers.entry(name.into()).or_insert_with(|| value.into());
+        }
+    }
+
     pub fn size(&self) -> usize {
         self.body.as_ref().map_or(0, |body| body.as_bytes().len()) + self.header_bytes()
     }
@@ -69,6 +77,9 @@ pub enum State {
 }
 
 impl State {
+    pub const ALL: [Self; 5] =
+        [Self::Scheduled, Self::Leased, Self::Dead, Self::Done, Self::Cancelled];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Scheduled => "scheduled",
@@ -89,12 +100,15 @@ pub struct Message {
     pub state: State,
     pub attempt: u32,
     pub last_error: String,
+    pub retry: Option<RetryPolicy>,
+    pub expires: Option<Time>,
 }
 
 impl Message {
     /// No less than it takes in a response, with a receipt, its queue's name and all framing.
     pub fn size(&self) -> usize {
-        let framing = 320 + 8 * self.payload.headers.len();
+        let steps = self.retry.as_ref().map_or(0, |policy| policy.delays().len() + 1);
+        let framing = 320 + 8 * self.payload.headers.len() + 16 * steps;
         self.payload.size() + self.last_error.len() + 3 * self.id.as_str().len() + framing
     }
 }
@@ -181,4 +195,6 @@ pub struct Terms {
     pub lease: Duration,
     pub auto_ack: bool,
     pub consumer: String,
+    /// Where its connection comes from.
+    pub address: String,
 }

@@ -1,11 +1,17 @@
 //! Messages, names, limits and rules. Nothing here does I/O.
 
+pub mod access;
+pub mod activity;
 pub mod error;
+pub mod finding;
+pub mod forecast;
 pub mod limits;
 pub mod message;
 pub mod names;
+pub mod queue;
 pub mod receipt;
 pub mod retry;
+pub mod selection;
 pub mod settings;
 pub mod time;
 pub mod when;

@@ -30,3 +30,27 @@ impl Default for Settings {
         }
     }
 }
+
+/// New values for some settings.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Update {
+    pub paused: Option<bool>,
+    pub retry: Option<RetryPolicy>,
+    pub capacity: Option<u64>,
+    pub keep_done: Option<Duration>,
+    pub keep_dead: Option<Duration>,
+    pub partitions: Option<usize>,
+}
+
+impl Update {
+    pub fn applied_to(self, old: Settings) -> Settings {
+        Settings {
+            paused: self.paused.unwrap_or(old.paused),
+            retry: self.retry.unwrap_or(old.retry),
+            capacity: self.capacity.unwrap_or(old.capacity),
+            keep_done: self.keep_done.unwrap_or(old.keep_done),
+            keep_dead: self.keep_dead.unwrap_or(old.keep_dead),
+            partitions: self.partitions.unwrap_or(old.partitions),
+        }
+    }
+}

@@ -59,7 +59,7 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    fn cached(&self, name: &QueueName) -> Option<Arc<Queue>> {
+    pub fn cached(&self, name: &QueueName) -> Option<Arc<Queue>> {
         self.queues.read().get(name).cloned()
     }
 }
@@ -94,18 +94,23 @@ impl Engine {
         name: &QueueName,
         missing: Missing,
     ) -> Result<(Arc<Queue>, Definition)> {
-        let mut definition = self.store.definition(name).await?;
+        let mut definition = self.definition(name).await?;
         if definition.is_none() && missing == Missing::Create && self.options.auto_create {
-            definition = self.store.register(name, &Settings::default()).await?.definition;
+            definition = self.store.register(name, Settings::default()).await?.definition;
         }
         let Some(definition) = definition else {
-            self.catalog.queues.write().remove(name);
+            self.forget(name);
             return Err(no_queue(name));
         };
         Ok((self.remember(name, &definition), definition))
     }
 
-    fn remember(&self, name: &QueueName, definition: &Definition) -> Arc<Queue> {
+    pub(super) fn forget(&self, name: &QueueName) {
+        self.catalog.queues.write().remove(name);
+        self.metrics.forget(name);
+    }
+
+    pub(super) fn remember(&self, name: &QueueName, definition: &Definition) -> Arc<Queue> {
         let generation = definition.generation;
         let mut cache = self.catalog.queues.write();
         if let Some(queue) = cache.get(name).filter(|queue| queue.generation == generation) {
@@ -139,22 +144,32 @@ impl Engine {
         let refused = Instant::now();
         let mut mended = part.mended.lock().await;
         if mended.is_none_or(|mended| mended < refused) {
-            self.realign(part).await?;
+            self.realign(part, matches!(error, StoreError::Sealed)).await?;
             *mended = Some(Instant::now());
         }
         Ok(())
     }
 
-    async fn realign(&self, part: &Part) -> Result<()> {
-        match self.look_up(&part.partition.label.queue, Missing::Refuse).await {
-            Ok((queue, definition)) if queue.generation == part.partition.generation => {
-                match self.store.configure(&part.partition, &definition).await {
-                    Err(StoreError::Failed(error)) => Err(error),
-                    _ => Ok(()),
-                }
-            }
-            Ok(_) | Err(Error::NotFound(_)) => Ok(()),
-            Err(error) => Err(error),
+    async fn realign(&self, part: &Part, sealed: bool) -> Result<()> {
+        let name = &part.partition.label.queue;
+        let mut definition = match self.look_up(name, Missing::Refuse).await {
+            Ok((queue, definition)) if queue.generation == part.partition.generation => definition,
+            Ok(_) | Err(Error::NotFound(_)) => return Ok(()),
+            Err(error) => return Err(error),
+        };
+        // A new revision lifts the seal, and makes the deletion that set it start again.
+        if sealed {
+            let Some(revised) = self.store.revise(name, &definition).await? else { return Ok(()) };
+            definition = revised;
         }
+        unless_gone(self.store.configure(&part.partition, &definition).await).map(drop)
+    }
+}
+
+/// Treats a script's refusal as the end of the matter.
+pub fn unless_gone<T>(result: Result<T, StoreError>) -> Result<Option<T>> {
+    match result {
+        Err(StoreError::Failed(error)) => Err(error),
+        other => Ok(other.ok()),
     }
 }

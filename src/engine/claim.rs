@@ -38,6 +38,10 @@ impl Engine {
         if !claim.unreadable.is_empty() {
             self.set_aside(part, claim.unreadable).await;
         }
+        if !claim.shares.is_empty() {
+            let due_times = claim.shares.iter().flatten().map(|delivery| delivery.message.due);
+            self.metrics.claimed(&part.partition.label.queue, now, due_times);
+        }
         let shares = offers.iter().zip(claim.shares).filter(|(_, share)| !share.is_empty());
         let batch = |(offer, deliveries): (&Offer, _)| Batch {
             part: part.clone(),

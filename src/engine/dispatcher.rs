@@ -45,10 +45,12 @@ pub struct Joined {
 }
 
 impl Dispatcher {
-    pub fn join(&self, terms: Terms, replica: u32) -> Result<Joined> {
+    pub fn join(&self, terms: Terms, replica: u32, most: usize) -> Result<Joined> {
         let mut state = self.0.lock();
         if state.closed {
             return Err(Error::stopping());
+        } else if state.by_stream.len() >= most {
+            return Err(Error::Exhausted(format!("this server has its limit of {most} streams")));
         }
         let mut stream = state.last_stream.wrapping_add(1);
         while stream == 0 || state.by_stream.contains_key(&stream) {
@@ -98,14 +100,17 @@ impl Dispatcher {
 
     /// The post of the partition that `hint` is about, if it is watched here.
     pub fn post(&self, hint: &Hint) -> Option<Arc<Post>> {
-        let venue = self.0.lock().by_queue.get(&hint.label.queue).cloned()?;
-        venue.posts.lock().get(hint.label.index).cloned()
+        self.venue(&hint.label.queue)?.posts.lock().get(hint.label.index).cloned()
     }
 
     pub fn look_everywhere(&self) {
         for venue in self.venues() {
             venue.posts.lock().iter().for_each(|post| post.look());
         }
+    }
+
+    pub fn venue(&self, queue: &QueueName) -> Option<Arc<Venue>> {
+        self.0.lock().by_queue.get(queue).cloned()
     }
 
     pub fn venues(&self) -> Vec<Arc<Venue>> {

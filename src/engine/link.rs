@@ -1,40 +1,61 @@
 //! Listens for hints and notices, and proves twice a second that none has been lost.
 //!
-//! Pub/sub keeps order on a connection, so while this replica's own echoes come back, so does
-//! everything else, and idle watchers need not poll. When an echo is missing, they all look.
+//! Pub/sub keeps order on a connection, so while this replica's own echoes come back from every
+//! primary, so does everything else, and idle watchers need not poll. When an echo is missing, they
+//! all look.
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::Arc,
     time::{Duration, Instant},
 };
+
+use parking_lot::Mutex;
 
 use super::{Engine, clock::Clock};
 use crate::{
     domain::error::{Error, Result},
-    store::{Hint, HintKind, Listener, Pulse, Signal},
+    store::{Hint, HintKind, Listener, Pulse, Signal, Store},
 };
 
-const BEAT: Duration = Duration::from_millis(500);
+pub const BEAT: Duration = Duration::from_millis(500);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
 
-/// After this many missing echoes, the connection counts as silent.
+/// After this many beats with no echo, the connection counts as silent.
 const SILENT_BEATS: u64 = 3;
 
 /// A step of Redis's clock beyond this makes everything look again.
 const CLOCK_STEP: Duration = Duration::from_millis(100);
 
-pub async fn run(engine: Arc<Engine>, listener: Listener, pulse: Pulse) {
-    let mut link = Ok((listener, pulse));
+/// The latest beat heard, and from how many primaries.
+type Echoed = Mutex<(u64, u64)>;
+
+/// Listens on the first primary that answers, and reads its clock.
+pub async fn open(store: &Store, clock: &mut Clock) -> Result<(Listener, Pulse)> {
+    let mut attempt = 0;
+    loop {
+        let opening = async {
+            let (listener, pulse) = store.listen(attempt).await?;
+            clock.hear(store.beat(&pulse, 0).await?.map(|beat| beat.now).unwrap_or_default());
+            Ok((listener, pulse))
+        };
+        match opening.await {
+            Err(_) if attempt + 1 < store.shards() => attempt += 1,
+            opened => return opened,
+        }
+    }
+}
+
+pub async fn run(engine: Arc<Engine>, mut link: Result<(Listener, Pulse)>) {
+    let mut failures = 0;
     for attempt in 1.. {
         let followed = match link {
-            Ok((listener, pulse)) => follow(&engine, listener, &pulse).await,
+            Ok((listener, pulse)) => follow(&engine, listener, &pulse, &mut failures).await,
             Err(error) => Err(error),
         };
         match followed {
             Ok(()) => tracing::debug!("the pub/sub connection was lost; reconnecting"),
+            // While any shard works, so does this server.
+            Err(_) if failures + 1 < engine.store.shards() => failures += 1,
             Err(error) => report(&engine, Some(&error)),
         }
         tokio::time::sleep(RECONNECT_PAUSE).await;
@@ -42,6 +63,21 @@ pub async fn run(engine: Arc<Engine>, listener: Listener, pulse: Pulse) {
         engine.dispatcher.look_everywhere();
         if link.is_ok() {
             engine.agenda.sweep_soon();
+        }
+    }
+}
+
+/// Follows failovers and resharding.
+pub async fn track_primaries(engine: Arc<Engine>) {
+    loop {
+        tokio::time::sleep(BEAT / 2).await;
+        match engine.store.find_primaries().await {
+            Ok(false) => {}
+            Ok(true) => {
+                tracing::info!("Redis's primaries have changed");
+                engine.doubt_everything();
+            }
+            Err(error) => tracing::debug!(%error, "cannot find Redis's primaries"),
         }
     }
 }
@@ -57,12 +93,24 @@ fn report(engine: &Engine, failure: Option<&Error>) {
 }
 
 /// Returns when the subscription is lost, with an error if Redis is failing too.
-async fn follow(engine: &Engine, mut listener: Listener, pulse: &Pulse) -> Result<()> {
-    let echoed = AtomicU64::new(0);
+async fn follow(
+    engine: &Arc<Engine>,
+    mut listener: Listener,
+    pulse: &Pulse,
+    failures: &mut usize,
+) -> Result<()> {
+    let echoed = Echoed::default();
     let listening = async {
         while let Some(signal) = listener.next().await {
             match signal {
-                Signal::Echo(number) => echoed.store(number, Ordering::Relaxed),
+                Signal::Echo { replica, number } if replica == engine.store.replica() => {
+                    let mut echoed = echoed.lock();
+                    *echoed =
+                        (*echoed).max((number, if number == echoed.0 { echoed.1 + 1 } else { 1 }));
+                }
+                Signal::Echo { replica, .. } => engine.roll_calls.meet(replica),
+                Signal::Question(question) => engine.answer_roll_call(question),
+                Signal::Answer(answer) => engine.roll_calls.hear(answer),
                 Signal::Notice(notice) => engine.dispatcher.notice(notice),
                 Signal::Hint(hint) => pass_on(engine, hint),
             }
@@ -71,29 +119,35 @@ async fn follow(engine: &Engine, mut listener: Listener, pulse: &Pulse) -> Resul
     tokio::select! {
         biased;
         () = listening => Ok(()),
-        beaten = beat(engine, pulse, &echoed) => beaten,
+        beaten = beat(engine, pulse, &echoed, failures) => beaten,
     }
 }
 
-async fn beat(engine: &Engine, pulse: &Pulse, echoed: &AtomicU64) -> Result<()> {
-    let mut clock = Clock::default();
+async fn beat(engine: &Engine, pulse: &Pulse, echoed: &Echoed, failures: &mut usize) -> Result<()> {
+    let mut was_missing = false;
     for number in 1.. {
         let sent = Instant::now();
-        let now = pulse.beat(number).await?;
+        let Some(beat) = engine.store.beat(pulse, number).await? else { break };
+        *failures = 0;
         report(engine, None);
+        let clock = *engine.clock.lock();
         let (earliest, latest) = (clock.time_at(sent), clock.time_at(Instant::now()));
-        if number > 1 && (now > latest + CLOCK_STEP || now + CLOCK_STEP < earliest) {
-            engine.dispatcher.look_everywhere();
-            engine.agenda.sweep_soon();
+        if beat.now > latest + CLOCK_STEP || beat.now + CLOCK_STEP < earliest {
+            engine.doubt_everything();
         }
-        clock.ask(sent, now);
+        engine.clock.lock().ask(sent, beat.now);
 
         tokio::time::sleep(BEAT).await;
-        match number.saturating_sub(echoed.load(Ordering::Relaxed)) {
-            0 => {}
-            SILENT_BEATS.. => break,
-            _ => engine.dispatcher.look_everywhere(),
+        let heard = *echoed.lock();
+        let missing = heard < (number, beat.echoes);
+        if number.saturating_sub(heard.0) >= SILENT_BEATS {
+            break;
+        } else if missing {
+            engine.dispatcher.look_everywhere();
+        } else if was_missing {
+            engine.doubt_everything();
         }
+        was_missing = missing;
     }
     Ok(())
 }

@@ -10,32 +10,46 @@ mod answer;
 mod audience;
 mod audit;
 mod batcher;
+mod bulk;
 mod catalog;
 mod claim;
 mod clock;
 mod dispatcher;
 mod link;
+mod listing;
 mod post;
 mod produce;
 mod pull;
+mod queues;
+mod reports;
+mod roll_call;
 mod route;
 mod seat;
 mod subscription;
 mod upkeep;
 mod watcher;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use tokio::sync::{Semaphore, watch};
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, SemaphorePermit, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-pub use self::subscription::Subscription;
-use self::{catalog::Catalog, dispatcher::Dispatcher, upkeep::Agenda};
+use self::{
+    catalog::Catalog, clock::Clock, dispatcher::Dispatcher, roll_call::RollCalls, upkeep::Agenda,
+};
+pub use self::{roll_call::Detail, subscription::Subscription};
 use crate::{
     domain::{
         error::{Error, Result},
+        finding::Finding,
         limits::MIB,
+        time::Time,
     },
+    metrics::Metrics,
     store::{Reply, Store},
 };
 
@@ -45,9 +59,14 @@ const DEADLINE: Duration = Duration::from_millis(4_500);
 /// The bytes of calls that may wait for Redis at once, for each of the two budgets.
 const BUDGET: usize = 64 * MIB;
 
+/// How many calls may be fetching bodies at once, each up to a full response.
+const READERS: usize = 16;
+
 pub struct Options {
     /// Whether scheduling on, or reading from, an unknown queue creates it.
     pub auto_create: bool,
+    /// The most streams and waiting Pulls.
+    pub most_streams: usize,
 }
 
 pub struct Engine {
@@ -56,10 +75,15 @@ pub struct Engine {
     catalog: Catalog,
     dispatcher: Dispatcher,
     agenda: Agenda,
+    roll_calls: RollCalls,
+    clock: Mutex<Clock>,
+    metrics: Arc<Metrics>,
     /// Calls that add messages have a budget apart from those that remove them, so that a flood of
     /// the first cannot shut out the second.
     adding: Semaphore,
     draining: Semaphore,
+    readers: Semaphore,
+    congested: watch::Sender<bool>,
     healthy: watch::Sender<bool>,
     stopping: CancellationToken,
     /// Work that shutdown lets finish, because it may hold claims.
@@ -67,22 +91,28 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub async fn start(store: Store, options: Options) -> Result<Arc<Self>> {
-        let (listener, pulse) = store.listen(0).await?;
-        pulse.beat(0).await?;
+    pub async fn start(store: Store, options: Options, metrics: Arc<Metrics>) -> Result<Arc<Self>> {
+        let mut clock = Clock::default();
+        let link = link::open(&store, &mut clock).await?;
         let engine = Arc::new(Self {
             store,
             options,
             catalog: Catalog::default(),
             dispatcher: Dispatcher::default(),
             agenda: Agenda::default(),
+            roll_calls: RollCalls::default(),
+            clock: Mutex::new(clock),
+            metrics,
             adding: Semaphore::new(BUDGET),
             draining: Semaphore::new(BUDGET),
+            readers: Semaphore::new(READERS),
+            congested: watch::Sender::new(false),
             healthy: watch::Sender::new(true),
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),
         });
-        engine.spawn_loop(link::run(engine.clone(), listener, pulse));
+        engine.spawn_loop(link::run(engine.clone(), Ok(link)));
+        engine.spawn_loop(link::track_primaries(engine.clone()));
         engine.spawn_loop(audit::run(engine.clone()));
         engine.spawn_loop(upkeep::run(engine.clone()));
         engine.spawn_loop(upkeep::sweep(engine.clone()));
@@ -92,6 +122,24 @@ impl Engine {
     /// Whether Redis takes writes.
     pub fn health(&self) -> watch::Receiver<bool> {
         self.healthy.subscribe()
+    }
+
+    /// Redis's time, near enough for showing; nothing is delivered by it.
+    pub fn now(&self) -> Time {
+        self.clock.lock().time_at(Instant::now())
+    }
+
+    pub fn metrics(&self) -> &Arc<Metrics> {
+        &self.metrics
+    }
+
+    pub async fn diagnose(&self) -> Vec<Finding> {
+        self.store.diagnose().await
+    }
+
+    /// The transport sets this while clients leave too much unread. No bodies are fetched meanwhile.
+    pub fn congestion(&self) -> &watch::Sender<bool> {
+        &self.congested
     }
 
     /// Stops claiming and ends every stream. Other calls go on working.
@@ -108,6 +156,21 @@ impl Engine {
 
     fn spawn_loop(&self, work: impl Future<Output = ()> + Send + 'static) {
         tokio::spawn(self.stopping.clone().run_until_cancelled_owned(work));
+    }
+
+    /// For when hints may have been lost, or the clock has moved.
+    fn doubt_everything(&self) {
+        self.dispatcher.look_everywhere();
+        self.agenda.sweep_soon();
+    }
+
+    /// A turn at fetching bodies outside a stream.
+    async fn reader(&self) -> Result<SemaphorePermit<'_>> {
+        let turn = self.readers.acquire().await.map_err(|_| Error::stopping())?;
+        if *self.congested.borrow() {
+            return Err(Error::Exhausted("clients have left too many responses unread".into()));
+        }
+        Ok(turn)
     }
 
     /// Passes a reply's notices on to the streams that they concern.

@@ -99,8 +99,10 @@ impl Engine {
     }
 
     pub async fn get(&self, queue: &QueueName, id: &MessageId) -> Result<Message> {
-        let _admitted = admit(&self.adding, std::slice::from_ref(id))?;
-        let call = |part: Arc<Part>| async move { self.store.get(&part.partition, id).await };
+        let call = |part: Arc<Part>| async move {
+            let _turn = self.reader().await?;
+            self.store.get(&part.partition, id).await
+        };
         let found = self.on_partition(queue, Missing::Refuse, |count| id.partition(count), call);
         found.await?.ok_or_else(|| no_message(queue, id))
     }

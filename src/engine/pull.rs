@@ -60,6 +60,7 @@ impl Engine {
 
     /// Goes round the partitions, from a random one, while there is room for more.
     async fn gather(self: Arc<Self>, terms: Terms) -> Result<Basket> {
+        let _turn = in_time(self.reader()).await?;
         // What was claimed first should reach the caller with most of its lease.
         let hurry = Instant::now() + (terms.lease / 4).min(Duration::from_millis(250));
         let partitions = self.open(&terms.queue, Missing::Create).await?.parts.len();

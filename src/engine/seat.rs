@@ -12,6 +12,7 @@ use crate::{
     domain::{
         error::Error,
         message::{Delivery, Terms},
+        queue::Subscriber,
         receipt::Token,
     },
     store::{News, Notice, Offer, SLICE},
@@ -120,6 +121,16 @@ impl Seat {
             News::Answered => self.stuck = false,
             News::Lapsed => self.stuck = true,
             News::Counted => {}
+        }
+    }
+
+    pub fn describe(&self) -> Subscriber {
+        Subscriber {
+            consumer: self.terms.consumer.clone(),
+            address: self.terms.address.clone(),
+            in_flight: self.in_flight as u32,
+            max_in_flight: self.terms.max_in_flight as u32,
+            stuck: self.stuck,
         }
     }
 

@@ -11,7 +11,7 @@ use super::{
     in_time, watcher,
 };
 use crate::domain::{
-    error::Result,
+    error::{Error, Result},
     message::{Delivery, Terms},
     receipt::{QueueMark, Receipt},
 };
@@ -26,14 +26,21 @@ pub struct Subscription {
 
 impl Engine {
     pub async fn subscribe(self: &Arc<Self>, terms: Terms) -> Result<Subscription> {
-        let (queue, _) = in_time(self.look_up(&terms.queue, Missing::Create)).await?;
+        let queue = match in_time(self.look_up(&terms.queue, Missing::Create)).await {
+            Ok((queue, _)) => queue,
+            // The registry's shard may be down while the queue's own are not.
+            Err(error @ Error::Unavailable(_)) if self.store.is_cluster() => {
+                self.catalog.cached(&terms.queue).ok_or(error)?
+            }
+            Err(error) => return Err(error),
+        };
         tracing::debug!(queue = %terms.queue, consumer = ?terms.consumer, "subscribed");
         self.seat(queue, terms)
     }
 
     pub(super) fn seat(self: &Arc<Self>, queue: Arc<Queue>, terms: Terms) -> Result<Subscription> {
         let Joined { stream, venue, first } =
-            self.dispatcher.join(terms.clone(), self.store.replica())?;
+            self.dispatcher.join(terms.clone(), self.store.replica(), self.options.most_streams)?;
         if first {
             self.tasks.spawn(watcher::run(self.clone(), venue.clone(), queue));
         }

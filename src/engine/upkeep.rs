@@ -148,7 +148,11 @@ async fn sweep_once(engine: &Engine) -> Result<()> {
 }
 
 async fn visit(engine: &Engine, name: &QueueName) -> Result<()> {
-    let (queue, _) = engine.look_up(name, Missing::Refuse).await?;
+    let (queue, definition) = engine.look_up(name, Missing::Refuse).await?;
+    // An update may have been cut short. A shard that is down must not hold the sweep up.
+    if definition.revision > 1 {
+        let _ = timeout(5 * STEP_PATIENCE, engine.spread(name, &definition)).await;
+    }
     for part in &queue.parts {
         engine.agenda.add(part.partition.label.clone(), Duration::ZERO);
     }

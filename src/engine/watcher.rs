@@ -106,7 +106,17 @@ impl Watcher {
         let audience = &self.venue.audience;
         let waiting = async {
             match self.post.next_step(&mut self.alarm).await {
-                Step::Claim => audience.reserve(self.partitions).await,
+                Step::Claim => {
+                    if *self.engine.congested.borrow() {
+                        let _ = self
+                            .engine
+                            .congested
+                            .subscribe()
+                            .wait_for(|congested| !congested)
+                            .await;
+                    }
+                    audience.reserve(self.partitions).await
+                }
                 Step::Look => Vec::new(),
             }
         };
@@ -126,6 +136,7 @@ impl Watcher {
     async fn set_up(&self) -> Result<(), StoreError> {
         let (store, partition) = (&self.engine.store, &self.part.partition);
         match store.definition(&partition.label.queue).await? {
+            Some(definition) if definition.deleting => Err(StoreError::Deleted),
             Some(definition) if definition.generation == partition.generation => {
                 store.configure(partition, &definition).await
             }

@@ -4,9 +4,14 @@ use std::{collections::HashMap, sync::Arc};
 
 use futures_util::future::join_all;
 
+use super::call::Call;
 use crate::{
-    domain::{error::Result, message::NewMessage, names::QueueName},
-    engine::Engine,
+    domain::{
+        access::{Access, Right},
+        error::Result,
+        message::NewMessage,
+        names::QueueName,
+    },
     proto::{ScheduleRequest, ScheduleResponse, responses},
 };
 
@@ -17,17 +22,17 @@ struct Group {
     positions: Vec<usize>,
 }
 
-pub async fn run(
-    engine: &Arc<Engine>,
-    requests: Vec<ScheduleRequest>,
-) -> Vec<Result<ScheduleResponse>> {
+pub async fn run(call: &Call, requests: Vec<ScheduleRequest>) -> Vec<Result<ScheduleResponse>> {
     let mut results = Vec::with_capacity(requests.len());
     let mut groups = HashMap::new();
     for (position, request) in requests.into_iter().enumerate() {
-        results.push(sort(&mut groups, position, request).map(|()| ScheduleResponse::default()));
+        results.push(
+            sort(&call.access, &mut groups, position, request)
+                .map(|()| ScheduleResponse::default()),
+        );
     }
     let scheduling = groups.into_values().map(|group| async move {
-        group.positions.into_iter().zip(schedule(engine, &group.queue, group.messages).await)
+        group.positions.into_iter().zip(schedule(call, &group.queue, group.messages).await)
     });
     for (position, result) in join_all(scheduling).await.into_iter().flatten() {
         results[position] = result;
@@ -36,6 +41,7 @@ pub async fn run(
 }
 
 fn sort(
+    access: &Access,
     groups: &mut HashMap<String, Group>,
     position: usize,
     mut request: ScheduleRequest,
@@ -44,7 +50,7 @@ fn sort(
     let group = match groups.entry(std::mem::take(&mut request.queue)) {
         Entry::Occupied(entry) => entry.into_mut(),
         Entry::Vacant(entry) => {
-            let queue = QueueName::new(entry.key())?;
+            let queue = access.queue(Right::Produce, entry.key())?;
             entry.insert(Group { queue, messages: Vec::new(), positions: Vec::new() })
         }
     };
@@ -54,15 +60,16 @@ fn sort(
 }
 
 pub async fn schedule(
-    engine: &Arc<Engine>,
+    call: &Call,
     queue: &QueueName,
-    messages: Vec<NewMessage>,
+    mut messages: Vec<NewMessage>,
 ) -> Vec<Result<ScheduleResponse>> {
     if messages.is_empty() {
         return Vec::new();
     }
+    messages.iter_mut().for_each(|message| call.trace(&mut message.payload));
     let messages = Arc::new(messages);
-    let results = engine.schedule(queue, &messages).await;
+    let results = call.engine.schedule(queue, &messages).await;
     let pairs = Arc::unwrap_or_clone(messages).into_iter().zip(results);
     pairs.map(|(message, result)| Ok(responses::scheduled(message.id, result?))).collect()
 }

@@ -1,8 +1,10 @@
-//! The `delayq.v1` API: messages, and the generated clients and servers.
+//! The `delayq.v1` API: messages, and the generated clients.
 
+pub(crate) mod admin;
 pub(crate) mod requests;
 pub(crate) mod responses;
-mod status;
+pub(crate) mod settings;
+pub(crate) mod status;
 pub(crate) mod values;
 
 #[allow(missing_docs, clippy::all)]

@@ -108,33 +108,39 @@ pub fn lease(wire: Option<prost_types::Duration>) -> Result<Duration> {
     limits::lease(optional_duration("lease", wire)?)
 }
 
-impl TryFrom<wire::SubscribeRequest> for Terms {
-    type Error = Error;
-
-    fn try_from(request: wire::SubscribeRequest) -> Result<Self> {
-        limits::at_most("consumer", request.consumer.len(), limits::CONSUMER_BYTES, "bytes")?;
-        Ok(Self {
-            queue: QueueName::new(&request.queue)?,
-            max_in_flight: match request.max_in_flight as usize {
-                0 => limits::DEFAULT_IN_FLIGHT,
-                asked => limits::at_most("max_in_flight", asked, limits::IN_FLIGHT, "messages")?,
-            },
-            lease: lease(request.lease)?,
-            auto_ack: request.auto_ack,
-            consumer: request.consumer,
-        })
-    }
+pub fn subscribe(
+    request: wire::SubscribeRequest,
+    queue: QueueName,
+    address: String,
+) -> Result<Terms> {
+    limits::at_most("consumer", request.consumer.len(), limits::CONSUMER_BYTES, "bytes")?;
+    Ok(Terms {
+        queue,
+        max_in_flight: match request.max_in_flight as usize {
+            0 => limits::DEFAULT_IN_FLIGHT,
+            asked => limits::at_most("max_in_flight", asked, limits::IN_FLIGHT, "messages")?,
+        },
+        lease: lease(request.lease)?,
+        auto_ack: request.auto_ack,
+        consumer: request.consumer,
+        address,
+    })
 }
 
 /// The terms of a Pull, and how long it waits.
-pub fn pull(request: &wire::PullRequest) -> Result<(Terms, Duration)> {
+pub fn pull(
+    request: &wire::PullRequest,
+    queue: QueueName,
+    address: String,
+) -> Result<(Terms, Duration)> {
     let asked = request.max_messages.max(1) as usize;
     let terms = Terms {
-        queue: QueueName::new(&request.queue)?,
+        queue,
         max_in_flight: limits::at_most("max_messages", asked, limits::BATCH, "messages")?,
         lease: lease(request.lease)?,
         auto_ack: false,
         consumer: "(pull)".into(),
+        address,
     };
     Ok((terms, limits::wait(optional_duration("wait", request.wait)?)?))
 }

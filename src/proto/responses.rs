@@ -56,6 +56,8 @@ pub fn message(queue: &QueueName, message: Message) -> wire::Message {
         state: wire::State::from(message.state).into(),
         attempt: message.attempt,
         last_error: message.last_error,
+        retry: message.retry.as_ref().map(Into::into),
+        expire_time: message.expires.map(Into::into),
     }
 }
 

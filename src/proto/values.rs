@@ -41,6 +41,10 @@ pub fn unix_nanos(field: &str, wire: Timestamp) -> Result<i128> {
     Ok(i128::from(wire.seconds) * i128::from(NANOS) + i128::from(wire.nanos))
 }
 
+pub fn optional_time(field: &str, wire: Option<Timestamp>) -> Result<Option<Time>> {
+    wire.map(|wire| unix_nanos(field, wire).map(Time::from_nanos)).transpose()
+}
+
 impl From<Time> for Timestamp {
     fn from(time: Time) -> Self {
         Self { seconds: (time.0 / 1_000_000) as i64, nanos: (time.0 % 1_000_000) as i32 * 1_000 }

@@ -1,11 +1,20 @@
 //! The flags of `delayq serve`.
 
-use std::{net::SocketAddr, net::ToSocketAddrs, path::PathBuf, time::Duration};
+use std::{
+    net::{SocketAddr, ToSocketAddrs},
+    num::NonZeroUsize,
+    path::PathBuf,
+    time::Duration,
+};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::{Args, ValueEnum, builder::BoolishValueParser};
 
-use crate::domain::{names::QueueName, when};
+use crate::{
+    domain::{names::QueueName, when},
+    gate::TlsFiles,
+    store::{RedisTls, RedisUrl, Target},
+};
 
 #[derive(Args)]
 pub struct Config {
@@ -13,10 +22,16 @@ pub struct Config {
     #[arg(long, env = "DELAYQ_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:50051", value_parser = address)]
     pub listen: SocketAddr,
 
-    /// Use this Redis: redis://, rediss://, redis+unix://, redis+sentinel:// or redis+cluster://
-    // A string, because clap would echo a value that fails to parse, password and all.
-    #[arg(long, env = "DELAYQ_REDIS", value_name = "URL", hide_env_values = true)]
-    pub redis: Option<String>,
+    /// Where to serve the dashboard, /metrics, /healthz and /readyz
+    #[arg(long, env = "DELAYQ_HTTP_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8051", value_parser = address)]
+    pub http_listen: SocketAddr,
+
+    /// The names under which the dashboard is reached, besides localhost and IP addresses
+    #[arg(long, env = "DELAYQ_HTTP_HOSTS", value_name = "NAMES", value_delimiter = ',')]
+    pub http_hosts: Vec<String>,
+
+    #[command(flatten)]
+    pub redis: RedisArgs,
 
     /// Run a Redis of its own, with its data here [default: delayq in the user's data folder]
     #[arg(long, env = "DELAYQ_DATA_DIR", value_name = "DIR", conflicts_with = "redis")]
@@ -30,13 +45,41 @@ pub struct Config {
     #[arg(long, env = "DELAYQ_PREFIX", default_value = "delayq", value_parser = prefix)]
     pub prefix: String,
 
+    /// Answer NOT_FOUND for a queue that CreateQueue has not made
+    #[arg(long, env = "DELAYQ_NO_AUTO_CREATE", value_parser = BoolishValueParser::new())]
+    pub no_auto_create: bool,
+
     /// Start even if Redis may evict messages when it is full
     #[arg(long, env = "DELAYQ_ALLOW_EVICTION", value_parser = BoolishValueParser::new())]
     pub allow_eviction: bool,
 
+    /// Require one of the bearer tokens in this file, which is read again when it changes
+    #[arg(long, env = "DELAYQ_TOKENS", value_name = "PATH")]
+    pub tokens: Option<PathBuf>,
+
+    /// Serve TLS on both ports, with this PEM certificate chain
+    #[arg(long, env = "DELAYQ_TLS_CERT", value_name = "PATH", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+
+    /// The certificate's private key
+    #[arg(long, env = "DELAYQ_TLS_KEY", value_name = "PATH", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
+
+    /// Require a client certificate from this CA
+    #[arg(long, env = "DELAYQ_TLS_CLIENT_CA", value_name = "PATH", requires = "tls_cert")]
+    pub tls_client_ca: Option<PathBuf>,
+
     /// Listen beyond loopback with no authentication
     #[arg(long, env = "DELAYQ_ALLOW_ANONYMOUS", value_parser = BoolishValueParser::new())]
     pub allow_anonymous: bool,
+
+    /// The most gRPC connections; more are closed at once
+    #[arg(long, env = "DELAYQ_MAX_CONNECTIONS", value_name = "N", default_value = "20000")]
+    pub max_connections: NonZeroUsize,
+
+    /// The most streams and waiting Pulls; more get RESOURCE_EXHAUSTED
+    #[arg(long, env = "DELAYQ_MAX_STREAMS", value_name = "N", default_value = "50000")]
+    pub max_streams: NonZeroUsize,
 
     /// How long running calls get to finish when the server stops
     #[arg(long, env = "DELAYQ_GRACE", value_name = "DELAY", default_value = "5s", value_parser = when::delay)]
@@ -49,6 +92,51 @@ pub struct Config {
     /// The form of the log on standard error; RUST_LOG sets its level
     #[arg(long, env = "DELAYQ_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
     pub log_format: LogFormat,
+}
+
+/// The flags that name an existing Redis.
+#[derive(Args)]
+pub struct RedisArgs {
+    /// Use this Redis: redis://, rediss://, redis+unix://, redis+sentinel:// or redis+cluster://
+    // A string, because clap would echo a value that fails to parse, password and all.
+    #[arg(long, env = "DELAYQ_REDIS", value_name = "URL", hide_env_values = true)]
+    pub redis: Option<String>,
+
+    /// Trust this CA for rediss:// [default: the system's]
+    #[arg(long, env = "DELAYQ_REDIS_CA", value_name = "PATH")]
+    redis_ca: Option<PathBuf>,
+
+    /// A client certificate for rediss://
+    #[arg(long, env = "DELAYQ_REDIS_CERT", value_name = "PATH", requires = "redis_key")]
+    redis_cert: Option<PathBuf>,
+
+    /// The client certificate's private key
+    #[arg(long, env = "DELAYQ_REDIS_KEY", value_name = "PATH", requires = "redis_cert")]
+    redis_key: Option<PathBuf>,
+
+    /// Answer Schedule, Cancel and Reschedule only once this many Redis replicas have the write
+    #[arg(long, env = "DELAYQ_MIN_REPLICAS", value_name = "N", default_value_t = 0)]
+    min_replicas: u16,
+}
+
+impl RedisArgs {
+    pub fn url(&self) -> Result<Option<RedisUrl>> {
+        let url = self.redis.as_deref().map(str::parse::<RedisUrl>).transpose();
+        let url = url.map_err(|cause| anyhow!("the Redis URL is not valid: {cause}"))?;
+        ensure!(url.is_some() || self.min_replicas == 0, "--min-replicas needs --redis");
+        ensure!(
+            url.as_ref().is_some_and(|url| url.tls)
+                || (self.redis_ca.is_none() && self.redis_cert.is_none()),
+            "--redis-ca and --redis-cert need a URL that starts with rediss"
+        );
+        Ok(url)
+    }
+
+    pub fn target(&self, url: RedisUrl, prefix: &str) -> Target {
+        let identity = self.redis_cert.clone().zip(self.redis_key.clone());
+        let tls = RedisTls { ca: self.redis_ca.clone(), identity };
+        Target { url, tls, prefix: prefix.into(), min_replicas: self.min_replicas }
+    }
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -70,19 +158,26 @@ pub enum LogFormat {
 
 impl Config {
     pub fn validate(&self) -> Result<()> {
-        if !self.listen.ip().is_loopback() {
+        for address in [self.listen, self.http_listen] {
+            if address.ip().to_canonical().is_loopback() {
+                continue;
+            }
             ensure!(
-                self.redis.is_some() || self.data_dir.is_some(),
-                "{} is beyond loopback, so the store must be named: give --redis or --data-dir",
-                self.listen
+                self.redis.redis.is_some() || self.data_dir.is_some(),
+                "{address} is beyond loopback, so the store must be named: give --redis or --data-dir"
             );
             ensure!(
-                self.allow_anonymous,
-                "{} is beyond loopback and has no authentication: give --allow-anonymous",
-                self.listen
+                self.tokens.is_some() || self.tls_client_ca.is_some() || self.allow_anonymous,
+                "{address} is beyond loopback and has no authentication: give --tokens, \
+                 --tls-client-ca or --allow-anonymous"
             );
         }
         Ok(())
+    }
+
+    pub fn tls(&self) -> Option<TlsFiles> {
+        let (certificate, key) = self.tls_cert.clone().zip(self.tls_key.clone())?;
+        Some(TlsFiles { certificate, key, client_ca: self.tls_client_ca.clone() })
     }
 
     /// Redis often shares the machine, and one thread saturates it on most loads.

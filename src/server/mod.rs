@@ -1,5 +1,6 @@
 //! Assembles a server from its configuration, and takes it down again.
 
+mod checks;
 mod config;
 mod data_dir;
 mod local_redis;
@@ -8,30 +9,49 @@ pub mod logging;
 use std::{
     io::{self, Write},
     net::SocketAddr,
+    sync::Arc,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result};
 use rustix::process::{Resource, getrlimit, setrlimit};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 
-pub use self::config::{Config, LogFormat};
+pub use self::{
+    checks::diagnose,
+    config::{Config, LogFormat, RedisArgs},
+};
 use self::{data_dir::DataDir, local_redis::LocalRedis};
 use crate::{
     engine::{Engine, Options},
+    gate::{Gate, Port, Protocol},
     grpc,
+    metrics::Metrics,
     store::{RedisUrl, Store},
+    web,
 };
+
+const HTTP_CONNECTIONS: usize = 256;
+
+/// What is checked and bound before Redis is touched.
+struct Front {
+    gate: Gate,
+    grpc: TcpListener,
+    http: TcpListener,
+}
 
 /// Serves until `stopping` is cancelled.
 pub async fn run(config: Config, stopping: CancellationToken) -> Result<()> {
     config.validate()?;
-    let url = config.redis.as_deref().map(str::parse::<RedisUrl>).transpose();
-    let url = url.map_err(|cause| anyhow!("the Redis URL is not valid: {cause}"))?;
+    let url = config.redis.url()?;
     raise_file_limit();
-    let listener = bind(config.listen, "--listen").await?;
+    let front = Front {
+        gate: Gate::open(config.tokens.as_deref(), config.tls())?,
+        grpc: bind(config.listen, "--listen")?,
+        http: bind(config.http_listen, "--http-listen")?,
+    };
     if let Some(url) = url {
-        return serve(&config, listener, &url, &url.to_string(), stopping).await;
+        return serve(&config, front, &url.to_string(), url, stopping).await;
     }
 
     let folder = config.data_dir.clone().map_or_else(DataDir::default_path, Ok)?;
@@ -40,34 +60,50 @@ pub async fn run(config: Config, stopping: CancellationToken) -> Result<()> {
         return Ok(());
     };
     let place = format!("{} (its own Redis)", redis.folder.display());
-    let served = serve(&config, listener, &redis.url, &place, stopping).await;
+    let served = serve(&config, front, &place, redis.url.clone(), stopping).await;
     redis.stop().await;
     served
 }
 
 async fn serve(
     config: &Config,
-    listener: TcpListener,
-    url: &RedisUrl,
+    front: Front,
     place: &str,
+    url: RedisUrl,
     stopping: CancellationToken,
 ) -> Result<()> {
-    let store = Store::new(url, &config.prefix);
-    check_redis(&store, config).await?;
-    let engine = Engine::start(store, Options { auto_create: true }).await?;
-    let router = grpc::Router::new(&engine, stopping.clone()).await?;
-    let address = listener.local_addr()?;
+    let metrics = Arc::<Metrics>::default();
+    let store = Store::connect(config.redis.target(url, &config.prefix), metrics.clone()).await?;
+    checks::before_serving(&store, config.allow_eviction).await?;
+    let options =
+        Options { auto_create: !config.no_auto_create, most_streams: config.max_streams.get() };
+    let engine = Engine::start(store, options, metrics).await?;
+
+    let router = grpc::Router::new(&engine, front.gate.clone(), stopping.clone()).await?;
+    let site = web::Site {
+        engine: engine.clone(),
+        gate: front.gate.clone(),
+        hosts: config.http_hosts.clone(),
+        stopping: stopping.clone(),
+    };
+    announce(&front, place)?;
     let closing = CancellationToken::new();
-    let serving = tokio::spawn(grpc::serve(listener, router, closing.clone()));
-    announce(address, place);
-    tracing::info!(%address, data = place, version = env!("CARGO_PKG_VERSION"), "serving");
+    let port = |listener, protocol, most_connections| Port {
+        listener,
+        protocol,
+        most_connections,
+        closing: closing.clone(),
+    };
+    let grpc_port = port(front.grpc, Protocol::Grpc, config.max_connections.get());
+    let calls = tokio::spawn(grpc::serve(grpc_port, router));
+    let pages = tokio::spawn(web::serve(port(front.http, Protocol::Http, HTTP_CONNECTIONS), site));
 
     stopping.cancelled().await;
     tracing::info!("stopping");
     engine.stop();
     closing.cancel();
     let draining = async {
-        let _ = serving.await;
+        let _ = tokio::join!(calls, pages);
         engine.settled().await;
     };
     if tokio::time::timeout(config.grace, draining).await.is_err() {
@@ -76,34 +112,15 @@ async fn serve(
     Ok(())
 }
 
-async fn bind(address: SocketAddr, flag: &str) -> Result<TcpListener> {
-    let bound = TcpListener::bind(address).await;
-    bound.with_context(|| format!("cannot listen on {address} (choose another with {flag})"))
-}
-
-async fn check_redis(store: &Store, config: &Config) -> Result<()> {
-    for node in store.inspect().await? {
-        let address = &node.address;
-        ensure!(
-            node.is_supported(),
-            "Redis at {address} is version {} ({}-bit); delayq needs 64-bit Redis 7.0 or later, or Valkey",
-            node.text("redis_version"),
-            node.text("arch_bits")
-        );
-        ensure!(
-            config.allow_eviction || !node.may_evict(),
-            "Redis at {address} has a memory cap and the eviction policy {}, so it would silently \
-             delete messages when full; set maxmemory-policy to noeviction, or give --allow-eviction",
-            node.text("maxmemory_policy")
-        );
-        if node.text("aof_enabled") == "0" {
-            tracing::warn!(
-                address,
-                "Redis has no append-only file, so a crash loses recent messages"
-            );
-        }
-    }
-    Ok(())
+fn bind(address: SocketAddr, flag: &str) -> Result<TcpListener> {
+    let listen = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        // Every client of a restarted server comes back at once.
+        socket.listen(4_096)
+    };
+    listen().with_context(|| format!("cannot listen on {address} (choose another with {flag})"))
 }
 
 /// Each connection takes a descriptor, and the usual soft limit is 1,024.
@@ -113,14 +130,24 @@ fn raise_file_limit() {
     let _ = setrlimit(Resource::Nofile, limit);
 }
 
-fn announce(address: SocketAddr, place: &str) {
-    let request = r#"{"queue":"demo","text":"hello","when":"5s"}"#;
+fn announce(front: &Front, place: &str) -> io::Result<()> {
+    let (address, http) = (front.grpc.local_addr()?, front.http.local_addr()?);
+    let (scheme, mut flags) =
+        if front.gate.has_tls() { ("https", "") } else { ("http", " -plaintext") };
+    let with_token = format!("{flags} -H \"authorization: Bearer $DELAYQ_TOKEN\"");
+    if front.gate.admit(None).is_err() {
+        flags = &with_token;
+    }
+    let (request, version) =
+        (r#"{"queue":"demo","text":"hello","when":"5s"}"#, env!("CARGO_PKG_VERSION"));
     let _ = writeln!(
         io::stdout(),
-        "delayq {} is ready\n  \
+        "delayq {version} is ready\n  \
          gRPC       {address}\n  \
+         dashboard  {scheme}://{http}\n  \
          data       {place}\n  \
-         try        grpcurl -plaintext -d '{request}' {address} delayq.v1.DelayQueue/Schedule",
-        env!("CARGO_PKG_VERSION")
+         try        grpcurl{flags} -d '{request}' {address} delayq.v1.DelayQueue/Schedule"
     );
+    tracing::info!(%address, %http, data = place, version, "serving");
+    Ok(())
 }

@@ -65,7 +65,6 @@ impl Store {
         for receipt in receipts {
             call.arg(receipt.id.as_str());
         }
-        call.run(|value, _| Ok(reply::vec(value)?.into_iter().map(|code| code == b'y').collect()))
-            .await
+        call.run(|value, _| reply::yes_or_no(value)).await
     }
 }

@@ -131,6 +131,8 @@ fn read_claim(mut fields: Fields, offers: &[Offer], now: Time) -> Result<Claim> 
                 state: State::Leased,
                 attempt: 1,
                 last_error: String::new(),
+                retry: head.retry,
+                expires: head.expires,
             };
             if let Some(progress) = format::read_progress(extra.progress) {
                 message.attempt = progress.attempts.saturating_add(1);

@@ -55,7 +55,7 @@ pub fn put_policy(out: &mut Vec<u8>, policy: &RetryPolicy) {
     }
 }
 
-fn take_policy(mut bytes: &[u8]) -> Option<RetryPolicy> {
+pub fn take_policy(mut bytes: &[u8]) -> Option<RetryPolicy> {
     let (max_attempts, jitter) = (bytes.try_get_u32().ok()?, bytes.try_get_f64().ok()?);
     let delays = std::iter::from_fn(|| take_duration(&mut bytes)).collect();
     RetryPolicy::new(max_attempts, delays, Some(jitter)).ok()
@@ -99,6 +99,8 @@ pub struct Head {
     pub sequence: u64,
     pub due: Time,
     pub created: Time,
+    pub expires: Option<Time>,
+    pub retry: Option<RetryPolicy>,
 }
 
 /// Leaves `record` at its payload.
@@ -106,16 +108,19 @@ pub fn take_head(record: &mut Bytes) -> Option<Head> {
     const EXPIRES: u8 = 2;
     const POLICY: u8 = 4;
     let flags = record.try_get_u8().ok()?;
-    let head = Head {
+    let mut head = Head {
         sequence: take_number(record)?,
         due: take_time(record)?,
         created: take_time(record)?,
+        expires: None,
+        retry: None,
     };
     if flags & EXPIRES != 0 {
-        take_time(record).and(take_duration(record))?;
+        head.expires = take_time(record);
+        take_duration(record)?;
     }
     if flags & POLICY != 0 {
-        take_counted(record)?;
+        head.retry = take_policy(&take_counted(record)?);
     }
     Some(head)
 }
@@ -155,9 +160,11 @@ struct StoredSettings {
     keep_done: u64,
     #[prost(uint64, tag = "6")]
     keep_dead: u64,
+    #[prost(bool, tag = "15")]
+    deleting: bool,
 }
 
-pub fn write_settings(settings: &Settings) -> Vec<u8> {
+pub fn write_settings(settings: &Settings, deleting: bool) -> Vec<u8> {
     let mut retry = Vec::new();
     put_policy(&mut retry, &settings.retry);
     StoredSettings {
@@ -167,20 +174,23 @@ pub fn write_settings(settings: &Settings) -> Vec<u8> {
         capacity: settings.capacity,
         keep_done: micros(settings.keep_done),
         keep_dead: micros(settings.keep_dead),
+        deleting,
     }
     .encode_to_vec()
 }
 
-pub fn read_settings(bytes: &[u8]) -> Option<Settings> {
+/// Also says whether the queue is being deleted.
+pub fn read_settings(bytes: &[u8]) -> Option<(Settings, bool)> {
     let stored = StoredSettings::decode(bytes).ok()?;
-    Some(Settings {
+    let settings = Settings {
         partitions: Some(stored.partitions as usize).filter(|count| (1..=256).contains(count))?,
         paused: stored.paused,
         retry: take_policy(&stored.retry)?,
         capacity: stored.capacity,
         keep_done: Duration::from_micros(stored.keep_done),
         keep_dead: Duration::from_micros(stored.keep_dead),
-    })
+    };
+    Some((settings, stored.deleting))
 }
 
 /// One partition's share of the settings, as its scripts read it.

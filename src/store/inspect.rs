@@ -2,9 +2,14 @@
 
 use std::collections::HashMap;
 
+use futures_util::future::join_all;
 use redis::Value;
 
-use super::{Store, redis::Lane, reply};
+use super::{
+    Store,
+    redis::{Lane, Node},
+    reply,
+};
 use crate::domain::error::Result;
 
 pub struct NodeInfo {
@@ -37,17 +42,17 @@ impl NodeInfo {
 
 impl Store {
     /// One report from each primary.
-    pub async fn inspect(&self) -> Result<Vec<NodeInfo>> {
-        let mut reports = Vec::new();
-        for node in self.redis.primaries().await? {
-            let text = match node.send(Lane::Deliver, &redis::cmd("INFO")).await? {
-                Value::VerbatimString { text, .. } => text,
-                value => String::from_utf8_lossy(&reply::vec(value)?).into_owned(),
-            };
-            let pairs = text.lines().filter_map(|line| line.split_once(':'));
-            let fields = pairs.map(|(name, value)| (name.into(), value.into())).collect();
-            reports.push(NodeInfo { address: node.address.to_string(), fields });
-        }
-        Ok(reports)
+    pub async fn inspect(&self) -> Vec<Result<NodeInfo>> {
+        join_all(self.redis.primaries().iter().map(|node| inspect(node))).await
     }
+}
+
+pub(super) async fn inspect(node: &Node) -> Result<NodeInfo> {
+    let text = match node.send(Lane::Survey, &redis::cmd("INFO")).await? {
+        Value::VerbatimString { text, .. } => text,
+        value => String::from_utf8_lossy(&reply::vec(value)?).into_owned(),
+    };
+    let pairs = text.lines().filter_map(|line| line.split_once(':'));
+    let fields = pairs.map(|(name, value)| (name.into(), value.into())).collect();
+    Ok(NodeInfo { address: node.address.to_string(), fields })
 }

@@ -40,8 +40,10 @@ impl Store {
             format::put_payload(&mut buffer, &message.payload);
             call.arg(&buffer);
         }
-        call.run(|value, _| {
+        call.run(|value, now| {
             let outcomes = reply::vec(value)?;
+            let stored = outcomes.iter().step_by(9).filter(|outcome| b"cr".contains(outcome));
+            self.metrics.scheduled(&partition.label.queue, now, stored.count());
             let read = |(bytes, new): (&[u8; 9], &&NewMessage)| {
                 read_scheduled(bytes, &partition.label.queue, &new.id)
             };
@@ -100,7 +102,7 @@ impl Store {
         partition: &Partition,
         id: &MessageId,
     ) -> Result<Reply<Option<Message>>, StoreError> {
-        let mut call = self.call(&scripts::GET, partition, Lane::Deliver);
+        let mut call = self.call(&scripts::GET, partition, Lane::Survey);
         call.arg(id.as_str());
         call.run(|value, _| match value {
             Value::Nil => Ok(None),
@@ -161,5 +163,7 @@ pub fn read_view(mut view: Fields) -> Result<Message> {
         attempt: view.number()? as u32,
         last_error: view.text()?,
         payload: format::salvage_payload(view.bytes()?),
+        retry: format::take_policy(&view.vec()?),
+        expires: Some(view.time()?).filter(|time| time.0 > 0),
     })
 }

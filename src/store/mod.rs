@@ -2,6 +2,7 @@
 
 mod answers;
 mod claims;
+mod diagnosis;
 mod format;
 mod inspect;
 mod keys;
@@ -10,21 +11,28 @@ mod partition;
 mod redis;
 mod registry;
 mod reply;
+mod roll_call;
 mod scripts;
 mod signals;
+mod survey;
+
+use std::sync::Arc;
 
 pub use self::{
     claims::{CLAIM_BYTES, Offer},
     keys::Label,
     partition::{Partition, Reply, SLICE, SLICE_BYTES, StoreError},
-    redis::RedisUrl,
+    redis::{RedisTls, RedisUrl},
     registry::Definition,
+    roll_call::{Answer, Question},
     signals::{Hint, HintKind, Listener, News, Notice, Pulse, Signal},
+    survey::{Listed, Walk},
 };
 use self::{
     keys::{KeyGroup, Namespace},
     redis::Redis,
 };
+use crate::{domain::error::Result, metrics::Metrics};
 
 /// One server's handle on the data under one prefix.
 pub struct Store {
@@ -33,21 +41,43 @@ pub struct Store {
     registry: KeyGroup,
     /// Random, and new at each start.
     replica: u32,
+    metrics: Arc<Metrics>,
+}
+
+/// How to reach and use a Redis.
+pub struct Target {
+    pub url: RedisUrl,
+    pub tls: RedisTls,
+    pub prefix: String,
+    pub min_replicas: u16,
 }
 
 impl Store {
-    /// Connects when first used.
-    pub fn new(url: &RedisUrl, prefix: &str) -> Self {
-        let names = Namespace::new(prefix, url.login.database);
-        Self {
-            redis: Redis::new(url),
+    pub async fn connect(target: Target, metrics: Arc<Metrics>) -> anyhow::Result<Self> {
+        let names = Namespace::new(&target.prefix, target.url.login.database);
+        Ok(Self {
+            redis: Redis::connect(target.url, &target.tls, target.min_replicas).await?,
             registry: names.registry(),
             names,
             replica: fastrand::u32(..),
-        }
+            metrics,
+        })
     }
 
     pub fn replica(&self) -> u32 {
         self.replica
+    }
+
+    pub fn is_cluster(&self) -> bool {
+        self.redis.is_cluster()
+    }
+
+    pub fn shards(&self) -> usize {
+        self.redis.primaries().len()
+    }
+
+    /// Asks Sentinel or the cluster where the primaries are, and says whether any has changed.
+    pub async fn find_primaries(&self) -> Result<bool> {
+        self.redis.refresh().await
     }
 }

@@ -85,15 +85,28 @@ impl Store {
         format::put_number(&mut context, partition.generation);
         format::put_number(&mut context, 0);
         context.put_u32(self.replica);
-        context.put_u8(0);
+        context.put_u8((lane == Lane::Produce && self.redis.min_replicas > 0).into());
         let mut command = script.call(&partition.keys.keys, 8, 0);
         command.arg(context).arg(&self.names.hints).arg(&partition.tag);
         Call { store: self, script, slot: partition.keys.slot, lane, command }
     }
 
+    pub(super) async fn run(
+        &self,
+        script: &Script,
+        slot: u16,
+        lane: Lane,
+        command: &Cmd,
+    ) -> Result<Value> {
+        let started = Instant::now();
+        let reply = self.redis.send(slot, lane, command, &script.source).await;
+        self.metrics.redis_call(script.name, started.elapsed(), reply.as_ref().err());
+        reply
+    }
+
     /// Does a slice of the partition's chores, and returns when the next is due.
     pub async fn upkeep(&self, partition: &Partition) -> Result<Reply<Time>, StoreError> {
-        let call = self.call(&scripts::UPKEEP, partition, Lane::Deliver);
+        let call = self.call(&scripts::UPKEEP, partition, Lane::Survey);
         call.run(|value, _| reply::number(&value).map(Time)).await
     }
 }
@@ -111,8 +124,7 @@ impl Call<'_> {
     ) -> Result<Reply<T>, StoreError> {
         let started = Instant::now();
         loop {
-            let sent =
-                self.store.redis.send(self.slot, self.lane, &self.command, &self.script.source);
+            let sent = self.store.run(self.script, self.slot, self.lane, &self.command);
             let mut frame = Fields::of(sent.await?)?;
             let (status, now) = (frame.vec()?, frame.time()?);
             return match status.as_slice() {

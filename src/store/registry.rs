@@ -1,13 +1,11 @@
 //! The registry, which says what queues exist. Each partition has a copy of its queue's settings.
 
-use redis::Value;
-
 use super::{
     Partition, Store, StoreError, format,
     partition::unknown_format,
     redis::Lane,
-    reply::Fields,
-    scripts::{self, Script},
+    reply::{self, Fields},
+    scripts,
 };
 use crate::domain::{
     error::{Error, Result},
@@ -15,51 +13,74 @@ use crate::domain::{
     settings::Settings,
 };
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Definition {
     /// Rises each time a queue of this name is created.
     pub generation: u64,
     /// Rises with each change.
     pub revision: u64,
     pub settings: Settings,
+    /// The deletion is decided, and whoever sees this must finish it.
+    pub deleting: bool,
 }
 
 /// What the registry holds after a call.
 pub struct Entry {
     pub definition: Option<Definition>,
+    pub changed: bool,
 }
 
 impl Store {
     pub async fn definition(&self, queue: &QueueName) -> Result<Option<Definition>> {
-        Ok(self.registry(&scripts::REGISTRY, queue, "get", &[], &[]).await?.definition)
+        Ok(self.registry(queue, "get", None).await?.definition)
     }
 
     /// Creates the queue unless it exists.
-    pub async fn register(&self, queue: &QueueName, settings: &Settings) -> Result<Entry> {
-        let settings = format::write_settings(settings);
-        self.registry(&scripts::REGISTER, queue, "create", &[], &settings).await
+    pub async fn register(&self, queue: &QueueName, settings: Settings) -> Result<Entry> {
+        self.registry(queue, "create", Some(&Definition { settings, ..Definition::default() }))
+            .await
+    }
+
+    /// Stores `edited` under the next revision, unless the queue has changed since it was read.
+    pub async fn revise(
+        &self,
+        queue: &QueueName,
+        edited: &Definition,
+    ) -> Result<Option<Definition>> {
+        let entry = self.registry(queue, "replace", Some(edited)).await?;
+        Ok(entry.definition.filter(|_| entry.changed))
+    }
+
+    pub async fn unregister(&self, queue: &QueueName, definition: &Definition) -> Result<()> {
+        self.registry(queue, "remove", Some(definition)).await.map(drop)
     }
 
     async fn registry(
         &self,
-        script: &Script,
         queue: &QueueName,
         action: &str,
-        expected: &[u8],
-        settings: &[u8],
+        definition: Option<&Definition>,
     ) -> Result<Entry> {
-        let mut command = script.call(&self.registry.keys, 5, settings.len());
-        command.arg(format::VERSION).arg(queue.as_str()).arg(action).arg(expected).arg(settings);
-        let reply = self.redis.send(self.registry.slot, Lane::Deliver, &command, &script.source);
-        let mut fields = Fields::of(reply.await?)?;
-        let status = fields.vec()?;
+        let script = if action == "create" { &scripts::REGISTER } else { &scripts::REGISTRY };
+        let mut command = script.call(&self.registry.keys, 6, 0);
+        command.arg(format::VERSION).arg(queue.as_str()).arg(action);
+        if let Some(definition) = definition {
+            let mut expected = Vec::new();
+            format::put_number(&mut expected, definition.generation);
+            format::put_number(&mut expected, definition.revision);
+            command
+                .arg(expected)
+                .arg(format::write_settings(&definition.settings, definition.deleting));
+        }
+        let lane = if definition.is_some() { Lane::Produce } else { Lane::Survey };
+        let mut fields = Fields::of(self.run(script, self.registry.slot, lane, &command).await?)?;
+        let (status, entry) = (fields.vec()?, fields.vec()?);
         if status == b"format" {
             return Err(unknown_format());
         }
-        let entry = Some(fields.vec()?).filter(|entry| !entry.is_empty());
         let damaged = || Error::Internal(format!("the definition of queue {queue} is damaged"));
-        let definition = entry.map(|entry| read_definition(&entry).ok_or_else(damaged));
-        Ok(Entry { definition: definition.transpose()? })
+        let definition = (!entry.is_empty()).then(|| read_definition(&entry).ok_or_else(damaged));
+        Ok(Entry { definition: definition.transpose()?, changed: status == b"changed" })
     }
 
     /// Up to `limit` queue names in order, starting after `after`.
@@ -71,7 +92,7 @@ impl Store {
         let from = after.map_or_else(|| "-".into(), |name| format!("({name}"));
         let mut command = redis::cmd("ZRANGE");
         command.arg(&self.registry.keys[1]).arg(from).arg(&["+", "BYLEX", "LIMIT", "0"]).arg(limit);
-        let reply: Value = self.redis.send(self.registry.slot, Lane::Deliver, &command, "").await?;
+        let reply = self.redis.send(self.registry.slot, Lane::Survey, &command, "").await?;
         let names = Fields::of(reply)?.each(Fields::text)?;
         Ok(names.iter().filter_map(|name| QueueName::new(name).ok()).collect())
     }
@@ -82,16 +103,25 @@ impl Store {
         partition: &Partition,
         definition: &Definition,
     ) -> Result<(), StoreError> {
-        let mut call = self.call(&scripts::CONFIGURE, partition, Lane::Deliver);
+        let mut call = self.call(&scripts::CONFIGURE, partition, Lane::Survey);
         call.arg(definition.revision).arg(format::partition_settings(&definition.settings));
         call.run(|_, _| Ok(())).await.map(drop)
+    }
+
+    /// Says whether the partition was empty, and now takes nothing new.
+    pub async fn seal(&self, partition: &Partition) -> Result<bool, StoreError> {
+        let call = self.call(&scripts::SEAL, partition, Lane::Produce);
+        Ok(call.run(|value, _| reply::number(&value)).await?.value == 1)
+    }
+
+    pub async fn drop_partition(&self, partition: &Partition) -> Result<(), StoreError> {
+        self.call(&scripts::DROP, partition, Lane::Produce).run(|_, _| Ok(())).await.map(drop)
     }
 }
 
 fn read_definition(mut entry: &[u8]) -> Option<Definition> {
-    Some(Definition {
-        generation: format::take_number(&mut entry)?,
-        revision: format::take_number(&mut entry)?,
-        settings: format::read_settings(entry)?,
-    })
+    let (generation, revision) =
+        (format::take_number(&mut entry)?, format::take_number(&mut entry)?);
+    let (settings, deleting) = format::read_settings(entry)?;
+    Some(Definition { generation, revision, settings, deleting })
 }

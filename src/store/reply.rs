@@ -83,8 +83,9 @@ pub fn number(value: &Value) -> Result<u64> {
 }
 
 pub fn state(name: &[u8]) -> Result<State> {
-    [State::Scheduled, State::Leased, State::Dead, State::Done, State::Cancelled]
-        .into_iter()
-        .find(|state| state.name().as_bytes() == name)
-        .ok_or_else(unexpected)
+    State::ALL.into_iter().find(|state| state.name().as_bytes() == name).ok_or_else(unexpected)
+}
+
+pub fn yes_or_no(value: Value) -> Result<Vec<bool>> {
+    Ok(vec(value)?.into_iter().map(|code| code == b'y').collect())
 }

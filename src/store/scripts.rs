@@ -21,7 +21,9 @@ const MODULES: &[(&str, &str)] = modules![
     "partition",
     "record",
     "script",
+    "treatment",
     "view",
+    "walk",
 ];
 
 /// A full Redis refuses a script that adds messages before it starts.
@@ -32,7 +34,7 @@ const DRAINS: &str = "#!lua flags=allow-oom";
 macro_rules! scripts {
     ($($name:ident: $header:ident $file:literal;)*) => {
         $(pub static $name: LazyLock<Script> = LazyLock::new(|| {
-            Script::link($header, include_str!(concat!("lua/", $file, ".lua")))
+            Script::link($file, $header, include_str!(concat!("lua/", $file, ".lua")))
         });)*
     };
 }
@@ -43,8 +45,11 @@ scripts! {
     CANCEL: DRAINS "cancel";
     CLAIM: DRAINS "claim";
     CONFIGURE: DRAINS "configure";
+    DROP: DRAINS "drop";
     EXTEND: DRAINS "extend";
+    FORECAST: DRAINS "forecast";
     GET: DRAINS "get";
+    LIST: DRAINS "list";
     NACK: DRAINS "nack";
     PULSE: DRAINS "pulse";
     REGISTER: ADDS "registry";
@@ -52,23 +57,28 @@ scripts! {
     RELEASE: DRAINS "release";
     RESCHEDULE: DRAINS "reschedule";
     SCHEDULE: ADDS "schedule";
+    SEAL: DRAINS "seal";
+    STATS: DRAINS "stats";
+    TREAT_IDS: DRAINS "treat_ids";
+    TREAT_MATCHING: DRAINS "treat_matching";
     UPKEEP: DRAINS "upkeep";
 }
 
 pub struct Script {
+    pub name: &'static str,
     pub source: String,
     hash: String,
 }
 
 impl Script {
     /// Redis has no `require`, so each module goes in front of its first user, and runs once.
-    fn link(header: &str, main: &str) -> Self {
+    fn link(name: &'static str, header: &str, main: &str) -> Self {
         let mut source = format!(
             "{header}\nlocal modules = {{}}\nlocal function require(name) return modules[name] end\n"
         );
         add_requirements(main, &mut Vec::new(), &mut source);
         source.push_str(main);
-        Self { hash: redis::Script::new(&source).get_hash().into(), source }
+        Self { name, hash: redis::Script::new(&source).get_hash().into(), source }
     }
 
     /// The start of a call, with space for about `arguments` more of `bytes` in all.

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use bytes::Buf;
+use bytes::{Buf, BufMut};
 use futures_util::StreamExt;
+use prost::Message;
 use redis::aio::PubSubStream;
 
 use super::{
-    Label, Store, format,
+    Answer, Label, Question, Store, format,
     redis::{Lane, Node},
     reply, scripts,
 };
@@ -20,8 +21,13 @@ use crate::domain::{
 pub enum Signal {
     Hint(Hint),
     Notice(Notice),
-    /// This replica's own pulse, which proves that everything sent before it has arrived.
-    Echo(u64),
+    /// A replica's pulse. One's own proves that everything sent before it has arrived.
+    Echo {
+        replica: u32,
+        number: u64,
+    },
+    Question(Question),
+    Answer(Answer),
 }
 
 pub struct Hint {
@@ -76,7 +82,12 @@ impl Signal {
     fn read(mut bytes: &[u8]) -> Option<Self> {
         let kind = match bytes.try_get_u8().ok()? {
             b'n' => return Notice::take(&mut bytes).map(Self::Notice),
-            b'e' => return format::take_number(&mut bytes).map(Self::Echo),
+            b'e' => {
+                let replica = bytes.try_get_u32().ok()?;
+                return Some(Self::Echo { replica, number: format::take_number(&mut bytes)? });
+            }
+            b'q' => return Question::decode(bytes).ok().map(Self::Question),
+            b'a' => return Answer::read(bytes).map(Self::Answer),
             b'd' => HintKind::Due,
             b'c' => HintKind::Chore,
             b's' => HintKind::Settings,
@@ -100,33 +111,46 @@ impl Listener {
     }
 }
 
-/// Sends echoes through the node that a `Listener` listens to.
-pub struct Pulse {
-    node: Arc<Node>,
-    channel: String,
-}
+/// The node that a `Listener` listens to.
+pub struct Pulse(Arc<Node>);
 
-impl Pulse {
-    /// Returns the node's time.
-    pub async fn beat(&self, number: u64) -> Result<Time> {
-        let mut echo = vec![b'e'];
-        format::put_number(&mut echo, number);
-        let mut command = scripts::PULSE.call(&[], 2, 0);
-        command.arg(&self.channel).arg(echo);
-        let now = self.node.run(Lane::Deliver, &command, &scripts::PULSE.source).await?;
-        reply::number(&now).map(Time)
-    }
+pub struct Beat {
+    pub now: Time,
+    /// How many echoes should come back.
+    pub echoes: u64,
 }
 
 impl Store {
     /// Subscribes on one primary. Each new `attempt` tries the next, if there are several.
     pub async fn listen(&self, attempt: usize) -> Result<(Listener, Pulse)> {
-        let primaries = self.redis.primaries().await?;
+        let primaries = self.redis.primaries();
         let node = attempt.checked_rem(primaries.len()).map(|index| primaries[index].clone());
         let node = node.ok_or_else(|| Error::Unavailable("Redis has no primary".into()))?;
-        let channel = self.names.replica_channel(self.replica);
-        let channels = [self.names.hints.clone(), channel.clone()];
+        let channels = [self.names.hints.clone(), self.names.replica_channel(self.replica)];
         let pubsub = node.dialer.subscribe(&node.address, &channels).await?;
-        Ok((Listener(pubsub.into_on_message()), Pulse { node, channel }))
+        Ok((Listener(pubsub.into_on_message()), Pulse(node)))
+    }
+
+    /// Sends an echo through every primary, and waits only for the one that is listened to.
+    /// `None` if that is no longer a primary.
+    pub async fn beat(&self, Pulse(node): &Pulse, number: u64) -> Result<Option<Beat>> {
+        let primaries = self.redis.primaries();
+        if !primaries.iter().any(|primary| primary.address == node.address) {
+            return Ok(None);
+        }
+        let mut echo = vec![b'e'];
+        echo.put_u32(self.replica);
+        format::put_number(&mut echo, number);
+        let mut command = scripts::PULSE.call(&[], 2, 0);
+        command.arg(&self.names.hints).arg(echo);
+        let send = |node: &Arc<Node>| {
+            let (node, command) = (node.clone(), command.clone());
+            async move { node.run(Lane::Deliver, &command, &scripts::PULSE.source, 0).await }
+        };
+        for other in primaries.iter().filter(|primary| primary.address != node.address) {
+            tokio::spawn(send(other));
+        }
+        let now = Time(reply::number(&send(node).await?)?);
+        Ok(Some(Beat { now, echoes: primaries.len() as u64 }))
     }
 }

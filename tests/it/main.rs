@@ -3,8 +3,10 @@
 
 mod support;
 
+mod admin;
 mod answers;
 mod bad_input;
+mod bulk;
 mod cancel;
 mod command_line;
 mod damage;

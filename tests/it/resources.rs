@@ -52,6 +52,13 @@ async fn keys_and_memory_return_to_the_baseline() {
     .await;
     until("all have expired", async || w.redis.data_keys().is_empty()).await;
 
+    w.fill(COUNT, HOUR).await;
+    w.admin()
+        .purge(PurgeRequest { queue: "q".into(), all: true, ..Default::default() })
+        .await
+        .unwrap();
+    assert_eq!(w.redis.data_keys(), NONE);
+
     // Redis itself keeps scripts, buffers and statistics for each command used.
     until("memory is back", async || w.redis.info("used_memory") < baseline + (1 << 20)).await;
 }

@@ -1,6 +1,6 @@
--- Sends a numbered echo to the caller's own channel. A read-only or failing node refuses it.
+-- Publishes a numbered echo. A read-only or failing node refuses it.
 --
--- ARGV   1  the caller's channel   2  the echo
+-- ARGV   1  the channel   2  the echo
 -- Reply  Redis's time
 -- Work   constant
 local channel, echo = ARGV[1], ARGV[2]

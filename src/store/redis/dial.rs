@@ -1,6 +1,6 @@
 //! Opens connections to Redis nodes.
 
-use std::{io, time::Duration};
+use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
 use redis::{
     AsyncConnectionConfig, RedisConnectionInfo, RedisResult,
@@ -11,12 +11,17 @@ use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpStream, UnixStream},
 };
+use tokio_rustls::{
+    TlsConnector,
+    rustls::{ClientConfig, RootCertStore, pki_types::ServerName},
+};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     fault::Fault,
     url::{Address, Login},
 };
+use crate::pem;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_millis(1_500);
 
@@ -29,13 +34,46 @@ pub struct Connection {
     pub driver: AbortOnDropHandle<()>,
 }
 
+/// For `rediss` URLs.
+#[derive(Default)]
+pub struct RedisTls {
+    /// Without it, the system's authorities are trusted.
+    pub ca: Option<PathBuf>,
+    /// A client certificate and its key.
+    pub identity: Option<(PathBuf, PathBuf)>,
+}
+
+impl RedisTls {
+    pub(super) fn connector(&self) -> anyhow::Result<TlsConnector> {
+        let mut roots = RootCertStore::empty();
+        match &self.ca {
+            Some(path) => roots = pem::roots(path, &pem::read(path)?)?,
+            None => drop(
+                roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs),
+            ),
+        }
+        let config = ClientConfig::builder_with_provider(pem::provider())
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots);
+        let config = match &self.identity {
+            Some((certificate, key)) => config.with_client_auth_cert(
+                pem::certificates(certificate, &pem::read(certificate)?)?,
+                pem::key(key, &pem::read(key)?)?,
+            )?,
+            None => config.with_no_client_auth(),
+        };
+        Ok(Arc::new(config).into())
+    }
+}
+
 #[derive(Clone)]
 pub struct Dialer {
     info: RedisConnectionInfo,
+    tls: Option<TlsConnector>,
 }
 
 impl Dialer {
-    pub fn new(login: &Login) -> Self {
+    pub fn new(login: &Login, tls: Option<TlsConnector>) -> Self {
         let mut info = RedisConnectionInfo::default().set_skip_set_lib_name();
         if let Some(user) = &login.user {
             info = info.set_username(user);
@@ -43,7 +81,7 @@ impl Dialer {
         if let Some(password) = &login.password {
             info = info.set_password(password);
         }
-        Self { info: info.set_db(login.database.into()) }
+        Self { info: info.set_db(login.database.into()), tls }
     }
 
     pub async fn connect(&self, address: &Address) -> Result<Connection, Fault> {
@@ -92,6 +130,8 @@ impl Dialer {
         stream.set_nodelay(true)?;
         let keepalive = TcpKeepalive::new().with_time(Duration::from_secs(30));
         SockRef::from(&stream).set_tcp_keepalive(&keepalive)?;
-        Ok(Box::new(stream))
+        let Some(tls) = &self.tls else { return Ok(Box::new(stream)) };
+        let name = ServerName::try_from(host.clone()).map_err(io::Error::other)?;
+        Ok(Box::new(tls.connect(name, stream).await?))
     }
 }

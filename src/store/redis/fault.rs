@@ -56,14 +56,9 @@ impl Fault {
     }
 }
 
-/// An empty host in a redirection means the host that sent it.
 fn redirect(target: &str, from: &Address) -> Option<Address> {
     let (host, port) = target.rsplit_once(':')?;
-    let host = match from {
-        Address::Tcp { host: same, .. } if host.is_empty() => same,
-        _ => host,
-    };
-    Some(Address::Tcp { host: host.into(), port: port.parse().ok()? })
+    Some(from.neighbour(host, port.parse().ok()?))
 }
 
 impl From<Fault> for Error {

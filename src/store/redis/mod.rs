@@ -1,22 +1,34 @@
 //! Reaches the right Redis node, and tries again only what certainly did not run.
+//!
+//! The client library's own Cluster and Sentinel modes are not used: the first sends a command
+//! again after a broken connection, and the second does not follow a failover.
 
 mod dial;
+mod discover;
 mod fault;
 mod node;
 mod url;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use parking_lot::{Mutex, RwLock};
 use redis::{Cmd, Value};
 use tokio::time::Instant;
 
-use self::dial::Dialer;
+use self::{
+    dial::Dialer,
+    discover::Layout,
+    url::{Address, Topology},
+};
 pub use self::{
+    dial::RedisTls,
     fault::Fault,
     node::{Lane, Node},
     url::RedisUrl,
 };
-use crate::domain::error::Result;
+use crate::domain::error::{Error, Result};
+
+const SLOTS: u16 = 16_384;
 
 /// How long a command that has not run is tried again, which rides out a quick restart.
 const PATIENCE: Duration = Duration::from_millis(1_500);
@@ -24,31 +36,97 @@ const RETRY_PAUSE: Duration = Duration::from_millis(50);
 
 /// The cluster slot of a hash tag.
 pub fn slot(tag: &str) -> u16 {
-    crc16::State::<crc16::XMODEM>::calculate(tag.as_bytes()) % 16_384
+    crc16::State::<crc16::XMODEM>::calculate(tag.as_bytes()) % SLOTS
 }
 
 pub struct Redis {
-    node: Arc<Node>,
+    url: RedisUrl,
+    dialer: Dialer,
+    sentinels: Vec<Node>,
+    /// Writes on the producers' lane wait for this many replicas.
+    pub min_replicas: u16,
+    nodes: Mutex<HashMap<Address, Arc<Node>>>,
+    layout: RwLock<Layout>,
 }
 
 impl Redis {
-    pub fn new(url: &RedisUrl) -> Self {
-        Self { node: Arc::new(Node::new(url.addresses[0].clone(), Dialer::new(&url.login))) }
+    pub async fn connect(url: RedisUrl, tls: &RedisTls, min_replicas: u16) -> anyhow::Result<Self> {
+        let connector = url.tls.then(|| tls.connector()).transpose()?;
+        let sentinel = |address: &Address| {
+            Node::new(address.clone(), Dialer::new(&url.sentinel_login, connector.clone()))
+        };
+        let redis = Self {
+            dialer: Dialer::new(&url.login, connector.clone()),
+            sentinels: match url.topology {
+                Topology::Sentinel { .. } => url.addresses.iter().map(sentinel).collect(),
+                _ => Vec::new(),
+            },
+            url,
+            min_replicas,
+            nodes: Mutex::default(),
+            layout: RwLock::default(),
+        };
+        redis.refresh().await?;
+        Ok(redis)
     }
 
-    pub async fn primaries(&self) -> Result<Vec<Arc<Node>>> {
-        Ok(vec![self.node.clone()])
+    pub fn is_cluster(&self) -> bool {
+        self.url.topology == Topology::Cluster
+    }
+
+    /// Asks where the primaries are, and says whether that has changed.
+    pub async fn refresh(&self) -> Result<bool> {
+        let new = self.discover().await?;
+        let mut layout = self.layout.write();
+        let changed = layout.ranges != new.ranges;
+        self.nodes.lock().retain(|address, _| new.members.contains(address));
+        *layout = new;
+        Ok(changed)
+    }
+
+    pub fn primaries(&self) -> Vec<Arc<Node>> {
+        let mut primaries: Vec<Arc<Node>> = Vec::new();
+        for (_, address) in &self.layout.read().ranges {
+            if !primaries.iter().any(|node| node.address == *address) {
+                primaries.push(self.node(address));
+            }
+        }
+        primaries
+    }
+
+    fn node(&self, address: &Address) -> Arc<Node> {
+        let mut nodes = self.nodes.lock();
+        nodes.get(address).cloned().unwrap_or_else(|| {
+            let node = Arc::new(Node::new(address.clone(), self.dialer.clone()));
+            nodes.insert(address.clone(), node.clone());
+            node
+        })
+    }
+
+    fn owner(&self, slot: u16) -> Result<Arc<Node>> {
+        let layout = self.layout.read();
+        let owner = layout.ranges.iter().find(|(slots, _)| slots.contains(&slot));
+        let orphan = || Error::Unavailable(format!("no node of the cluster serves slot {slot}"));
+        owner.map(|(_, address)| self.node(address)).ok_or_else(orphan)
     }
 
     /// Sends `command` to the node that has `slot`. If it is a script that the node lacks,
     /// `source` is loaded first.
-    pub async fn send(&self, _slot: u16, lane: Lane, command: &Cmd, source: &str) -> Result<Value> {
+    pub async fn send(&self, slot: u16, lane: Lane, command: &Cmd, source: &str) -> Result<Value> {
         let give_up = Instant::now() + PATIENCE;
+        let replicas = if lane == Lane::Produce { self.min_replicas } else { 0 };
+        let (mut node, mut redirected) = (self.owner(slot)?, false);
         loop {
-            match self.node.run(lane, command, source).await {
+            match node.run(lane, command, source, replicas).await {
                 Ok(reply) => return Ok(reply),
-                Err(Fault::NotRun(_) | Fault::NoScript) if Instant::now() < give_up => {
+                Err(Fault::Moved(address)) if self.is_cluster() && !redirected => {
+                    (node, redirected) = (self.node(&address), true);
+                }
+                Err(Fault::NotRun(_) | Fault::NoScript | Fault::Moved(_))
+                    if Instant::now() < give_up =>
+                {
                     tokio::time::sleep(RETRY_PAUSE).await;
+                    (node, redirected) = (self.owner(slot)?, false);
                 }
                 Err(fault) => return Err(fault.into()),
             }

@@ -12,15 +12,19 @@ use super::{
 };
 
 const REPLY_TIMEOUT: Duration = Duration::from_secs(3);
+const WAIT_MILLIS: u32 = 1_000;
 const REDIAL_PAUSE: Duration = Duration::from_millis(50);
 
-/// Each lane has a connection of its own, so that a burst of writes does not make claims late.
+/// Each lane has a connection of its own, so that neither a burst of writes nor their wait for
+/// replicas makes claims late.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lane {
     /// Schedule, Cancel and Reschedule.
     Produce,
-    /// Everything else.
+    /// Claims and answers.
     Deliver,
+    /// What operators and upkeep ask.
+    Survey,
 }
 
 #[derive(Default)]
@@ -35,7 +39,7 @@ enum Line {
 pub struct Node {
     pub address: Address,
     pub dialer: Dialer,
-    lines: [Mutex<Line>; 2],
+    lines: [Mutex<Line>; 3],
 }
 
 impl Node {
@@ -44,22 +48,53 @@ impl Node {
     }
 
     pub async fn send(&self, lane: Lane, command: &Cmd) -> Result<Value, Fault> {
-        self.exchange(lane, |mut line| async move {
-            line.send_packed_command(command).await?.extract_error()
-        })
-        .await
+        self.send_confirmed(lane, command, 0).await
     }
 
-    /// Like `send`, for an EVALSHA of `source`.
-    pub async fn run(&self, lane: Lane, command: &Cmd, source: &str) -> Result<Value, Fault> {
-        match self.send(lane, command).await {
+    /// Like `send`, for an EVALSHA of `source` whose writes must reach `replicas` replicas.
+    pub async fn run(
+        &self,
+        lane: Lane,
+        command: &Cmd,
+        source: &str,
+        replicas: u16,
+    ) -> Result<Value, Fault> {
+        match self.send_confirmed(lane, command, replicas).await {
             Err(Fault::NoScript) => {
                 let mut load = redis::cmd("SCRIPT");
                 load.arg("LOAD").arg(source);
                 self.send(lane, &load).await.map_err(Fault::before_sending)?;
-                self.send(lane, command).await
+                self.send_confirmed(lane, command, replicas).await
             }
             reply => reply,
+        }
+    }
+
+    async fn send_confirmed(
+        &self,
+        lane: Lane,
+        command: &Cmd,
+        replicas: u16,
+    ) -> Result<Value, Fault> {
+        let talk = |mut line: MultiplexedConnection| async move {
+            let reply = line.send_packed_command(command).await?.extract_error()?;
+            if replicas == 0 {
+                return Ok((reply, 0));
+            }
+            // WAIT covers only its own connection. The command has run, so no error from here on
+            // may pass for one that is safe to try again.
+            let wait = redis::cmd("WAIT").arg(replicas).arg(WAIT_MILLIS).to_owned();
+            Ok(match line.send_packed_command(&wait).await? {
+                Value::Int(confirmed) => (reply, confirmed),
+                _ => (reply, 0),
+            })
+        };
+        match self.exchange(lane, talk).await? {
+            (reply, confirmed) if confirmed >= replicas.into() => Ok(reply),
+            (_, confirmed) => Err(Fault::Unknown(format!(
+                "{confirmed} of the {replicas} replicas required confirmed the write to Redis at {}",
+                self.address
+            ))),
         }
     }
 

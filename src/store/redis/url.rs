@@ -10,6 +10,18 @@ pub enum Address {
     Unix(PathBuf),
 }
 
+impl Address {
+    /// A node that this one names. An empty host means its own.
+    pub fn neighbour(&self, host: &str, port: u16) -> Self {
+        match self {
+            Self::Tcp { host: same, .. } if host.is_empty() => {
+                Self::Tcp { host: same.clone(), port }
+            }
+            _ => Self::Tcp { host: host.into(), port },
+        }
+    }
+}
+
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

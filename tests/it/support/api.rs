@@ -3,7 +3,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use delayq::{Client, proto::delay_queue_client::DelayQueueClient};
+use delayq::{Client, Transport, proto::delay_queue_client::DelayQueueClient};
 use tonic::{Status, Streaming, transport::Channel};
 use tonic_health::pb::{
     HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient,
@@ -50,7 +50,7 @@ impl Api {
         Self { client: self.client.clone(), queue: queue.into() }
     }
 
-    pub fn rpc(&self) -> DelayQueueClient<Channel> {
+    pub fn rpc(&self) -> DelayQueueClient<Transport> {
         self.client.delay_queue()
     }
 

@@ -1,5 +1,6 @@
 //! Starts processes, ends them when dropped, and waits on conditions.
 
+mod admin;
 mod api;
 mod process;
 mod proxy;
@@ -11,7 +12,7 @@ use std::time::{Duration, Instant};
 pub use delayq::proto::*;
 pub use tonic::Code;
 
-pub use self::{api::*, process::*, proxy::*, redis::*, server::*};
+pub use self::{admin::*, api::*, process::*, proxy::*, redis::*, server::*};
 
 /// No test should come near this, however slow the machine.
 pub const PATIENCE: Duration = Duration::from_secs(60);

@@ -18,13 +18,16 @@ pub fn delayq() -> Command {
 /// `delayq serve` on ports of its own.
 pub fn serve(flags: &[&str]) -> Command {
     let mut command = delayq();
-    command.env("DELAYQ_LISTEN", "127.0.0.1:0").arg("serve").args(flags);
+    command.env("DELAYQ_LISTEN", "127.0.0.1:0").env("DELAYQ_HTTP_LISTEN", "127.0.0.1:0");
+    command.arg("serve").args(flags);
     command
 }
 
 pub struct Server {
     pub process: Process,
     pub address: String,
+    /// The dashboard's URL, with no slash at its end.
+    pub site: String,
 }
 
 impl Server {
@@ -39,8 +42,10 @@ impl Server {
             Some(process.stdout()).filter(|banner| banner.ends_with("Schedule\n"))
         })
         .await;
-        let mut words = banner.split_whitespace().skip_while(|word| *word != "gRPC");
-        Self { address: words.nth(1).unwrap().into(), process }
+        let after = |label| {
+            banner.split_whitespace().skip_while(|word| *word != label).nth(1).unwrap().into()
+        };
+        Self { address: after("gRPC"), site: after("dashboard"), process }
     }
 
     pub fn api(&self) -> Api {

@@ -7,17 +7,12 @@ local leases = require('leases')
 local keys, now = partition.keys, partition.now
 local failure = {}
 local REAP_BUDGET = 128
-local seeded
 
 local function backoff(policy, attempts)
   local _, jitter, ladder_at = struct.unpack('>I4d', policy)
   local step = math.min(attempts, (#policy - ladder_at + 1) / 7)
   local wait = struct.unpack('>I7', policy, ladder_at + (step - 1) * 7)
-  if not seeded then
-    math.randomseed(now % 2 ^ 31)
-    seeded = true
-  end
-  return math.min(math.ceil(wait * (1 + jitter * math.random())), partition.HORIZON)
+  return math.min(math.ceil(wait * (1 + jitter * partition.random())), partition.HORIZON)
 end
 
 -- Lets the message wait for `due`, unless it has expired.

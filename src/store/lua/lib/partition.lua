@@ -36,7 +36,7 @@ end
 partition.int = int
 
 local changes, totals = {}, {}
-local sequence, sequence_moved, earliest_due, earliest_chore
+local sequence, sequence_moved, earliest_due, earliest_chore, seeded
 
 -- Reads the partition's meta hash. Returns the reason if the caller may not go on.
 function partition.open()
@@ -82,6 +82,20 @@ function partition.next_sequence()
   sequence = sequence < now and now or sequence + 1
   sequence_moved = true
   return sequence
+end
+
+-- No message stored so far has a sequence number past this.
+function partition.newest()
+  return math.max(sequence, now)
+end
+
+-- From 0 to 1.
+function partition.random()
+  if not seeded then
+    math.randomseed(now % 2 ^ 31)
+    seeded = true
+  end
+  return math.random()
 end
 
 -- Notes that a leased message was removed behind its lease's back. Audits look for such messages.

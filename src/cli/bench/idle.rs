@@ -1,0 +1,41 @@
+//! Holds streams open, so that their cost can be read from the server and from Redis.
+
+use std::cell::RefCell;
+
+use anyhow::{Result, bail};
+use futures_util::{StreamExt, TryStreamExt, future, stream};
+
+use super::{
+    report,
+    rig::{Rig, Timed},
+};
+use crate::cli::output::progress;
+
+const STREAMS_PER_QUEUE: u32 = 10;
+
+pub async fn hold(rig: &Rig) -> Result<()> {
+    let (count, streams) =
+        (rig.flags.streams.div_ceil(STREAMS_PER_QUEUE), RefCell::new(Vec::new()));
+    let bar = progress("Subscribing", Some(count.into()));
+    let Timed(took, calls) = Rig::timed(count, rig.flags.concurrency, async |_| {
+        let queue = rig.create_queue(Default::default()).await?;
+        for _ in 0..STREAMS_PER_QUEUE {
+            let stream = rig.subscribe(&queue).await?;
+            streams.borrow_mut().push(stream);
+        }
+        bar.inc(1);
+        Ok(())
+    })
+    .await?;
+    drop(bar);
+    report::print(rig.out, "subscribe", count * STREAMS_PER_QUEUE, took, &calls)?;
+
+    let responses = stream::select_all(streams.take()).chain(stream::pending());
+    let mut surprises =
+        responses.try_filter(|response| future::ready(!response.deliveries.is_empty()));
+    if let Ok(surprise) = tokio::time::timeout(rig.flags.duration, surprises.try_next()).await {
+        surprise?;
+        bail!("an empty queue delivered something");
+    }
+    Ok(())
+}

@@ -1,0 +1,231 @@
+//! What every measure needs: queues, producers and a consumer.
+
+use std::{
+    cell::RefCell,
+    time::{Duration, Instant, SystemTime},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use indicatif::ProgressBar;
+use tokio::{sync::mpsc, time::timeout};
+use tonic::Streaming;
+
+use super::{
+    Bench,
+    ledger::{self, Ledger, Skew, unix_nanos, wire_nanos},
+    report::Samples,
+};
+use crate::{
+    Client, Due,
+    cli::output::{self, Output},
+    domain::limits::{self, MIB},
+    proto::{schedule_result::Result::Response, *},
+};
+
+/// A message that is this late counts as lost.
+const PATIENCE: Duration = Duration::from_secs(30);
+const BATCHES_AT_ONCE: u32 = 4;
+
+pub struct Rig {
+    pub client: Client,
+    pub out: Output,
+    pub flags: Bench,
+    body: Bytes,
+    queues: RefCell<Vec<String>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Acks {
+    Batched,
+    /// One call for each message, in random order.
+    Single,
+}
+
+/// How long some work took, and each of its calls.
+pub struct Timed(pub Duration, pub Samples);
+
+impl Rig {
+    pub fn new(client: &Client, out: Output, flags: Bench) -> Self {
+        let body = std::iter::repeat_with(|| fastrand::alphanumeric() as u8)
+            .take(flags.body as usize)
+            .collect();
+        Self { client: client.clone(), out, flags, body, queues: RefCell::default() }
+    }
+
+    pub async fn create_queue(&self, settings: QueueSettings) -> Result<String> {
+        let queue = format!("bench-{:012x}", fastrand::u64(..1 << 48));
+        let settings = Some(QueueSettings { partitions: self.flags.partitions, ..settings });
+        self.queues.borrow_mut().push(queue.clone());
+        self.client
+            .admin()
+            .create_queue(CreateQueueRequest { queue: queue.clone(), settings })
+            .await?;
+        Ok(queue)
+    }
+
+    pub async fn clean_up(&self) -> Result<()> {
+        for queue in self.queues.take() {
+            match self
+                .client
+                .admin()
+                .delete_queue(DeleteQueueRequest { queue: queue.clone(), force: true })
+                .await
+            {
+                Err(status) if status.code() != tonic::Code::NotFound => {
+                    return Err(status).with_context(|| format!("queue {queue} is left behind"));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub fn request(&self, queue: &str, number: u32, due: impl Into<Due>) -> ScheduleRequest {
+        ScheduleRequest::new(queue, due).with_id(ledger::id(number)).with_data(self.body.clone())
+    }
+
+    /// Redis stamps a message between the call and its answer. Where the two clocks agree within
+    /// that, as on one machine, they are taken to be the same.
+    pub async fn skew(&self, queue: &str) -> Result<Skew> {
+        let (mut least, mut most, delay) = (i128::MIN, i128::MAX, Duration::from_hours(1));
+        for _ in 0..20 {
+            let sent = unix_nanos(SystemTime::now());
+            let response = self.client.schedule(ScheduleRequest::new(queue, delay)).await?;
+            let stamped = wire_nanos(response.due_time) - delay.as_nanos() as i128;
+            (least, most) =
+                (least.max(stamped - unix_nanos(SystemTime::now())), most.min(stamped - sent));
+            self.client.cancel(queue, &response.id).await?;
+        }
+        let nanos = if (least..=most).contains(&0) { 0 } else { least.midpoint(most) };
+        Ok(Skew { nanos, doubt: (most - nanos).max(0) })
+    }
+
+    /// Makes `calls` calls, `at_once` at a time.
+    pub async fn timed(
+        calls: u32,
+        at_once: u32,
+        call: impl AsyncFn(u32) -> Result<()>,
+    ) -> Result<Timed> {
+        let (started, samples) = (Instant::now(), RefCell::new(Samples::default()));
+        let one = async |number| {
+            let sent = Instant::now();
+            call(number).await?;
+            samples.borrow_mut().record(sent.elapsed());
+            anyhow::Ok(())
+        };
+        stream::iter(0..calls).map(Ok).try_for_each_concurrent(at_once as usize, one).await?;
+        Ok(Timed(started.elapsed(), samples.take()))
+    }
+
+    pub async fn send(&self, requests: Vec<ScheduleRequest>) -> Result<()> {
+        let response =
+            self.client.delay_queue().schedule_batch(ScheduleBatchRequest { requests }).await?;
+        for result in response.into_inner().results {
+            match result.result {
+                Some(Response(response)) if response.outcome() == ScheduleOutcome::Created => {}
+                Some(schedule_result::Result::Error(error)) => bail!("{}", error.message),
+                _ => bail!("a message was not created"),
+            }
+        }
+        Ok(())
+    }
+
+    /// Schedules `count` messages in the largest batches.
+    pub async fn fill(
+        &self,
+        count: u32,
+        request: impl Fn(u32) -> ScheduleRequest,
+    ) -> Result<Timed> {
+        let size = (4 * MIB / (self.body.len() + 1)).min(limits::BATCH) as u32;
+        let bar = output::progress("Scheduling", Some(count.into()));
+        Self::timed(count.div_ceil(size), BATCHES_AT_ONCE, async |batch| {
+            let numbers = batch * size..count.min((batch * size).saturating_add(size));
+            bar.inc(numbers.len() as u64);
+            self.send(numbers.map(&request).collect()).await
+        })
+        .await
+    }
+
+    pub async fn subscribe(&self, queue: &str) -> Result<Streaming<SubscribeResponse>> {
+        let request = SubscribeRequest {
+            queue: queue.into(),
+            max_in_flight: 2_000,
+            consumer: "delayq bench".into(),
+            ..Default::default()
+        };
+        let mut stream = self.client.delay_queue().subscribe(request).await?.into_inner();
+        stream.message().await?;
+        Ok(stream)
+    }
+
+    /// Receives and acknowledges all that `ledger` expects. Returns the times of the Ack calls.
+    pub async fn consume(
+        &self,
+        queue: &str,
+        mut stream: Streaming<SubscribeResponse>,
+        ledger: &mut Ledger,
+        acks: Acks,
+        bar: ProgressBar,
+    ) -> Result<Samples> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        let receiving = async move {
+            let mut quiet = Instant::now();
+            while ledger.missing > 0 {
+                let response = timeout(PATIENCE, stream.message())
+                    .await
+                    .context("the server has gone silent")??;
+                let (deliveries, arrived) =
+                    (response.context("the stream ended")?.deliveries, SystemTime::now());
+                if !deliveries.is_empty() {
+                    quiet = Instant::now();
+                }
+                ensure!(quiet.elapsed() < PATIENCE, "{} messages are lost", ledger.missing);
+                bar.inc(deliveries.len() as u64);
+                let mut receipts = Vec::with_capacity(deliveries.len());
+                for delivery in deliveries {
+                    ledger.enter(&delivery.message.unwrap_or_default(), arrived)?;
+                    receipts.push(delivery.receipt);
+                }
+                let _ = sender.send(receipts);
+            }
+            Ok(())
+        };
+        let batches = tokio_stream::wrappers::UnboundedReceiverStream::new(receiver);
+        let calls = batches.flat_map(|mut receipts: Vec<String>| {
+            stream::iter(match acks {
+                Acks::Batched => vec![receipts],
+                Acks::Single => {
+                    fastrand::shuffle(&mut receipts);
+                    receipts.into_iter().map(|receipt| vec![receipt]).collect()
+                }
+            })
+        });
+        let samples = RefCell::new(Samples::default());
+        let ack = async |receipts| {
+            let sent = Instant::now();
+            let response =
+                self.client.delay_queue().ack(AckRequest { queue: queue.into(), receipts }).await?;
+            samples.borrow_mut().record(sent.elapsed());
+            ensure!(response.get_ref().stale_receipts.is_empty(), "an Ack did not count");
+            Ok(())
+        };
+        let acking = calls.map(Ok).try_for_each_concurrent(self.flags.concurrency as usize, ack);
+        tokio::try_join!(receiving, acking)?;
+        Ok(samples.take())
+    }
+
+    /// Anything more than the backlog would come again, or has never come.
+    pub async fn check_drained(&self, queue: &str, backlog: u32) -> Result<()> {
+        let response =
+            self.client.admin().get_queue(GetQueueRequest { queue: queue.into() }).await?;
+        let stats = response.into_inner().queue.and_then(|queue| queue.stats).unwrap_or_default();
+        let held = stats.scheduled + stats.leased + stats.dead;
+        ensure!(
+            held == u64::from(backlog),
+            "the queue holds {held} messages, and should hold {backlog}"
+        );
+        Ok(())
+    }
+}

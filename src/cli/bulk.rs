@@ -1,0 +1,147 @@
+//! `purge` and `redrive`: count, ask, and then work with a progress bar.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use serde_json::json;
+
+use super::{
+    listing::FilterArgs,
+    output::{self, Output, counted},
+};
+use crate::{
+    Client,
+    domain::when,
+    proto::{MessageFilter, PurgeRequest, RedriveRequest, values::wire_duration},
+};
+
+const STEP: Duration = Duration::from_millis(250);
+
+#[derive(Args)]
+pub struct Choice {
+    /// The queue
+    queue: String,
+
+    /// The messages' ids, up to 1,000
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+
+    /// Every message that the command applies to
+    #[arg(long)]
+    all: bool,
+
+    #[command(flatten)]
+    filter: FilterArgs,
+
+    /// Only count them
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Do not ask first
+    #[arg(long, short)]
+    yes: bool,
+}
+
+#[derive(Args)]
+pub struct Redrive {
+    #[command(flatten)]
+    choice: Choice,
+
+    /// Make each due at a random time within this from now
+    #[arg(long, value_name = "DELAY", value_parser = when::delay)]
+    spread: Option<Duration>,
+}
+
+impl Redrive {
+    pub async fn run(self, client: &Client, out: Output) -> Result<()> {
+        let spread = self.spread.map(wire_duration);
+        let call =
+            async |PurgeRequest { queue, ids, filter, all, dry_run, time_limit, resume_token }| {
+                let request = RedriveRequest {
+                    queue,
+                    ids,
+                    filter,
+                    all,
+                    dry_run,
+                    time_limit,
+                    resume_token,
+                    spread,
+                };
+                let response = client.admin().redrive(request).await?.into_inner();
+                Ok((response.count, response.resume_token))
+            };
+        self.choice.treat(out, ["Redrive", "redriven", "dead letter"], call).await
+    }
+}
+
+impl Choice {
+    pub async fn purge(self, client: &Client, out: Output) -> Result<()> {
+        let call = async |request| {
+            let response = client.admin().purge(request).await?.into_inner();
+            Ok((response.count, response.resume_token))
+        };
+        self.treat(out, ["Purge", "purged", "message"], call).await
+    }
+
+    async fn treat(
+        self,
+        out: Output,
+        [verb, done, thing]: [&str; 3],
+        call: impl AsyncFn(PurgeRequest) -> Result<(u64, String)>,
+    ) -> Result<()> {
+        // Read once, so that `now` means the same in the count and in the work.
+        let filter = self.filter.filter()?;
+        let ways = [!self.ids.is_empty(), filter != MessageFilter::default(), self.all];
+        ensure!(
+            ways.iter().filter(|given| **given).count() == 1,
+            "give ids, or filters such as --id-prefix, or --all"
+        );
+        let request = PurgeRequest {
+            queue: self.queue.clone(),
+            ids: self.ids,
+            filter: Some(filter),
+            all: self.all,
+            time_limit: Some(wire_duration(STEP)),
+            ..PurgeRequest::default()
+        };
+        let pass = async |dry_run, total| {
+            let bar = output::progress(if dry_run { "Counting" } else { verb }, total);
+            let mut request = PurgeRequest { dry_run, ..request.clone() };
+            loop {
+                let step = call(request.clone()).await;
+                let (count, token) = match bar.position() {
+                    so_far @ 1.. if !dry_run => {
+                        step.with_context(|| format!("stopped with {so_far} {done}"))?
+                    }
+                    _ => step?,
+                };
+                bar.inc(count);
+                request.resume_token = token;
+                if request.resume_token.is_empty() {
+                    return anyhow::Ok(bar.position());
+                }
+            }
+        };
+        let matching = if self.dry_run || !self.yes { Some(pass(true, None).await?) } else { None };
+        let count = match matching {
+            Some(count) if self.dry_run || count == 0 => count,
+            Some(count) => {
+                output::confirm(&format!(
+                    "{verb} {} of queue {}",
+                    counted(count, thing),
+                    self.queue
+                ))?;
+                pass(false, matching).await?
+            }
+            None => pass(false, None).await?,
+        };
+        out.print(&json!({ "queue": self.queue, "count": count, "dry_run": self.dry_run }), || {
+            format!(
+                "{} {}{done}",
+                counted(count, thing),
+                if self.dry_run { "would be " } else { "" }
+            )
+        })
+    }
+}

@@ -1,0 +1,221 @@
+//! `queue`: lists, shows, creates, changes and deletes queues.
+
+use anyhow::{Result, ensure};
+use clap::Subcommand;
+use serde_json::{Value, json};
+
+use super::{
+    output::{self, Output, count, counted},
+    settings::{self, SettingsArgs},
+    show,
+};
+use crate::{Client, proto::*};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the queues with their counts
+    List,
+    /// Show a queue's counts, settings and subscribers
+    #[command(visible_alias = "get")]
+    Show { queue: String },
+    /// Create a queue ahead of its first use
+    Create {
+        queue: String,
+        /// Spread it over the shards of a cluster; this cannot be changed later
+        #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+        partitions: u32,
+        #[command(flatten)]
+        settings: SettingsArgs,
+    },
+    /// Change a queue's settings
+    Update {
+        queue: String,
+        #[command(flatten)]
+        settings: SettingsArgs,
+    },
+    /// Stop deliveries; messages are still accepted
+    Pause { queue: String },
+    /// Start deliveries again
+    Resume { queue: String },
+    /// Delete a queue
+    Delete {
+        queue: String,
+        /// Delete its messages too
+        #[arg(long)]
+        force: bool,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
+}
+
+impl Command {
+    pub async fn run(self, client: &Client, out: Output) -> Result<()> {
+        let pause = |paused| QueueSettings { paused: Some(paused), ..QueueSettings::default() };
+        let queue = match self {
+            Self::List => return list(client, out).await,
+            Self::Delete { queue, force, yes } => {
+                return delete(client, out, queue, force, yes).await;
+            }
+            Self::Show { queue } => get(client, queue).await?,
+            Self::Create { queue, partitions, settings } => {
+                let settings = Some(QueueSettings { partitions, ..settings.given().0 });
+                let created =
+                    client.admin().create_queue(CreateQueueRequest { queue, settings }).await?;
+                created.into_inner().queue.unwrap_or_default()
+            }
+            Self::Update { queue, settings } => update(client, queue, settings.given()).await?,
+            Self::Pause { queue } => {
+                update(client, queue, (pause(true), vec!["paused".into()])).await?
+            }
+            Self::Resume { queue } => {
+                update(client, queue, (pause(false), vec!["paused".into()])).await?
+            }
+        };
+        out.print(&json(&queue), || text(&queue))
+    }
+}
+
+async fn get(client: &Client, queue: String) -> Result<Queue> {
+    Ok(client
+        .admin()
+        .get_queue(GetQueueRequest { queue })
+        .await?
+        .into_inner()
+        .queue
+        .unwrap_or_default())
+}
+
+async fn update(
+    client: &Client,
+    queue: String,
+    (settings, paths): (QueueSettings, Vec<String>),
+) -> Result<Queue> {
+    ensure!(!paths.is_empty(), "give at least one setting to change; --help lists them");
+    let update_mask = Some(prost_types::FieldMask { paths });
+    let request = UpdateQueueRequest { queue, settings: Some(settings), update_mask };
+    Ok(client.admin().update_queue(request).await?.into_inner().queue.unwrap_or_default())
+}
+
+async fn delete(client: &Client, out: Output, queue: String, force: bool, yes: bool) -> Result<()> {
+    let stats = get(client, queue.clone()).await?.stats.unwrap_or_default();
+    let held = stats.scheduled + stats.leased + stats.dead;
+    ensure!(
+        force || held == 0,
+        "queue {queue} holds {}; --force deletes them too",
+        counted(held, "message")
+    );
+    if !yes {
+        output::confirm(&format!("Delete queue {queue} with {}", counted(held, "message")))?;
+    }
+    client.admin().delete_queue(DeleteQueueRequest { queue: queue.clone(), force }).await?;
+    out.print(&json!({ "queue": queue, "deleted": true }), || format!("deleted queue {queue}"))
+}
+
+async fn list(client: &Client, out: Output) -> Result<()> {
+    let (mut request, mut queues) = (ListQueuesRequest::default(), Vec::new());
+    loop {
+        let page = client.admin().list_queues(request.clone()).await?.into_inner();
+        queues.extend(page.queues);
+        request.page_token = page.next_page_token;
+        if request.page_token.is_empty() {
+            break;
+        }
+    }
+    if out.json {
+        return queues.iter().try_for_each(|queue| out.print(&json(queue), String::new));
+    } else if queues.is_empty() {
+        return output::line("no queues yet; one appears with its first message");
+    }
+    let row = |queue: &Queue| {
+        let paused = queue.settings.as_ref().is_some_and(QueueSettings::paused);
+        let of =
+            |read: fn(&QueueStats) -> String| queue.stats.as_ref().map_or_else(|| "?".into(), read);
+        vec![
+            format!("{}{}", queue.name, if paused { " (paused)" } else { "" }),
+            of(|stats| count(stats.scheduled)),
+            of(|stats| count(stats.overdue)),
+            of(|stats| count(stats.leased)),
+            of(|stats| count(stats.dead)),
+            count(queue.subscriber_count.into()),
+            of(|stats| show::relative(stats.next_due_time)),
+        ]
+    };
+    let headings =
+        ["QUEUE", ">SCHEDULED", ">OVERDUE", ">LEASED", ">DEAD", ">SUBSCRIBERS", "NEXT DUE"];
+    output::line(&output::table(&headings, queues.iter().map(row)))
+}
+
+fn totals(totals: QueueTotals) -> [(&'static str, u64); 12] {
+    macro_rules! named {
+        ($($field:ident)*) => { [$((stringify!($field), totals.$field)),*] };
+    }
+    named!(scheduled delivered acknowledged retried postponed lapsed dead redriven cancelled replaced expired purged)
+}
+
+fn json(queue: &Queue) -> Value {
+    let stats = queue.stats.map(|stats| {
+        let totals = totals(stats.totals.unwrap_or_default())
+            .map(|(name, total)| (name.into(), total.into()));
+        json!({
+            "scheduled": stats.scheduled,
+            "overdue": stats.overdue,
+            "leased": stats.leased,
+            "dead": stats.dead,
+            "next_due_time": show::rfc3339(stats.next_due_time),
+            "totals": serde_json::Map::from_iter(totals),
+        })
+    });
+    let subscriber = |one: &Subscriber| {
+        json!({
+            "consumer": one.consumer,
+            "address": one.address,
+            "in_flight": one.in_flight,
+            "max_in_flight": one.max_in_flight,
+            "stuck": one.stuck,
+        })
+    };
+    json!({
+        "name": queue.name,
+        "settings": queue.settings.as_ref().map(settings::json),
+        "stats": stats,
+        "subscriber_count": queue.subscriber_count,
+        "subscribers": queue.subscribers.iter().map(subscriber).collect::<Vec<_>>(),
+    })
+}
+
+fn text(queue: &Queue) -> String {
+    let stats = queue.stats.unwrap_or_default();
+    let happened =
+        totals(stats.totals.unwrap_or_default()).into_iter().filter(|(_, total)| *total > 0);
+    let happened: Vec<_> =
+        happened.map(|(name, total)| format!("{} {name}", count(total))).collect();
+    let mut rows = vec![
+        ("queue", queue.name.clone()),
+        ("scheduled", count(stats.scheduled)),
+        ("overdue", count(stats.overdue)),
+        ("leased", count(stats.leased)),
+        ("dead", count(stats.dead)),
+        ("next due", show::time(stats.next_due_time)),
+        ("totals", happened.join(", ")),
+    ];
+    rows.extend(queue.settings.iter().flat_map(settings::rows));
+    rows.push(("subscribers", count(queue.subscriber_count.into())));
+    let row = |one: &Subscriber| {
+        let held = format!("{} of {}", one.in_flight, one.max_in_flight);
+        vec![
+            one.consumer.clone(),
+            one.address.clone(),
+            held,
+            if one.stuck { "stuck" } else { "" }.into(),
+        ]
+    };
+    let table = output::table(
+        &["CONSUMER", "ADDRESS", ">IN FLIGHT", ""],
+        queue.subscribers.iter().map(row),
+    );
+    match queue.subscribers.is_empty() {
+        true => output::fields(&rows),
+        false => format!("{}\n\n{table}", output::fields(&rows)),
+    }
+}

@@ -1,0 +1,137 @@
+//! What a caller may do.
+
+use std::{str::FromStr, sync::Arc};
+
+use super::{
+    error::{Error, Result},
+    names::QueueName,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Right {
+    Produce,
+    Consume,
+    Read,
+    /// Includes the others.
+    Admin,
+}
+
+impl Right {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Produce => "produce",
+            Self::Consume => "consume",
+            Self::Read => "read",
+            Self::Admin => "admin",
+        }
+    }
+}
+
+/// Rights over queue patterns, written as `produce,read=orders,mail.*`.
+#[derive(Clone, Debug)]
+pub struct Grant {
+    rights: Vec<Right>,
+    patterns: Vec<String>,
+}
+
+impl FromStr for Grant {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (rights, patterns) = text
+            .split_once('=')
+            .ok_or("a grant is RIGHTS=QUEUES, such as produce,read=orders.*")?;
+        let right = |word| {
+            let all = [Right::Produce, Right::Consume, Right::Read, Right::Admin];
+            let found = all.into_iter().find(|right| right.name() == word);
+            found.ok_or("the rights are produce, consume, read and admin")
+        };
+        let pattern = |word: &str| match QueueName::new(&word.replace('*', "x")) {
+            Ok(_) => Ok(word.into()),
+            Err(_) => Err("a pattern is a queue's name, with * for any characters"),
+        };
+        Ok(Self {
+            rights: rights.split(',').map(right).collect::<Result<_, _>>()?,
+            patterns: patterns.split(',').map(pattern).collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inside = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
+    let find = |name, part| str::split_once(name, part).map(|(_, after)| after);
+    inside.and_then(|inside| middle.split('*').try_fold(inside, find)).is_some()
+}
+
+#[derive(Debug)]
+pub struct Holder {
+    pub name: String,
+    pub grants: Vec<Grant>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Access {
+    /// The server has no tokens.
+    Everything,
+    Token(Arc<Holder>),
+}
+
+impl Access {
+    pub fn allows(&self, right: Right, queue: &QueueName) -> bool {
+        self.lacking(right, queue.as_str()).is_none()
+    }
+
+    pub fn check(&self, right: Right, queue: &QueueName) -> Result<()> {
+        self.require(right, queue.as_str())
+    }
+
+    /// For what concerns the whole server. Only the pattern `*` matches the name `*`.
+    pub fn check_everywhere(&self, right: Right) -> Result<()> {
+        self.require(right, "*")
+    }
+
+    fn require(&self, right: Right, name: &str) -> Result<()> {
+        let Some(holder) = self.lacking(right, name) else { return Ok(()) };
+        let why = format!("token {} lacks the grant {}={name}", holder.name, right.name());
+        Err(Error::PermissionDenied(why))
+    }
+
+    fn lacking(&self, right: Right, name: &str) -> Option<&Holder> {
+        let Self::Token(holder) = self else { return None };
+        let granted = holder.grants.iter().any(|grant| {
+            grant.rights.iter().any(|held| [right, Right::Admin].contains(held))
+                && grant.patterns.iter().any(|pattern| matches(pattern, name))
+        });
+        (!granted).then_some(holder)
+    }
+
+    /// The one way from a request's text to a queue, so that no call can skip the check.
+    pub fn queue(&self, right: Right, name: &str) -> Result<QueueName> {
+        let queue = QueueName::new(name)?;
+        self.check(right, &queue)?;
+        Ok(queue)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_star_stands_for_any_characters() {
+        for (pattern, yes, no) in [
+            ("orders", "orders", "orders2"),
+            ("mail.*", "mail.", "email.a"),
+            ("*.eu", "a.eu", "a.eu2"),
+            ("a*a", "aa", "a"),
+            ("a*b*c*d", "a-b-c-d", "a-c-b-d"),
+        ] {
+            assert!(
+                matches(pattern, yes) && matches("*", no) && !matches(pattern, no),
+                "{pattern}"
+            );
+        }
+    }
+}

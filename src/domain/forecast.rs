@@ -1,0 +1,46 @@
+//! How many messages fall due when.
+
+use std::time::Duration;
+
+use super::{
+    error::{Error, Result},
+    limits,
+    time::{Time, micros},
+};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Range {
+    pub start: Option<Time>,
+    pub end: Option<Time>,
+    pub bucket: Option<Duration>,
+}
+
+impl Range {
+    /// The start of each bucket, and then the end of the last.
+    pub fn edges(self, now: Time) -> Result<Vec<Time>> {
+        let start = self.start.unwrap_or(now);
+        let end = self.end.unwrap_or(start + Duration::from_hours(24)).min(Time::LAST);
+        if end <= start {
+            return Err(Error::invalid("end_time", "must be after start_time, or after now"));
+        }
+        let length = end.0 - start.0;
+        let width = self.bucket.map_or(length.div_ceil(24), micros);
+        if width == 0 {
+            return Err(Error::invalid("bucket", "must be above zero"));
+        }
+        let count = length.div_ceil(width) as usize;
+        if count > limits::BUCKETS {
+            let reason = format!("must give at most {} buckets, got {count}", limits::BUCKETS);
+            return Err(Error::invalid("bucket", reason));
+        }
+        Ok((start.0..end.0).step_by(width as usize).map(Time).chain([end]).collect())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Forecast {
+    pub earlier: u64,
+    /// The start of each bucket, and its count.
+    pub buckets: Vec<(Time, u64)>,
+    pub later: u64,
+}

@@ -1,0 +1,88 @@
+//! A queue as an operator sees it.
+
+use std::time::Duration;
+
+use super::{activity::Activity, names::QueueName, settings::Settings, time::Time};
+
+/// The running totals, by the names under which scripts count them.
+pub const OUTCOMES: [&str; 12] = [
+    "scheduled",
+    "delivered",
+    "acknowledged",
+    "retried",
+    "postponed",
+    "lapsed",
+    "dead",
+    "redriven",
+    "cancelled",
+    "replaced",
+    "expired",
+    "purged",
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct Stats {
+    pub scheduled: u64,
+    pub overdue: u64,
+    pub leased: u64,
+    pub dead: u64,
+    pub next_due: Option<Time>,
+    /// How long the oldest overdue message has waited.
+    pub behind: Duration,
+    /// One for each of `OUTCOMES`.
+    pub totals: [u64; OUTCOMES.len()],
+}
+
+impl Stats {
+    /// Adds another partition's.
+    pub fn merge(mut self, other: Self) -> Self {
+        self.scheduled += other.scheduled;
+        self.overdue += other.overdue;
+        self.leased += other.leased;
+        self.dead += other.dead;
+        self.next_due = self.next_due.into_iter().chain(other.next_due).min();
+        self.behind = self.behind.max(other.behind);
+        self.totals.iter_mut().zip(other.totals).for_each(|(total, more)| *total += more);
+        self
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Subscriber {
+    pub consumer: String,
+    pub address: String,
+    pub in_flight: u32,
+    pub max_in_flight: u32,
+    pub stuck: bool,
+}
+
+/// What only the servers know of a queue, and Redis does not.
+#[derive(Clone, Debug, Default)]
+pub struct Presence {
+    pub subscriber_count: u32,
+    pub subscribers: Vec<Subscriber>,
+    pub activity: Activity,
+}
+
+impl Presence {
+    /// Adds another server's, and keeps the `listed` busiest subscribers.
+    pub fn merge(&mut self, other: Self, listed: usize) {
+        self.subscriber_count += other.subscriber_count;
+        self.subscribers.extend(other.subscribers);
+        self.subscribers.sort_by(|a, b| {
+            let key = |one: &Subscriber| (one.stuck, one.in_flight);
+            key(b).cmp(&key(a)).then_with(|| a.address.cmp(&b.address))
+        });
+        self.subscribers.truncate(listed);
+        self.activity.merge(other.activity);
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub name: QueueName,
+    pub settings: Settings,
+    /// `None` if a partition cannot be reached.
+    pub stats: Option<Stats>,
+    pub presence: Presence,
+}

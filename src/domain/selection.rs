@@ -1,0 +1,150 @@
+//! Which messages a listing, Purge or Redrive is about, and how far it has got.
+
+use std::time::Duration;
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use bytes::{Buf, BufMut};
+
+use super::{
+    error::{Error, Result},
+    message::State,
+    names::{MessageId, QueueName},
+    time::Time,
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Filter {
+    pub state: Option<State>,
+    pub id_prefix: String,
+    /// Inclusive.
+    pub due_after: Option<Time>,
+    /// Exclusive.
+    pub due_before: Option<Time>,
+}
+
+impl Filter {
+    /// The states to walk, in order.
+    pub fn states(&self) -> Vec<State> {
+        self.state
+            .map_or_else(|| vec![State::Scheduled, State::Leased, State::Dead], |one| vec![one])
+    }
+
+    /// Ties a token to its listing. It differs for any other queue or filter.
+    fn fingerprint(&self, queue: &QueueName) -> crc32fast::Hasher {
+        let mut hasher = crc32fast::Hasher::new();
+        let times = [self.due_after, self.due_before].map(|time| time.map_or(u64::MAX, |at| at.0));
+        hasher.update(times.map(u64::to_be_bytes).as_flattened());
+        hasher.update(&[self.state.map_or(u8::MAX, |state| state as u8)]);
+        hasher.update(format!("{queue}/{}", self.id_prefix).as_bytes());
+        hasher
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Selection {
+    Ids(Vec<MessageId>),
+    Matching(Filter),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Treatment {
+    Purge,
+    Redrive { spread: Duration },
+}
+
+/// One Purge or Redrive call.
+#[derive(Clone, Debug)]
+pub struct Bulk {
+    pub treatment: Treatment,
+    pub selection: Selection,
+    pub dry_run: bool,
+    pub time_limit: Option<Duration>,
+    pub resume: Cursor,
+}
+
+/// A place in the sorted set of one state. It orders as Redis does, across partitions too, and
+/// still means something after its message has gone.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub score: u64,
+    pub member: Vec<u8>,
+    /// A lease is one member for many messages, which this counts through.
+    pub index: u16,
+}
+
+/// Where a walk goes on. The default is its start.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Cursor {
+    /// An index into the filter's states.
+    pub stage: u8,
+    /// The last place looked at.
+    pub after: Position,
+    /// Purge and Redrive take partitions in turn, and leave what came after `began`.
+    pub partition: u8,
+    pub began: Time,
+}
+
+impl Cursor {
+    pub fn encode(&self, queue: &QueueName, filter: &Filter) -> String {
+        let mut bytes = vec![self.stage, self.partition];
+        bytes.put_uint(self.began.0, 7);
+        bytes.put_uint(self.after.score, 7);
+        bytes.put_u16(self.after.index);
+        bytes.put_slice(&self.after.member);
+        let mut checksum = filter.fingerprint(queue);
+        checksum.update(&bytes);
+        bytes.put_u32(checksum.finalize());
+        URL_SAFE_NO_PAD.encode(bytes)
+    }
+
+    pub fn decode(field: &str, token: &str, queue: &QueueName, filter: &Filter) -> Result<Self> {
+        if token.is_empty() {
+            return Ok(Self::default());
+        }
+        Self::read(token, filter.fingerprint(queue)).ok_or_else(|| {
+            Error::invalid(field, "is not one that a call with this queue and filter gave")
+        })
+    }
+
+    fn read(token: &str, mut checksum: crc32fast::Hasher) -> Option<Self> {
+        let mut buffer = [0; 512];
+        let length = URL_SAFE_NO_PAD.decode_slice(token, &mut buffer).ok()?;
+        let (mut bytes, expected) = buffer[..length].split_last_chunk()?;
+        checksum.update(bytes);
+        if checksum.finalize() != u32::from_be_bytes(*expected) {
+            return None;
+        }
+        let (stage, partition) = (bytes.try_get_u8().ok()?, bytes.try_get_u8().ok()?);
+        let (began, score) = (bytes.try_get_uint(7).ok()?, bytes.try_get_uint(7).ok()?);
+        let after = Position { score, index: bytes.try_get_u16().ok()?, member: bytes.to_vec() };
+        Some(Self { stage, after, partition, began: Time(began) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tokens_round_trip_and_fit_no_other_listing() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        let (queue, other) = (QueueName::new("a").unwrap(), QueueName::new("b").unwrap());
+        let (all, dead) =
+            (Filter::default(), Filter { state: Some(State::Dead), ..Filter::default() });
+        for _ in 0..2_000 {
+            let member = (0..rng.usize(..300)).map(|_| rng.u8(..)).collect();
+            let cursor = Cursor {
+                stage: rng.u8(..),
+                after: Position { score: rng.u64(..1 << 53), member, index: rng.u16(..) },
+                partition: rng.u8(..),
+                began: Time(rng.u64(..1 << 53)),
+            };
+            let token = cursor.encode(&queue, &all);
+            assert_eq!(Cursor::decode("", &token, &queue, &all), Ok(cursor));
+            assert!(Cursor::decode("", &token, &other, &all).is_err());
+            assert!(Cursor::decode("", &token, &queue, &dead).is_err());
+            assert!(Cursor::decode("", &token[..rng.usize(1..token.len())], &queue, &all).is_err());
+            assert!(Cursor::decode("", &token.repeat(30), &queue, &all).is_err());
+        }
+    }
+}

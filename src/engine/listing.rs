@@ -1,0 +1,78 @@
+//! ListMessages: one walk, in one order, over all of a queue's partitions.
+
+use std::sync::Arc;
+
+use super::{
+    Engine,
+    catalog::{Missing, Part},
+    in_time,
+};
+use crate::{
+    domain::{
+        error::Result,
+        limits::{self, KIB, MIB},
+        message::Message,
+        names::QueueName,
+        selection::{Cursor, Filter, Position},
+    },
+    store::{Listed, Walk},
+};
+
+/// The most script calls for one page, which bounds the work of a filter that matches little.
+const CALLS: usize = 64;
+const PAGE_BYTES: usize = limits::RESPONSE_BYTES - 64 * KIB;
+
+pub struct Page {
+    pub messages: Vec<Message>,
+    pub next: Option<Cursor>,
+}
+
+impl Engine {
+    pub async fn list(
+        &self,
+        name: &QueueName,
+        filter: &Filter,
+        size: usize,
+        mut cursor: Cursor,
+    ) -> Result<Page> {
+        in_time(async {
+            let _turn = self.reader().await?;
+            let partitions = self.open(name, Missing::Refuse).await?.parts.len();
+            let (states, mut messages, mut bytes) = (filter.states(), Vec::new(), 0);
+            for _ in 0..(CALLS / partitions).max(states.len()) {
+                let Some(&state) = states.get(usize::from(cursor.stage)) else { break };
+                let walk = Walk { state, filter, after: &cursor.after };
+                // One more than fits shows whether there is a next page.
+                let most = size - messages.len() + 1;
+                let call = |part: Arc<Part>| async move {
+                    self.store.list(&part.partition, walk, most, MIB / partitions).await
+                };
+                let Listed { found, reached } = merge(self.on_every_partition(name, call).await?);
+                for (position, message) in found {
+                    bytes += message.size();
+                    if messages.len() == size || bytes > PAGE_BYTES {
+                        return Ok(Page { messages, next: Some(cursor) });
+                    }
+                    cursor.after = position;
+                    messages.push(message);
+                }
+                cursor.stage += u8::from(reached.is_none());
+                cursor.after = reached.unwrap_or_default();
+            }
+            Ok(Page {
+                messages,
+                next: (usize::from(cursor.stage) < states.len()).then_some(cursor),
+            })
+        })
+        .await
+    }
+}
+
+/// The order is known only as far as the partition that got least far.
+fn merge(partitions: Vec<Listed>) -> Listed {
+    let reached: Option<Position> = partitions.iter().filter_map(|one| one.reached.clone()).min();
+    let mut found: Vec<_> = partitions.into_iter().flat_map(|one| one.found).collect();
+    found.retain(|(position, _)| reached.as_ref().is_none_or(|reached| position <= reached));
+    found.sort_by(|a, b| a.0.cmp(&b.0));
+    Listed { found, reached }
+}

@@ -1,0 +1,110 @@
+//! Creates, changes and deletes queues.
+//!
+//! The registry and the partitions may be on different shards, so no script covers them all. Each
+//! change is decided by one compare-and-set in the registry, and any server can finish it.
+
+use futures_util::future::{join_all, try_join_all};
+
+use super::{
+    Engine,
+    catalog::{Missing, no_queue, unless_gone},
+    in_time,
+};
+use crate::{
+    domain::{
+        error::{Error, Result},
+        names::QueueName,
+        settings::{Settings, Update},
+    },
+    store::Definition,
+};
+
+impl Engine {
+    pub async fn create_queue(&self, name: &QueueName, settings: Settings) -> Result<()> {
+        in_time(async {
+            self.definition(name).await?;
+            let entry = self.store.register(name, settings).await?;
+            match entry.definition.filter(|_| entry.changed) {
+                Some(definition) => self.spread(name, &definition).await,
+                None => Err(Error::AlreadyExists(format!("queue {name} already exists"))),
+            }
+        })
+        .await
+    }
+
+    pub async fn update_queue(&self, name: &QueueName, update: &Update) -> Result<()> {
+        in_time(async {
+            loop {
+                let (queue, mut definition) = self.look_up(name, Missing::Refuse).await?;
+                definition.settings = update.clone().applied_to(definition.settings);
+                if definition.settings.partitions != queue.parts.len() {
+                    let reason = "can only be set when the queue is created";
+                    return Err(Error::invalid("settings.partitions", reason));
+                }
+                if let Some(revised) = self.store.revise(name, &definition).await? {
+                    return self.spread(name, &revised).await;
+                }
+            }
+        })
+        .await
+    }
+
+    pub async fn delete_queue(&self, name: &QueueName, force: bool) -> Result<()> {
+        in_time(async {
+            loop {
+                let definition = self.definition(name).await?.ok_or_else(|| no_queue(name))?;
+                if !force {
+                    self.seal(name, &definition).await?;
+                }
+                let doomed = Definition { deleting: true, ..definition };
+                if let Some(doomed) = self.store.revise(name, &doomed).await? {
+                    return self.finish_deleting(name, &doomed).await;
+                }
+            }
+        })
+        .await
+    }
+
+    /// What the registry says, once any deletion that was cut short is finished.
+    pub(super) async fn definition(&self, name: &QueueName) -> Result<Option<Definition>> {
+        match self.store.definition(name).await? {
+            Some(doomed) if doomed.deleting => {
+                self.finish_deleting(name, &doomed).await.map(|()| None)
+            }
+            other => Ok(other),
+        }
+    }
+
+    /// Gives the definition to every partition that can be reached.
+    pub(super) async fn spread(&self, name: &QueueName, definition: &Definition) -> Result<()> {
+        let queue = self.remember(name, definition);
+        let calls =
+            queue.parts.iter().map(|part| self.store.configure(&part.partition, definition));
+        join_all(calls).await.into_iter().try_for_each(|result| unless_gone(result).map(drop))
+    }
+
+    /// Succeeds if the queue is empty, and will stay so for as long as `definition` stands.
+    async fn seal(&self, name: &QueueName, definition: &Definition) -> Result<()> {
+        self.spread(name, definition).await?;
+        for part in &self.remember(name, definition).parts {
+            if unless_gone(self.store.seal(&part.partition).await)? == Some(false) {
+                let why = format!("queue {name} is not empty; purge it first, or use force");
+                return Err(Error::FailedPrecondition(why));
+            }
+        }
+        Ok(())
+    }
+
+    async fn finish_deleting(&self, name: &QueueName, doomed: &Definition) -> Result<()> {
+        let queue = self.remember(name, doomed);
+        try_join_all(
+            queue.parts.iter().map(|part| async {
+                unless_gone(self.store.drop_partition(&part.partition).await)
+            }),
+        )
+        .await?;
+        self.store.unregister(name, doomed).await?;
+        self.forget(name);
+        Ok(())
+    }
+}

@@ -1,0 +1,139 @@
+//! Counts and forecasts, added up over a queue's partitions.
+
+use std::sync::Arc;
+
+use futures_util::{StreamExt, future::try_join_all, stream};
+use tokio::time::{Instant, timeout_at};
+
+use super::{
+    DEADLINE, Detail, Engine,
+    catalog::{Missing, Part},
+    in_time,
+};
+use crate::{
+    domain::{
+        access::{Access, Right},
+        error::{Error, Result},
+        forecast::{Forecast, Range},
+        names::QueueName,
+        queue::{Report, Stats},
+        time::Time,
+    },
+    store::{Reply, SLICE, StoreError},
+};
+
+/// How many queues of a listing are counted side by side.
+const AT_ONCE: usize = 16;
+
+impl Engine {
+    pub async fn report(&self, name: &QueueName, detail: Detail) -> Result<Report> {
+        in_time(async {
+            let (_, definition) = self.look_up(name, Missing::Refuse).await?;
+            let stats = Some(self.stats(name).await?);
+            let presence = self.roll_call(std::slice::from_ref(name), detail).await.pop();
+            let (name, settings) = (name.clone(), definition.settings);
+            Ok(Report { name, settings, stats, presence: presence.unwrap_or_default() })
+        })
+        .await
+    }
+
+    /// The next queues that `access` may read, and the name to go on after if there are more.
+    pub async fn reports(
+        &self,
+        access: &Access,
+        after: Option<QueueName>,
+        most: usize,
+        detail: Detail,
+    ) -> Result<(Vec<Report>, Option<QueueName>)> {
+        let deadline = Instant::now() + DEADLINE;
+        let (names, next) = in_time(self.readable(access, after, most)).await?;
+        let defining = stream::iter(names.clone()).map(|name| async move {
+            match self.look_up(&name, Missing::Refuse).await {
+                Err(Error::NotFound(_)) => Ok(None),
+                other => other.map(|(_, definition)| Some(definition.settings)),
+            }
+        });
+        let settings =
+            in_time(async { Ok(defining.buffered(AT_ONCE).collect::<Vec<_>>().await) }).await?;
+        let presences = self.roll_call(&names, detail).await;
+        let mut reports = Vec::new();
+        for ((name, settings), presence) in names.into_iter().zip(settings).zip(presences) {
+            reports.extend(settings?.map(|settings| Report {
+                name,
+                settings,
+                stats: None,
+                presence,
+            }));
+        }
+        // One shard that is down leaves its queues without counts, and the others with theirs.
+        let counting = stream::iter(&mut reports).for_each_concurrent(AT_ONCE, |report| async {
+            report.stats = self.stats(&report.name).await.ok();
+        });
+        let _ = timeout_at(deadline, counting).await;
+        Ok((reports, next))
+    }
+
+    async fn readable(
+        &self,
+        access: &Access,
+        mut after: Option<QueueName>,
+        most: usize,
+    ) -> Result<(Vec<QueueName>, Option<QueueName>)> {
+        let mut readable = Vec::new();
+        loop {
+            let names = self.store.queue_names(after.as_ref(), 4 * SLICE).await?;
+            after = names.last().cloned().filter(|_| names.len() == 4 * SLICE);
+            readable.extend(names.into_iter().filter(|name| access.allows(Right::Read, name)));
+            if readable.len() > most {
+                readable.truncate(most);
+                let last = readable.last().cloned();
+                return Ok((readable, last));
+            } else if after.is_none() {
+                return Ok((readable, None));
+            }
+        }
+    }
+
+    async fn stats(&self, name: &QueueName) -> Result<Stats> {
+        let call = |part: Arc<Part>| async move { self.store.stats(&part.partition).await };
+        let all = self.on_every_partition(name, call).await?;
+        Ok(all.into_iter().fold(Stats::default(), Stats::merge))
+    }
+
+    pub async fn forecast(&self, name: &QueueName, range: Range) -> Result<Forecast> {
+        let inner = range.edges(self.now())?;
+        let edges = [&[Time(0)], inner.as_slice(), &[Time::LAST]].concat();
+        let mut counts = vec![0; edges.len() - 1];
+        for (number, sums) in counts.chunks_mut(SLICE).enumerate() {
+            let edges = &edges[number * SLICE..][..=sums.len()];
+            let call =
+                |part: Arc<Part>| async move { self.store.forecast(&part.partition, edges).await };
+            for partition in self.on_every_partition(name, call).await? {
+                sums.iter_mut().zip(partition).for_each(|(sum, count)| *sum += count);
+            }
+        }
+        let (earlier, later) = (counts.remove(0), counts.pop().unwrap_or(0));
+        Ok(Forecast { earlier, buckets: inner.into_iter().zip(counts).collect(), later })
+    }
+
+    pub(super) async fn on_every_partition<T, F>(
+        &self,
+        name: &QueueName,
+        call: impl Fn(Arc<Part>) -> F,
+    ) -> Result<Vec<T>>
+    where
+        F: Future<Output = Result<Reply<T>, StoreError>>,
+    {
+        loop {
+            let queue = in_time(self.open(name, Missing::Refuse)).await?;
+            let one = |index: usize| {
+                self.on_partition(name, Missing::Refuse, move |count| index % count, &call)
+            };
+            let replies = try_join_all((0..queue.parts.len()).map(one)).await?;
+            // The cache may have held an earlier queue of this name, with other partitions.
+            if in_time(self.open(name, Missing::Refuse)).await?.generation == queue.generation {
+                return Ok(replies);
+            }
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The `Admin` service.
+
+use super::call::Call;
+use crate::{
+    domain::{
+        access::Right,
+        error::{Error, Result},
+        limits,
+        names::QueueName,
+        selection::{Bulk, Cursor, Selection},
+        settings::{Settings, Update},
+    },
+    engine::Detail,
+    proto::{admin, responses, settings, *},
+};
+
+pub async fn list_queues(call: Call, request: ListQueuesRequest) -> Result<ListQueuesResponse> {
+    let after = Some(&request.page_token).filter(|token| !token.is_empty());
+    let after = after.map(|name| QueueName::new(name)).transpose();
+    let after =
+        after.map_err(|_| Error::invalid("page_token", "is not one that ListQueues gave"))?;
+    let size = limits::page_size(request.page_size)?;
+    let (reports, next) = call.engine.reports(&call.access, after, size, Detail::BRIEF).await?;
+    // At their largest, 1,000 queues would not fit in a response.
+    let (mut queues, mut next, mut bytes) = (Vec::new(), next.map(|name| name.to_string()), 0);
+    for queue in reports.into_iter().map(Queue::from) {
+        bytes += prost::Message::encoded_len(&queue);
+        if bytes > limits::RESPONSE_BYTES / 2 {
+            next = queues.last().map(|last: &Queue| last.name.clone());
+            break;
+        }
+        queues.push(queue);
+    }
+    Ok(ListQueuesResponse { queues, next_page_token: next.unwrap_or_default() })
+}
+
+async fn show(call: &Call, queue: &QueueName) -> Result<Option<Queue>> {
+    let detail = Detail { with_activity: false, ..Detail::FULL };
+    Ok(Some(call.engine.report(queue, detail).await?.into()))
+}
+
+pub async fn get_queue(call: Call, request: GetQueueRequest) -> Result<GetQueueResponse> {
+    let queue = call.access.queue(Right::Read, &request.queue)?;
+    Ok(GetQueueResponse { queue: show(&call, &queue).await? })
+}
+
+pub async fn create_queue(call: Call, request: CreateQueueRequest) -> Result<CreateQueueResponse> {
+    let queue = call.access.queue(Right::Admin, &request.queue)?;
+    let update = Update::try_from(request.settings.unwrap_or_default())?;
+    call.engine.create_queue(&queue, update.applied_to(Settings::default())).await?;
+    Ok(CreateQueueResponse { queue: show(&call, &queue).await? })
+}
+
+pub async fn update_queue(call: Call, request: UpdateQueueRequest) -> Result<UpdateQueueResponse> {
+    let queue = call.access.queue(Right::Admin, &request.queue)?;
+    let update = settings::update(request.settings, request.update_mask)?;
+    call.engine.update_queue(&queue, &update).await?;
+    Ok(UpdateQueueResponse { queue: show(&call, &queue).await? })
+}
+
+pub async fn delete_queue(call: Call, request: DeleteQueueRequest) -> Result<DeleteQueueResponse> {
+    let queue = call.access.queue(Right::Admin, &request.queue)?;
+    call.engine.delete_queue(&queue, request.force).await?;
+    Ok(DeleteQueueResponse {})
+}
+
+pub async fn list_messages(
+    call: Call,
+    request: ListMessagesRequest,
+) -> Result<ListMessagesResponse> {
+    let queue = call.access.queue(Right::Read, &request.queue)?;
+    let (filter, size) = (admin::filter(request.filter)?, limits::page_size(request.page_size)?);
+    let cursor = Cursor::decode("page_token", &request.page_token, &queue, &filter)?;
+    let page = call.engine.list(&queue, &filter, size, cursor).await?;
+    Ok(ListMessagesResponse {
+        messages: page.messages.into_iter().map(|one| responses::message(&queue, one)).collect(),
+        next_page_token: page.next.map(|next| next.encode(&queue, &filter)).unwrap_or_default(),
+    })
+}
+
+async fn treat(call: &Call, queue: &QueueName, bulk: Bulk) -> Result<(u64, String)> {
+    Ok(match (call.engine.treat(queue, &bulk).await?, &bulk.selection) {
+        ((count, Some(next)), Selection::Matching(filter)) => (count, next.encode(queue, filter)),
+        ((count, _), _) => (count, String::new()),
+    })
+}
+
+pub async fn purge(call: Call, request: PurgeRequest) -> Result<PurgeResponse> {
+    let queue = call.access.queue(Right::Admin, &request.queue)?;
+    let (count, resume_token) = treat(&call, &queue, admin::purge(&queue, request)?).await?;
+    Ok(PurgeResponse { count, resume_token })
+}
+
+pub async fn redrive(call: Call, request: RedriveRequest) -> Result<RedriveResponse> {
+    let queue = call.access.queue(Right::Admin, &request.queue)?;
+    let (count, resume_token) = treat(&call, &queue, admin::redrive(&queue, request)?).await?;
+    Ok(RedriveResponse { count, resume_token })
+}
+
+pub async fn forecast(call: Call, request: ForecastRequest) -> Result<ForecastResponse> {
+    let queue = call.access.queue(Right::Read, &request.queue)?;
+    Ok(call.engine.forecast(&queue, admin::range(&request)?).await?.into())
+}
+
+pub async fn diagnose(call: Call, _: DiagnoseRequest) -> Result<DiagnoseResponse> {
+    call.access.check_everywhere(Right::Read)?;
+    Ok(DiagnoseResponse {
+        findings: call.engine.diagnose().await.into_iter().map(Into::into).collect(),
+    })
+}

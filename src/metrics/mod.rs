@@ -1,0 +1,150 @@
+//! What one server measures. The names here are a promise to users.
+
+mod queues;
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use parking_lot::{Mutex, RwLock};
+use prometheus_client::{
+    encoding::text,
+    metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
+    registry::Registry,
+};
+
+pub use self::queues::Scrape;
+use crate::domain::{
+    activity::{Activity, Slot},
+    error::Error,
+    names::QueueName,
+    time::Time,
+};
+
+/// The most queues that get a label of their own.
+pub const LABELLED_QUEUES: usize = 1_000;
+const OTHER_QUEUES: &str = "(other)";
+
+const LATENESS: [f64; 16] = [
+    0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 30.0, 60.0,
+    300.0, 3_600.0,
+];
+const DURATIONS: [f64; 12] =
+    [0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 60.0];
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+type Histograms<L> = Family<L, Histogram, fn() -> Histogram>;
+
+struct QueueMetrics {
+    lateness: Histogram,
+    activity: Mutex<Activity>,
+}
+
+pub struct Metrics {
+    calls: Histograms<Labels<2>>,
+    redis_calls: Histograms<Labels<1>>,
+    redis_errors: Family<Labels<2>, Counter>,
+    queues: RwLock<HashMap<QueueName, Arc<QueueMetrics>>>,
+    other_queues: Histogram,
+    pub connections: Gauge,
+    pub unsent_bytes: Gauge,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let durations: fn() -> Histogram = || Histogram::new(DURATIONS);
+        Self {
+            calls: Family::new_with_constructor(durations),
+            redis_calls: Family::new_with_constructor(durations),
+            redis_errors: Family::default(),
+            queues: RwLock::default(),
+            other_queues: Histogram::new(LATENESS),
+            connections: Gauge::default(),
+            unsent_bytes: Gauge::default(),
+        }
+    }
+}
+
+impl Metrics {
+    pub fn call(&self, method: &'static str, code: &'static str, took: Duration) {
+        self.calls.get_or_create(&[("method", method), ("code", code)]).observe(took.as_secs_f64());
+    }
+
+    pub fn redis_call(&self, script: &'static str, took: Duration, error: Option<&Error>) {
+        self.redis_calls.get_or_create(&[("script", script)]).observe(took.as_secs_f64());
+        let kind = match error {
+            None => return,
+            Some(Error::Unavailable(_)) => "unavailable",
+            Some(Error::Exhausted(_)) => "out_of_memory",
+            Some(_) => "other",
+        };
+        self.redis_errors.get_or_create(&[("script", script), ("kind", kind)]).inc();
+    }
+
+    pub fn scheduled(&self, queue: &QueueName, now: Time, count: usize) {
+        if let Some(queue) = self.queue(queue) {
+            queue.activity.lock().record(now, Slot { scheduled: count as u64, ..Slot::default() });
+        }
+    }
+
+    pub fn claimed(&self, queue: &QueueName, now: Time, due_times: impl Iterator<Item = Time>) {
+        let (queue, mut slot) = (self.queue(queue), Slot::default());
+        let histogram = queue.as_ref().map_or(&self.other_queues, |queue| &queue.lateness);
+        for lateness in due_times.map(|due| now - due) {
+            histogram.observe(lateness.as_secs_f64());
+            slot.delivered += 1;
+            slot.lateness += lateness;
+            slot.worst_lateness = slot.worst_lateness.max(lateness);
+        }
+        if let Some(queue) = queue {
+            queue.activity.lock().record(now, slot);
+        }
+    }
+
+    pub fn activity(&self, queue: &QueueName) -> Activity {
+        self.queues.read().get(queue).map(|queue| queue.activity.lock().clone()).unwrap_or_default()
+    }
+
+    /// Frees the label of a deleted queue.
+    pub fn forget(&self, queue: &QueueName) {
+        self.queues.write().remove(queue);
+    }
+
+    fn queue(&self, name: &QueueName) -> Option<Arc<QueueMetrics>> {
+        if let Some(queue) = self.queues.read().get(name) {
+            return Some(queue.clone());
+        }
+        let mut queues = self.queues.write();
+        let new =
+            || QueueMetrics { lateness: Histogram::new(LATENESS), activity: Mutex::default() };
+        (queues.len() < LABELLED_QUEUES)
+            .then(|| queues.entry(name.clone()).or_insert_with(|| Arc::new(new())).clone())
+    }
+
+    /// The OpenMetrics page, with only the queues that `scrape` may show.
+    pub fn render(&self, scrape: Scrape) -> String {
+        let mut registry = Registry::with_prefix("delayq");
+        let (calls, redis_calls) = (self.calls.clone(), self.redis_calls.clone());
+        registry.register("rpc_duration_seconds", "Calls by method and status", calls);
+        registry.register(
+            "redis_duration_seconds",
+            "Script calls, with the round trip",
+            redis_calls,
+        );
+        registry.register("redis_errors", "Script calls that failed", self.redis_errors.clone());
+        registry.register("connections", "Open gRPC connections", self.connections.clone());
+        let unsent = self.unsent_bytes.clone();
+        registry.register("unsent_bytes", "Responses that clients have not read", unsent);
+
+        let queues = self.queues.read();
+        let shown = queues.iter().filter(|(name, _)| scrape.shows(name));
+        let mut lateness: Vec<_> =
+            shown.map(|(name, queue)| (name.to_string(), queue.lateness.clone())).collect();
+        if queues.len() >= LABELLED_QUEUES {
+            lateness.push((OTHER_QUEUES.into(), self.other_queues.clone()));
+        }
+        drop(queues);
+        registry.register_collector(Box::new(queues::Collected { scrape, lateness }));
+        let mut page = String::new();
+        let _ = text::encode(&mut page, &registry);
+        page
+    }
+}

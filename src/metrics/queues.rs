@@ -1,0 +1,103 @@
+//! The metrics that are labelled by queue. Most are read from Redis at each scrape.
+
+use std::fmt;
+
+use prometheus_client::{
+    collector::Collector,
+    encoding::{DescriptorEncoder, EncodeMetric},
+    metrics::{MetricType, histogram::Histogram},
+};
+
+use crate::domain::{
+    access::{Access, Right},
+    names::QueueName,
+    queue::{OUTCOMES, Report, Stats},
+};
+
+#[derive(Debug)]
+pub struct Scrape {
+    pub access: Access,
+    pub redis_up: bool,
+    /// Each with this server's own subscribers only, so that a sum over servers is right.
+    pub reports: Vec<Report>,
+    /// Whether `reports` has every queue, each with its counts.
+    pub complete: bool,
+}
+
+impl Scrape {
+    pub(super) fn shows(&self, queue: &QueueName) -> bool {
+        self.access.allows(Right::Read, queue)
+    }
+
+    fn counted(&self) -> impl Iterator<Item = (&str, &Report, &Stats)> {
+        self.reports.iter().filter_map(|one| Some((one.name.as_str(), one, one.stats.as_ref()?)))
+    }
+}
+
+#[derive(Debug)]
+pub struct Collected {
+    pub scrape: Scrape,
+    pub lateness: Vec<(String, Histogram)>,
+}
+
+type Reading = fn(&Report, &Stats) -> f64;
+
+const GAUGES: [(&str, &str, Reading); 5] = [
+    ("overdue_messages", "Scheduled messages past their due time", |_, stats| stats.overdue as f64),
+    ("oldest_overdue_seconds", "How long the oldest of those has waited", |_, stats| {
+        stats.behind.as_secs_f64()
+    }),
+    ("subscribers", "Streams on this server", |report, _| report.presence.subscriber_count.into()),
+    ("paused", "1 if the queue is paused", |report, _| u8::from(report.settings.paused).into()),
+    ("capacity", "The queue's capacity, or 0", |report, _| report.settings.capacity as f64),
+];
+
+impl Collector for Collected {
+    fn encode(&self, mut page: DescriptorEncoder) -> fmt::Result {
+        let scrape = &self.scrape;
+        for (name, help, value) in [
+            ("redis_up", "1 while Redis takes writes", scrape.redis_up),
+            ("scrape_complete", "1 if every queue is on this page", scrape.complete),
+        ] {
+            page.encode_descriptor(name, help, None, MetricType::Gauge)?
+                .encode_gauge(&i64::from(value))?;
+        }
+
+        let help = "From due time to claim, on this server";
+        let mut family =
+            page.encode_descriptor("lateness_seconds", help, None, MetricType::Histogram)?;
+        for (queue, histogram) in &self.lateness {
+            histogram.encode(family.encode_family(&[("queue", queue.as_str())])?)?;
+        }
+
+        let mut family =
+            page.encode_descriptor("messages", "Messages by state", None, MetricType::Gauge)?;
+        for (queue, _, stats) in scrape.counted() {
+            for (state, count) in
+                [("scheduled", stats.scheduled), ("leased", stats.leased), ("dead", stats.dead)]
+            {
+                family
+                    .encode_family(&[("queue", queue), ("state", state)])?
+                    .encode_gauge(&(count as i64))?;
+            }
+        }
+
+        let help = "Running totals over all servers";
+        let mut family = page.encode_descriptor("outcomes", help, None, MetricType::Counter)?;
+        for (queue, _, stats) in scrape.counted() {
+            for (outcome, total) in OUTCOMES.into_iter().zip(stats.totals) {
+                let labels = [("queue", queue), ("outcome", outcome)];
+                prometheus_client::metrics::counter::ConstCounter::new(total)
+                    .encode(family.encode_family(&labels)?)?;
+            }
+        }
+
+        for (name, help, read) in GAUGES {
+            let mut family = page.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            for (queue, report, stats) in scrape.counted() {
+                family.encode_family(&[("queue", queue)])?.encode_gauge(&read(report, stats))?;
+            }
+        }
+        Ok(())
+    }
+}

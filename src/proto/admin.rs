@@ -1,0 +1,150 @@
+//! The `Admin` service's requests and responses, to and from domain values.
+
+use std::time::Duration;
+
+use super::{
+    self as wire, requests,
+    values::{known, optional_duration, optional_time},
+};
+use crate::domain::{
+    error::{Error, Result},
+    finding::{Finding, Severity},
+    forecast::{Forecast, Range},
+    limits,
+    message::State,
+    names::QueueName,
+    queue::{Report, Stats, Subscriber},
+    selection::{Bulk, Cursor, Filter, Selection, Treatment},
+};
+
+pub fn filter(wire: Option<wire::MessageFilter>) -> Result<Filter> {
+    let wire = wire.unwrap_or_default();
+    limits::at_most("filter.id_prefix", wire.id_prefix.len(), limits::ID_BYTES, "bytes")?;
+    let state: wire::State = known("filter.state", wire.state)?;
+    Ok(Filter {
+        state: State::ALL.into_iter().find(|one| wire::State::from(*one) == state),
+        id_prefix: wire.id_prefix,
+        due_after: optional_time("filter.due_after", wire.due_after)?,
+        due_before: optional_time("filter.due_before", wire.due_before)?,
+    })
+}
+
+pub fn purge(queue: &QueueName, request: wire::PurgeRequest) -> Result<Bulk> {
+    bulk(queue, request, Treatment::Purge)
+}
+
+pub fn redrive(queue: &QueueName, request: wire::RedriveRequest) -> Result<Bulk> {
+    let wire::RedriveRequest {
+        ids, filter, all, dry_run, time_limit, resume_token, spread, ..
+    } = request;
+    let spread = optional_duration("spread", spread)?.unwrap_or(Duration::ZERO);
+    let shared = wire::PurgeRequest {
+        queue: String::new(),
+        ids,
+        filter,
+        all,
+        dry_run,
+        time_limit,
+        resume_token,
+    };
+    bulk(queue, shared, Treatment::Redrive { spread })
+}
+
+fn bulk(queue: &QueueName, request: wire::PurgeRequest, treatment: Treatment) -> Result<Bulk> {
+    let (ids, mut filter) = (requests::ids(request.ids)?, filter(request.filter)?);
+    let given = [!ids.is_empty(), filter != Filter::default(), request.all];
+    if given.into_iter().filter(|given| *given).count() != 1 {
+        return Err(Error::invalid(
+            "filter",
+            "give exactly one of ids, a non-empty filter and all",
+        ));
+    }
+    if treatment != Treatment::Purge && *filter.state.get_or_insert(State::Dead) != State::Dead {
+        return Err(Error::invalid("filter.state", "only dead letters can be redriven"));
+    }
+    Ok(Bulk {
+        treatment,
+        dry_run: request.dry_run,
+        time_limit: optional_duration("time_limit", request.time_limit)?,
+        resume: Cursor::decode("resume_token", &request.resume_token, queue, &filter)?,
+        selection: if ids.is_empty() { Selection::Matching(filter) } else { Selection::Ids(ids) },
+    })
+}
+
+pub fn range(request: &wire::ForecastRequest) -> Result<Range> {
+    Ok(Range {
+        start: optional_time("start_time", request.start_time)?,
+        end: optional_time("end_time", request.end_time)?,
+        bucket: optional_duration("bucket", request.bucket)?,
+    })
+}
+
+impl From<Forecast> for wire::ForecastResponse {
+    fn from(Forecast { earlier, buckets, later }: Forecast) -> Self {
+        let buckets = buckets
+            .into_iter()
+            .map(|(start, count)| wire::ForecastBucket { start_time: Some(start.into()), count });
+        Self { buckets: buckets.collect(), earlier, later }
+    }
+}
+
+impl From<Stats> for wire::QueueStats {
+    fn from(stats: Stats) -> Self {
+        let mut totals = stats.totals.into_iter();
+        let mut next = || totals.next().unwrap_or(0);
+        Self {
+            scheduled: stats.scheduled,
+            overdue: stats.overdue,
+            leased: stats.leased,
+            dead: stats.dead,
+            next_due_time: stats.next_due.map(Into::into),
+            // In the order of `OUTCOMES`.
+            totals: Some(wire::QueueTotals {
+                scheduled: next(),
+                delivered: next(),
+                acknowledged: next(),
+                retried: next(),
+                postponed: next(),
+                lapsed: next(),
+                dead: next(),
+                redriven: next(),
+                cancelled: next(),
+                replaced: next(),
+                expired: next(),
+                purged: next(),
+            }),
+        }
+    }
+}
+
+impl From<Report> for wire::Queue {
+    fn from(report: Report) -> Self {
+        let subscriber = |Subscriber { consumer, address, in_flight, max_in_flight, stuck }| {
+            wire::Subscriber { consumer, address, in_flight, max_in_flight, stuck }
+        };
+        Self {
+            name: report.name.to_string(),
+            settings: Some(report.settings.into()),
+            stats: report.stats.map(Into::into),
+            subscribers: report.presence.subscribers.into_iter().map(subscriber).collect(),
+            subscriber_count: report.presence.subscriber_count,
+        }
+    }
+}
+
+impl From<Finding> for wire::Finding {
+    fn from(Finding { node, check, severity, observed, advice }: Finding) -> Self {
+        let severity = match severity {
+            Severity::Fine => wire::Severity::Fine,
+            Severity::Warning => wire::Severity::Warning,
+            Severity::Danger => wire::Severity::Danger,
+        };
+        Self {
+            node,
+            check: check.into(),
+            severity: severity.into(),
+            observed,
+            advice: advice.into(),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! A queue's settings, to and from the wire.
+
+use prost_types::FieldMask;
+
+use super::{
+    self as wire,
+    values::{optional_duration, wire_duration},
+};
+use crate::domain::{
+    error::{Error, Quoted, Result},
+    limits,
+    retry::RetryPolicy,
+    settings::{Settings, Update},
+};
+
+impl From<&RetryPolicy> for wire::RetryPolicy {
+    fn from(policy: &RetryPolicy) -> Self {
+        Self {
+            max_attempts: policy.max_attempts(),
+            delays: policy.delays().iter().copied().map(wire_duration).collect(),
+            jitter: Some(policy.jitter()),
+        }
+    }
+}
+
+impl From<Settings> for wire::QueueSettings {
+    fn from(settings: Settings) -> Self {
+        Self {
+            paused: Some(settings.paused),
+            retry: Some((&settings.retry).into()),
+            capacity: Some(settings.capacity),
+            keep_done: Some(wire_duration(settings.keep_done)),
+            keep_dead: Some(wire_duration(settings.keep_dead)),
+            partitions: settings.partitions as u32,
+        }
+    }
+}
+
+/// The populated fields.
+impl TryFrom<wire::QueueSettings> for Update {
+    type Error = Error;
+
+    fn try_from(wire: wire::QueueSettings) -> Result<Self> {
+        let (capacity, partitions) =
+            (wire.capacity.unwrap_or(0) as usize, wire.partitions as usize);
+        limits::at_most("settings.capacity", capacity, limits::CAPACITY, "messages")?;
+        limits::at_most("settings.partitions", partitions, limits::PARTITIONS, "partitions")?;
+        Ok(Self {
+            paused: wire.paused,
+            retry: wire.retry.map(RetryPolicy::try_from).transpose()?,
+            capacity: wire.capacity,
+            keep_done: optional_duration("settings.keep_done", wire.keep_done)?,
+            keep_dead: optional_duration("settings.keep_dead", wire.keep_dead)?,
+            partitions: Some(partitions).filter(|count| *count > 0),
+        })
+    }
+}
+
+pub fn update(settings: Option<wire::QueueSettings>, mask: Option<FieldMask>) -> Result<Update> {
+    let populated = Update::try_from(settings.unwrap_or_default())?;
+    let paths = mask.unwrap_or_default().paths;
+    if paths.is_empty() {
+        if populated == Update::default() {
+            return Err(Error::invalid("settings", "is empty, and there is no update_mask"));
+        }
+        return Ok(populated);
+    }
+    let (all, mut update) = (populated.applied_to(Settings::default()), Update::default());
+    for path in &paths {
+        match path.strip_prefix("settings.").unwrap_or(path) {
+            "paused" => update.paused = Some(all.paused),
+            "retry" => update.retry = Some(all.retry.clone()),
+            "capacity" => update.capacity = Some(all.capacity),
+            "keep_done" => update.keep_done = Some(all.keep_done),
+            "keep_dead" => update.keep_dead = Some(all.keep_dead),
+            "partitions" => update.partitions = Some(all.partitions),
+            other => {
+                let known = "paused, retry, capacity, keep_done, keep_dead";
+                let reason = format!("{} is not one of {known}", Quoted(other));
+                return Err(Error::invalid("update_mask", reason));
+            }
+        }
+    }
+    Ok(update)
+}

@@ -1,0 +1,53 @@
+//! Refuses a Redis that would not work, or would lose messages without a word.
+
+use anyhow::{Result, ensure};
+
+use super::RedisArgs;
+use crate::{domain::finding::Finding, store::Store};
+
+pub async fn before_serving(store: &Store, allow_eviction: bool) -> Result<()> {
+    let nodes = store.inspect().await;
+    // A cluster with a shard down still serves the others.
+    if let [.., Err(error)] = nodes.as_slice()
+        && nodes.iter().all(Result::is_err)
+    {
+        return Err(error.clone().into());
+    }
+    for node in nodes.into_iter().flatten() {
+        let address = &node.address;
+        ensure!(
+            node.is_supported(),
+            "Redis at {address} is version {} ({}-bit); delayq needs 64-bit Redis 7.0 or later, or Valkey",
+            node.text("redis_version"),
+            node.text("arch_bits")
+        );
+        ensure!(
+            allow_eviction || !node.may_evict(),
+            "Redis at {address} has a memory cap and the eviction policy {}, so it would silently \
+             delete messages when full; set maxmemory-policy to noeviction, or give --allow-eviction",
+            node.text("maxmemory_policy")
+        );
+        ensure!(
+            store.is_cluster() || node.text("cluster_enabled") != "1",
+            "Redis at {address} is part of a cluster; start the URL with redis+cluster://"
+        );
+        ensure!(
+            ![node.text("redis_mode"), node.text("server_mode")].contains(&"sentinel"),
+            "Redis at {address} is a sentinel; use redis+sentinel://HOST:PORT/NAME"
+        );
+        if node.text("aof_enabled") == "0" {
+            tracing::warn!(
+                address,
+                "Redis has no append-only file, so a crash loses recent messages"
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Checks the Redis that `flags` name, with no server in between. `None` if they name none.
+pub async fn diagnose(flags: &RedisArgs) -> Result<Option<Vec<Finding>>> {
+    let Some(url) = flags.url()? else { return Ok(None) };
+    let store = Store::connect(flags.target(url, "delayq"), Default::default()).await?;
+    Ok(Some(store.diagnose().await))
+}

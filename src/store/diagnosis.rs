@@ -1,0 +1,196 @@
+//! Judges whether Redis is set up to keep messages.
+
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+
+use super::{
+    Store,
+    inspect::{NodeInfo, inspect},
+    redis::{Lane, Node},
+    reply::Fields,
+};
+use crate::domain::{
+    error::Result,
+    finding::{Finding, Severity, Severity::*},
+    limits::MIB,
+};
+
+type Verdict = (Severity, String, &'static str);
+
+impl Store {
+    pub async fn diagnose(&self) -> Vec<Finding> {
+        let (primaries, mut findings) = (self.redis.primaries(), Vec::new());
+        let checking = primaries.iter().map(|node| check(node, self.redis.min_replicas.into()));
+        for (node, checked) in primaries.iter().zip(join_all(checking).await) {
+            let advice = "Nothing on this node is accepted or delivered. Check the URL, and that Redis runs.";
+            let verdicts = checked
+                .unwrap_or_else(|error| vec![("connection", (Danger, error.to_string(), advice))]);
+            for (check, (severity, observed, advice)) in verdicts {
+                findings.push(Finding {
+                    node: node.address.to_string(),
+                    check,
+                    severity,
+                    observed,
+                    advice,
+                });
+            }
+        }
+        findings
+    }
+}
+
+async fn check(node: &Node, min_replicas: u64) -> Result<Vec<(&'static str, Verdict)>> {
+    let mut trips = Vec::new();
+    for _ in 0..9 {
+        let started = Instant::now();
+        node.send(Lane::Survey, &redis::cmd("TIME")).await?;
+        trips.push(started.elapsed());
+    }
+    trips.sort();
+    let info = inspect(node).await?;
+    let offset =
+        info.number("server_time_usec").abs_diff(jiff::Timestamp::now().as_microsecond() as u64);
+    let setting = node.send(Lane::Survey, redis::cmd("CONFIG").arg("GET").arg("appendfsync")).await;
+    let fsync = setting.ok().and_then(|pair| Fields::of(pair).ok()?.each(Fields::text).ok()?.pop());
+    Ok(vec![
+        ("version", version(&info)),
+        ("persistence", persistence(&info, fsync.as_deref())),
+        ("eviction", eviction(&info)),
+        ("memory", memory(&info)),
+        ("replicas", replicas(&info, min_replicas)),
+        ("clock", clock(Duration::from_micros(offset))),
+        ("round trip", round_trip(trips[trips.len() / 2])),
+    ])
+}
+
+fn version(info: &NodeInfo) -> Verdict {
+    let name = match info.text("valkey_version") {
+        "" => format!("Redis {}", info.text("redis_version")),
+        version => format!("Valkey {version}"),
+    };
+    match info.is_supported() {
+        true => (Fine, name, ""),
+        false => (Danger, name, "delayq needs 64-bit Redis 7.0 or later, or Valkey. Upgrade it."),
+    }
+}
+
+fn persistence(info: &NodeInfo, fsync: Option<&str>) -> Verdict {
+    let (severity, observed, advice) = match (info.text("aof_enabled"), fsync) {
+        ("0", _) => (
+            Danger,
+            "no append-only file",
+            "A restart loses everything since the last snapshot, and revives cancelled messages. Set appendonly yes.",
+        ),
+        _ if info.text("aof_last_write_status") == "err" => (
+            Danger,
+            "the append-only file cannot be written",
+            "Redis refuses writes. Free its disk.",
+        ),
+        (_, Some("always")) => (Fine, "append-only file, flushed before every answer", ""),
+        (_, Some("everysec")) => (
+            Warning,
+            "append-only file, flushed every second",
+            "A power cut can lose the last two seconds. Set appendfsync always, or add a replica and --min-replicas.",
+        ),
+        (_, Some(_)) => (
+            Warning,
+            "append-only file, flushed when the system chooses",
+            "A power cut can lose about 30 seconds. Set appendfsync to everysec or always.",
+        ),
+        (_, None) => (
+            Warning,
+            "append-only file; CONFIG is not allowed, so its flushing is unknown",
+            "Unless appendfsync is always, a power cut can lose the last seconds. Ask whoever runs Redis.",
+        ),
+    };
+    (severity, observed.into(), advice)
+}
+
+fn eviction(info: &NodeInfo) -> Verdict {
+    let policy = info.text("maxmemory_policy");
+    let advice = "At its memory cap, Redis deletes whole queues without a word. Set maxmemory-policy noeviction.";
+    match policy.starts_with("allkeys") {
+        true => (if info.may_evict() { Danger } else { Warning }, policy.into(), advice),
+        false => (Fine, policy.into(), ""),
+    }
+}
+
+fn memory(info: &NodeInfo) -> Verdict {
+    let (used, cap) = (info.number("used_memory"), info.number("maxmemory"));
+    let (limit, what) = if cap > 0 {
+        (cap, "its cap")
+    } else {
+        (info.number("total_system_memory"), "the machine, with no cap")
+    };
+    let observed = format!("{} MiB used of {} MiB ({what})", used / MIB as u64, limit / MIB as u64);
+    let advice = match cap {
+        0 => "The system may kill Redis when memory runs out. Set maxmemory, or add memory.",
+        _ => {
+            "At the cap, Schedule is refused until queues drain. Raise maxmemory, or purge dead letters."
+        }
+    };
+    match (100 * used).checked_div(limit).unwrap_or(0) {
+        0..75 => (Fine, observed, ""),
+        75..95 => (Warning, observed, advice),
+        _ => (Danger, observed, advice),
+    }
+}
+
+fn replicas(info: &NodeInfo, required: u64) -> Verdict {
+    let listed =
+        (0..info.number("connected_slaves")).map(|index| info.text(&format!("slave{index}")));
+    let online = listed.filter(|replica| replica.contains("state=online")).count() as u64;
+    let observed = format!("{online} online, {required} required");
+    if info.text("role") != "master" {
+        (
+            Danger,
+            "this node is a replica".into(),
+            "It takes no writes. Name the primary, or use redis+sentinel://.",
+        )
+    } else if online < required {
+        (
+            Danger,
+            observed,
+            "Schedule and Cancel answer UNAVAILABLE. Bring a replica back, or lower --min-replicas.",
+        )
+    } else if online == 0 {
+        (
+            Warning,
+            observed,
+            "If its disk is lost, so is every message. Add a replica, or keep backups.",
+        )
+    } else if required == 0 {
+        (
+            Warning,
+            observed,
+            "A failover loses what the replica had not received. Serve with --min-replicas 1.",
+        )
+    } else {
+        (Fine, observed, "")
+    }
+}
+
+fn clock(offset: Duration) -> Verdict {
+    let observed = format!("{} ms from this machine's", offset.as_millis());
+    match offset < Duration::from_secs(1) {
+        true => (Fine, observed, ""),
+        false => (
+            Warning,
+            observed,
+            "Due times follow Redis's clock, so they are off by as much. Run NTP on both.",
+        ),
+    }
+}
+
+fn round_trip(median: Duration) -> Verdict {
+    let observed = format!("{:.2} ms", median.as_secs_f64() * 1e3);
+    match median < Duration::from_millis(5) {
+        true => (Fine, observed, ""),
+        false => (
+            Warning,
+            observed,
+            "Every delivery is this much later. Move the servers nearer, or relieve Redis.",
+        ),
+    }
+}

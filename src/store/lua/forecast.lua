@@ -1,0 +1,15 @@
+-- Counts the scheduled messages between each edge and the next.
+--
+-- ARGV   4...  the edges, in order
+-- Reply  the counts
+-- Work   256 counts, each logarithmic
+local script = require('script')
+local partition = require('partition')
+
+return script.run(function()
+  local counts = {}
+  for i = 4, #ARGV - 1 do
+    counts[i - 3] = redis.call('ZCOUNT', partition.keys.due, ARGV[i], '(' .. ARGV[i + 1])
+  end
+  return counts
+end)

@@ -1,0 +1,14 @@
+-- Makes an empty partition refuse new messages, until it is dropped or gets a newer definition.
+--
+-- Reply  1 if it is sealed, 0 if it holds something
+-- Work   constant
+local script = require('script')
+local partition = require('partition')
+
+return script.run(function()
+  if redis.call('EXISTS', partition.keys.records) > 0 then
+    return 0
+  end
+  partition.set('sealed', '1')
+  return 1
+end)

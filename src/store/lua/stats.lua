@@ -1,0 +1,23 @@
+-- Counts what a partition holds.
+--
+-- ARGV   4...  the names of running totals
+-- Reply  { scheduled, overdue, leased, dead, the first due time, each total... }
+-- Work   logarithmic
+local script = require('script')
+local partition = require('partition')
+local keys = partition.keys
+
+return script.run(function()
+  local scheduled, dead = redis.call('ZCARD', keys.due), redis.call('ZCARD', keys.dead)
+  local reply = {
+    scheduled,
+    redis.call('ZCOUNT', keys.due, '-inf', partition.int(partition.now)),
+    math.max(0, redis.call('HLEN', keys.records) - scheduled - dead),
+    dead,
+    partition.first_score(keys.due),
+  }
+  for _, total in ipairs(redis.call('HMGET', keys.meta, unpack(ARGV, 4))) do
+    reply[#reply + 1] = tonumber(total) or 0
+  end
+  return reply
+end)

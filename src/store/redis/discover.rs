@@ -1,0 +1,123 @@
+//! Finds out which node is the primary for each slot.
+
+use std::{ops::RangeInclusive, time::Duration};
+
+use futures_util::{StreamExt, future::join_all, stream};
+use redis::Value;
+use tokio::time::timeout;
+
+use super::{
+    Fault, Lane, Node, Redis, SLOTS,
+    url::{Address, Topology},
+};
+use crate::{
+    domain::error::{Error, Quoted, Result},
+    store::reply::{self, Fields},
+};
+
+/// A frozen node must not hold up the news of its own replacement for long.
+const PATIENCE: Duration = Duration::from_millis(750);
+
+#[derive(Default)]
+pub struct Layout {
+    pub ranges: Vec<(RangeInclusive<u16>, Address)>,
+    /// Every node heard of, replicas included.
+    pub members: Vec<Address>,
+    /// Under Sentinel, rises with each failover.
+    epoch: u64,
+}
+
+impl Layout {
+    fn of_one(primary: Address, epoch: u64) -> Self {
+        Self { ranges: vec![(0..=SLOTS - 1, primary.clone())], members: vec![primary], epoch }
+    }
+}
+
+impl Redis {
+    pub(super) async fn discover(&self) -> Result<Layout> {
+        match &self.url.topology {
+            Topology::Single => Ok(Layout::of_one(self.url.addresses[0].clone(), 0)),
+            Topology::Sentinel { primary } => self.ask_sentinels(primary).await,
+            Topology::Cluster => self.ask_cluster().await,
+        }
+    }
+
+    /// A sentinel that was cut off still names the old primary, so the highest epoch wins.
+    async fn ask_sentinels(&self, primary: &str) -> Result<Layout> {
+        let answers = join_all(self.sentinels.iter().map(|node| ask_sentinel(node, primary))).await;
+        let majority = 2 * answers.iter().flatten().count() > answers.len();
+        let newest =
+            answers.into_iter().max_by_key(|answer| answer.as_ref().ok().map(|one| one.epoch));
+        let newest = newest.unwrap_or_else(|| Err(reply::unexpected()))?;
+        if !majority && newest.epoch < self.layout.read().epoch {
+            return Err(Error::Unavailable("only sentinels that are behind have answered".into()));
+        }
+        Ok(newest)
+    }
+
+    async fn ask_cluster(&self) -> Result<Layout> {
+        let mut candidates = self.layout.read().members.clone();
+        fastrand::shuffle(&mut candidates);
+        candidates.extend(self.url.addresses.iter().cloned());
+        let asking = stream::iter(candidates).map(|address| async move {
+            let slots = ask(&self.node(&address), &["CLUSTER", "SLOTS"]).await?;
+            read_slots(slots, &address)
+        });
+        let (mut answers, mut failure) = (asking.buffer_unordered(2), reply::unexpected());
+        while let Some(answer) = answers.next().await {
+            match answer {
+                Ok(layout) => return Ok(layout),
+                Err(error) => failure = error,
+            }
+        }
+        Err(failure)
+    }
+}
+
+async fn ask(node: &Node, words: &[&str]) -> Result<Value> {
+    let mut command = redis::Cmd::new();
+    command.arg(words);
+    let silent = |_| Err(Fault::NotRun(format!("Redis at {} does not answer", node.address)));
+    Ok(timeout(PATIENCE, node.send(Lane::Deliver, &command)).await.unwrap_or_else(silent)?)
+}
+
+async fn ask_sentinel(node: &Node, primary: &str) -> Result<Layout> {
+    let unknown = || {
+        let (address, name) = (&node.address, Quoted(primary));
+        Error::Unavailable(format!("the sentinel at {address} knows no primary named {name}"))
+    };
+    // The epoch is read first, so the address is never the older of the two.
+    let about = ask(node, &["SENTINEL", "MASTER", primary]).await;
+    let place = match &about {
+        Err(error @ Error::Unavailable(_)) => return Err(error.clone()),
+        _ => ask(node, &["SENTINEL", "GET-MASTER-ADDR-BY-NAME", primary]).await?,
+    };
+    let mut place = Fields::of(place).map_err(|_| unknown())?;
+    let (host, port) = (place.text()?, place.text()?.parse().map_err(|_| reply::unexpected())?);
+    let pairs = Fields::of(about?)?.each(|pairs| Ok((pairs.text()?, pairs.text()?)))?;
+    let epoch =
+        pairs.iter().find(|(name, _)| name == "config-epoch").and_then(|(_, it)| it.parse().ok());
+    Ok(Layout::of_one(Address::Tcp { host, port }, epoch.unwrap_or(0)))
+}
+
+fn read_slots(slots: Value, asked: &Address) -> Result<Layout> {
+    let mut layout = Layout::default();
+    for mut range in Fields::of(slots)?.each(Fields::array)? {
+        let slots = range.number()? as u16..=range.number()? as u16;
+        let nodes = range.each(|nodes| {
+            let mut node = nodes.array()?;
+            Ok(asked.neighbour(&node.text()?, node.number()? as u16))
+        })?;
+        layout.ranges.extend(nodes.first().map(|primary| (slots, primary.clone())));
+        for node in nodes {
+            if !layout.members.contains(&node) {
+                layout.members.push(node);
+            }
+        }
+    }
+    if layout.ranges.is_empty() {
+        return Err(Error::Unavailable(format!("the cluster at {asked} has no slots assigned")));
+    }
+    layout.ranges.sort_by_key(|(slots, _)| *slots.start());
+    Ok(layout)
+}

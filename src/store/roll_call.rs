@@ -1,0 +1,140 @@
+//! What replicas ask each other over pub/sub: who subscribes to a queue, and how busy it has been.
+//!
+//! Keeping that in Redis would cost writes for as long as a stream is open, looked at or not.
+
+use std::time::Duration;
+
+use prost::Message as _;
+
+use super::{Store, redis::Lane};
+use crate::domain::{
+    activity::{Activity, Slot},
+    error::Result,
+    queue::{Presence, Subscriber},
+    time::micros,
+};
+
+#[derive(Clone, prost::Message)]
+pub struct Question {
+    #[prost(fixed32, tag = "1")]
+    pub asker: u32,
+    #[prost(uint32, tag = "2")]
+    pub serial: u32,
+    #[prost(string, repeated, tag = "3")]
+    pub queues: Vec<String>,
+    /// The most subscribers to name for each queue.
+    #[prost(uint32, tag = "4")]
+    pub listed: u32,
+    #[prost(bool, tag = "5")]
+    pub with_activity: bool,
+}
+
+pub struct Answer {
+    pub replica: u32,
+    pub serial: u32,
+    /// One for each queue of the question.
+    pub presences: Vec<Presence>,
+}
+
+#[derive(prost::Message)]
+struct WireAnswer {
+    #[prost(fixed32, tag = "1")]
+    replica: u32,
+    #[prost(uint32, tag = "2")]
+    serial: u32,
+    #[prost(message, repeated, tag = "3")]
+    presences: Vec<WirePresence>,
+}
+
+#[derive(prost::Message)]
+struct WirePresence {
+    #[prost(uint32, tag = "1")]
+    subscriber_count: u32,
+    #[prost(message, repeated, tag = "2")]
+    subscribers: Vec<WireSubscriber>,
+    /// Five numbers for each slot.
+    #[prost(uint64, repeated, tag = "3")]
+    activity: Vec<u64>,
+}
+
+#[derive(prost::Message)]
+struct WireSubscriber {
+    #[prost(string, tag = "1")]
+    consumer: String,
+    #[prost(string, tag = "2")]
+    address: String,
+    #[prost(uint32, tag = "3")]
+    in_flight: u32,
+    #[prost(uint32, tag = "4")]
+    max_in_flight: u32,
+    #[prost(bool, tag = "5")]
+    stuck: bool,
+}
+
+impl From<Presence> for WirePresence {
+    fn from(presence: Presence) -> Self {
+        let subscriber = |Subscriber { consumer, address, in_flight, max_in_flight, stuck }| {
+            WireSubscriber { consumer, address, in_flight, max_in_flight, stuck }
+        };
+        let slot = |(number, slot): (u64, Slot)| {
+            [
+                number,
+                slot.scheduled,
+                slot.delivered,
+                micros(slot.lateness),
+                micros(slot.worst_lateness),
+            ]
+        };
+        Self {
+            subscriber_count: presence.subscriber_count,
+            subscribers: presence.subscribers.into_iter().map(subscriber).collect(),
+            activity: presence.activity.0.into_iter().flat_map(slot).collect(),
+        }
+    }
+}
+
+impl From<WirePresence> for Presence {
+    fn from(wire: WirePresence) -> Self {
+        let subscriber = |WireSubscriber { consumer, address, in_flight, max_in_flight, stuck }| {
+            Subscriber { consumer, address, in_flight, max_in_flight, stuck }
+        };
+        let slot = |&[number, scheduled, delivered, sum, worst]: &[u64; 5]| {
+            let [lateness, worst_lateness] = [sum, worst].map(Duration::from_micros);
+            (number, Slot { scheduled, delivered, lateness, worst_lateness })
+        };
+        Self {
+            subscriber_count: wire.subscriber_count,
+            subscribers: wire.subscribers.into_iter().map(subscriber).collect(),
+            activity: Activity(wire.activity.as_chunks().0.iter().map(slot).collect()),
+        }
+    }
+}
+
+impl Answer {
+    pub(super) fn read(bytes: &[u8]) -> Option<Self> {
+        let WireAnswer { replica, serial, presences } = WireAnswer::decode(bytes).ok()?;
+        Some(Self { replica, serial, presences: presences.into_iter().map(Into::into).collect() })
+    }
+}
+
+impl Store {
+    pub async fn ask_replicas(&self, question: &Question) -> Result<()> {
+        self.publish(&self.names.hints, b'q', question).await
+    }
+
+    pub async fn answer_replica(
+        &self,
+        question: &Question,
+        presences: Vec<Presence>,
+    ) -> Result<()> {
+        let presences = presences.into_iter().map(Into::into).collect();
+        let answer = WireAnswer { replica: self.replica, serial: question.serial, presences };
+        self.publish(&self.names.replica_channel(question.asker), b'a', &answer).await
+    }
+
+    async fn publish(&self, channel: &str, kind: u8, message: &impl prost::Message) -> Result<()> {
+        let mut command = redis::cmd("PUBLISH");
+        command.arg(channel).arg([vec![kind], message.encode_to_vec()].concat());
+        self.redis.send(self.registry.slot, Lane::Survey, &command, "").await.map(drop)
+    }
+}

@@ -1,0 +1,170 @@
+//! The operator's side: counts, listings, and treatment in bulk.
+
+use std::time::Duration;
+
+use bytes::BufMut;
+use redis::Value;
+
+use super::{
+    Partition, Reply, Store, StoreError, format,
+    messages::read_view,
+    partition::Call,
+    redis::Lane,
+    reply::{self, Fields},
+    scripts::{self, Script},
+};
+use crate::domain::{
+    error::Result,
+    message::{Message, State},
+    names::MessageId,
+    queue::{OUTCOMES, Stats},
+    selection::{Bulk, Filter, Position, Treatment},
+    time::Time,
+};
+
+/// One step through the messages of `state` that match `filter`.
+#[derive(Clone, Copy)]
+pub struct Walk<'a> {
+    pub state: State,
+    pub filter: &'a Filter,
+    pub after: &'a Position,
+}
+
+pub struct Listed {
+    pub found: Vec<(Position, Message)>,
+    /// The last place looked at, or `None` at the end.
+    pub reached: Option<Position>,
+}
+
+pub struct Treated {
+    pub count: u64,
+    pub began: Time,
+    pub reached: Option<Position>,
+}
+
+impl Store {
+    pub async fn stats(&self, partition: &Partition) -> Result<Reply<Stats>, StoreError> {
+        let mut call = self.call(&scripts::STATS, partition, Lane::Survey);
+        call.arg(&OUTCOMES[..]);
+        call.run(|value, now| {
+            let numbers = Fields::of(value)?.each(Fields::number)?;
+            let (&[scheduled, overdue, leased, dead, first], totals) =
+                numbers.split_first_chunk().ok_or_else(reply::unexpected)?;
+            let next_due = Some(Time(first)).filter(|first| *first < Time::LAST);
+            let totals = totals.try_into().map_err(|_| reply::unexpected())?;
+            Ok(Stats {
+                scheduled,
+                overdue,
+                leased,
+                dead,
+                next_due,
+                behind: now - Time(first),
+                totals,
+            })
+        })
+        .await
+    }
+
+    /// Counts the scheduled messages from each edge up to the next.
+    pub async fn forecast(
+        &self,
+        partition: &Partition,
+        edges: &[Time],
+    ) -> Result<Reply<Vec<u64>>, StoreError> {
+        let mut call = self.call(&scripts::FORECAST, partition, Lane::Survey);
+        for edge in edges {
+            call.arg(edge.0);
+        }
+        call.run(|value, _| Fields::of(value)?.each(Fields::number)).await
+    }
+
+    /// Stops at `most` messages, or with the one that passes `bytes`.
+    pub async fn list(
+        &self,
+        partition: &Partition,
+        walk: Walk<'_>,
+        most: usize,
+        bytes: usize,
+    ) -> Result<Reply<Listed>, StoreError> {
+        let mut call = self.walk(&scripts::LIST, partition, walk);
+        call.arg(most).arg(bytes);
+        call.run(|value, _| {
+            let mut fields = Fields::of(value)?;
+            let found = fields.array()?.each(|list| {
+                let mut pair = list.array()?;
+                let position = read_position(pair.value()?)?.ok_or_else(reply::unexpected)?;
+                Ok((position, read_view(pair.array()?)?))
+            })?;
+            Ok(Listed { found, reached: read_position(fields.value()?)? })
+        })
+        .await
+    }
+
+    /// `began` is from the previous step on this partition, or zero for the first.
+    pub async fn treat_matching(
+        &self,
+        partition: &Partition,
+        walk: Walk<'_>,
+        bulk: &Bulk,
+        began: Time,
+    ) -> Result<Reply<Treated>, StoreError> {
+        let mut call = self.walk(&scripts::TREAT_MATCHING, partition, walk);
+        call.arg(terms(bulk)).arg(began.0);
+        call.run(|value, _| {
+            let mut fields = Fields::of(value)?;
+            let (count, began) = (fields.number()?, fields.time()?);
+            Ok(Treated { count, began, reached: read_position(fields.value()?)? })
+        })
+        .await
+    }
+
+    /// Says of each id whether it counted.
+    pub async fn treat_ids(
+        &self,
+        partition: &Partition,
+        ids: impl Iterator<Item = &MessageId>,
+        bulk: &Bulk,
+    ) -> Result<Reply<Vec<bool>>, StoreError> {
+        let mut call = self.call(&scripts::TREAT_IDS, partition, Lane::Survey);
+        call.arg(terms(bulk));
+        for id in ids {
+            call.arg(id.as_str());
+        }
+        call.run(|value, _| reply::yes_or_no(value)).await
+    }
+
+    fn walk(&self, script: &'static Script, partition: &Partition, walk: Walk<'_>) -> Call<'_> {
+        let Walk { state, filter, after } = walk;
+        let mut bounds = Vec::new();
+        format::put_number(&mut bounds, filter.due_after.unwrap_or_default().0);
+        format::put_number(&mut bounds, filter.due_before.unwrap_or(Time::LAST).0);
+        format::put_number(&mut bounds, after.score);
+        bounds.put_u16(after.index);
+        bounds.put_slice(&after.member);
+        let mut call = self.call(script, partition, Lane::Survey);
+        call.arg(state.name()).arg(&filter.id_prefix).arg(bounds);
+        call
+    }
+}
+
+fn terms(bulk: &Bulk) -> Vec<u8> {
+    let (action, spread) = match bulk.treatment {
+        Treatment::Purge => (b'p', Duration::ZERO),
+        Treatment::Redrive { spread } => (b'r', spread),
+    };
+    let mut terms = vec![action, bulk.dry_run.into()];
+    format::put_duration(&mut terms, spread);
+    terms
+}
+
+fn read_position(value: Value) -> Result<Option<Position>> {
+    if value == Value::Nil {
+        return Ok(None);
+    }
+    let mut fields = Fields::of(value)?;
+    Ok(Some(Position {
+        score: fields.number()?,
+        member: fields.vec()?,
+        index: fields.number()? as u16,
+    }))
+}

@@ -1,0 +1,90 @@
+//! Keeps other people, and other people's pages, out of the dashboard.
+
+use std::{net::IpAddr, sync::Arc};
+
+use axum::{
+    extract::{Request, State},
+    http::{HeaderMap, HeaderValue, Method, header, uri::Authority},
+    middleware::Next,
+    response::Response,
+};
+use base64::{Engine, engine::general_purpose::STANDARD};
+
+use super::{Site, page::Problem};
+use crate::{
+    domain::error::{Error, Quoted},
+    gate,
+};
+
+const HEADERS: [(&str, &str); 4] = [
+    (
+        "content-security-policy",
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+         form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    ),
+    ("x-content-type-options", "nosniff"),
+    ("referrer-policy", "same-origin"),
+    ("cache-control", "no-store"),
+];
+
+pub async fn harden(request: Request, next: Next) -> Response {
+    let mut response = next.run(request).await;
+    for (name, value) in HEADERS {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+/// A browser gives its token as the password of Basic authentication, under any user name.
+pub async fn admit(
+    State(site): State<Arc<Site>>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    let basic =
+        gate::credentials(request.headers(), "Basic").and_then(|pair| STANDARD.decode(pair).ok());
+    let password = basic.as_ref().and_then(|pair| pair.splitn(2, |byte| *byte == b':').nth(1));
+    let access = site.gate.admit(gate::credentials(request.headers(), "Bearer").or(password))?;
+    request.extensions_mut().insert(access);
+    Ok(next.run(request).await)
+}
+
+pub async fn same_site(
+    State(site): State<Arc<Site>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    let host = text(request.headers(), header::HOST.as_str()).unwrap_or("");
+    let refusal = if !host.parse().is_ok_and(|host: Authority| is_own(host.host(), &site.hosts)) {
+        format!("the dashboard does not answer to {}; list that name in --http-hosts", Quoted(host))
+    } else if request.method() == Method::POST && !comes_from(request.headers(), host) {
+        "a change must come from one of the dashboard's own pages".into()
+    } else {
+        return Ok(next.run(request).await);
+    };
+    Err(Error::PermissionDenied(refusal).into())
+}
+
+fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// Anybody can point a name of theirs at this address, and then read it as their own site.
+fn is_own(name: &str, hosts: &[String]) -> bool {
+    name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
+        || hosts
+            .iter()
+            .map(|host| host.trim())
+            .chain(["localhost"])
+            .any(|own| own.eq_ignore_ascii_case(name))
+}
+
+/// The browser's own verdict comes first, since a proxy may have rewritten the host.
+fn comes_from(headers: &HeaderMap, host: &str) -> bool {
+    match text(headers, "sec-fetch-site") {
+        Some(verdict) => verdict == "same-origin",
+        None => text(headers, "origin")
+            .and_then(|origin| origin.split_once("://"))
+            .is_some_and(|(_, from)| from == host),
+    }
+}

@@ -1,0 +1,102 @@
+//! A queue's messages, and one message.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::{
+    Extension,
+    extract::{self, Query},
+    http::StatusCode,
+    response::Html,
+};
+use serde::Deserialize;
+
+use super::{
+    Site,
+    page::{Header, Page, Problem, render},
+    text,
+};
+use crate::domain::{
+    access::Access,
+    error::Error,
+    message::{Message, State},
+    names::MessageId,
+    selection::{Cursor, Filter},
+    time::Time,
+};
+
+const PAGE_SIZE: usize = 50;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Params {
+    queue: String,
+    state: String,
+    prefix: String,
+    page: String,
+    id: String,
+    form: String,
+    done: String,
+}
+
+#[derive(Template)]
+#[template(path = "messages.html")]
+struct List {
+    header: Header,
+    prefix: String,
+    messages: Vec<Message>,
+    next: Option<String>,
+    now: Time,
+}
+
+pub async fn list(
+    extract::State(site): extract::State<Arc<Site>>,
+    Extension(access): Extension<Access>,
+    Query(params): Query<Params>,
+) -> Page {
+    let state = State::ALL
+        .into_iter()
+        .find(|state| state.name() == params.state)
+        .unwrap_or(State::Scheduled);
+    let header = Header::new(&access, &params.queue, state.name(), &params.done)?;
+    let filter = Filter { state: Some(state), id_prefix: params.prefix, ..Filter::default() };
+    let cursor = Cursor::decode("page", &params.page, &header.queue, &filter)?;
+    let page = site.engine.list(&header.queue, &filter, PAGE_SIZE, cursor).await?;
+    render(&List {
+        next: page.next.map(|next| next.encode(&header.queue, &filter)),
+        header,
+        prefix: filter.id_prefix,
+        messages: page.messages,
+        now: site.engine.now(),
+    })
+}
+
+#[derive(Template)]
+#[template(path = "message.html")]
+struct One {
+    header: Header,
+    id: MessageId,
+    found: Option<(Message, text::Body)>,
+    /// The query that names this message.
+    link: String,
+    now: Time,
+}
+
+pub async fn show(
+    extract::State(site): extract::State<Arc<Site>>,
+    Extension(access): Extension<Access>,
+    Query(params): Query<Params>,
+) -> Result<(StatusCode, Html<String>), Problem> {
+    let header = Header::new(&access, &params.queue, "", &params.done)?;
+    let id = MessageId::new(params.id)?;
+    let (status, found) = match site.engine.get(&header.queue, &id).await {
+        Ok(message) => {
+            let body = text::Body::of(&message.payload, &params.form);
+            (StatusCode::OK, Some((message, body)))
+        }
+        Err(Error::NotFound(_)) => (StatusCode::NOT_FOUND, None),
+        Err(error) => return Err(error.into()),
+    };
+    let link = format!("queue={}&id={}", header.queue, text::in_url(id.as_str()));
+    Ok((status, render(&One { header, id, found, link, now: site.engine.now() })?))
+}

@@ -1,0 +1,128 @@
+//! The list of queues, and a queue's overview.
+
+use std::{sync::Arc, time::Duration};
+
+use askama::Template;
+use axum::{
+    Extension,
+    extract::{Query, State},
+};
+use serde::Deserialize;
+
+use super::{
+    Site,
+    chart::Chart,
+    page::{Header, Page, render},
+    text,
+};
+use crate::{
+    domain::{
+        access::Access,
+        forecast::Range,
+        names::QueueName,
+        queue::{OUTCOMES, Report, Stats},
+        time::Time,
+    },
+    engine::Detail,
+};
+
+const PAGE_SIZE: usize = 50;
+
+/// Each range's name, its hours, and its number of bars.
+const RANGES: [(&str, u64, u32); 3] = [("hour", 1, 60), ("day", 24, 48), ("month", 720, 60)];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Params {
+    queue: String,
+    after: String,
+    range: String,
+    done: String,
+}
+
+#[derive(Template)]
+#[template(path = "queues.html")]
+struct List {
+    reports: Vec<Report>,
+    next: Option<QueueName>,
+    now: Time,
+}
+
+/// A word for how a queue is doing, and the class that colours it.
+fn condition(report: &Report) -> (String, &'static str) {
+    match &report.stats {
+        None => ("unreachable".into(), "bad"),
+        Some(_) if report.settings.paused => ("paused".into(), "warn"),
+        Some(stats) if stats.behind >= Duration::from_secs(2) => {
+            (format!("{} behind", text::span(Duration::from_secs(stats.behind.as_secs()))), "bad")
+        }
+        Some(_) => ("on time".into(), "good"),
+    }
+}
+
+/// The likeliest reason why a queue is behind.
+fn explanation(report: &Report, stats: &Stats) -> Option<&'static str> {
+    let subscribers = &report.presence.subscribers;
+    Some(if stats.behind < Duration::from_secs(2) {
+        return None;
+    } else if report.settings.paused {
+        "Messages are overdue because the queue is paused."
+    } else if subscribers.is_empty() {
+        "Messages are overdue because nobody is subscribed."
+    } else if subscribers.iter().all(|one| one.stuck) {
+        "Messages are overdue because every subscriber has let a lease run out, and has not answered since."
+    } else {
+        "Messages fall due faster than subscribers answer. Add workers, or raise their max_in_flight."
+    })
+}
+
+pub async fn list(
+    State(site): State<Arc<Site>>,
+    Extension(access): Extension<Access>,
+    Query(params): Query<Params>,
+) -> Page {
+    let after = QueueName::new(&params.after).ok();
+    let (reports, next) = site.engine.reports(&access, after, PAGE_SIZE, Detail::BRIEF).await?;
+    render(&List { reports, next, now: site.engine.now() })
+}
+
+#[derive(Template)]
+#[template(path = "queue.html")]
+struct Overview {
+    header: Header,
+    stats: Stats,
+    report: Report,
+    range: &'static str,
+    due_in_range: u64,
+    due_later: u64,
+    forecast: Chart,
+    throughput: Chart,
+    lateness: Chart,
+    now: Time,
+}
+
+pub async fn show(
+    State(site): State<Arc<Site>>,
+    Extension(access): Extension<Access>,
+    Query(params): Query<Params>,
+) -> Page {
+    let header = Header::new(&access, &params.queue, "overview", &params.done)?;
+    let report = site.engine.report(&header.queue, Detail { listed: 100, ..Detail::FULL }).await?;
+    let (range, hours, bars) =
+        RANGES.into_iter().find(|range| range.0 == params.range).unwrap_or(RANGES[0]);
+    let (now, length) = (site.engine.now(), Duration::from_hours(hours));
+    let asked = Range { start: Some(now), end: Some(now + length), bucket: Some(length / bars) };
+    let forecast = site.engine.forecast(&header.queue, asked).await?;
+    render(&Overview {
+        header,
+        stats: report.stats.clone().unwrap_or_default(),
+        range,
+        due_in_range: forecast.buckets.iter().map(|(_, count)| count).sum(),
+        due_later: forecast.later,
+        forecast: Chart::forecast(&forecast, now, now + length),
+        throughput: Chart::throughput(&report.presence.activity, now),
+        lateness: Chart::lateness(&report.presence.activity, now),
+        report,
+        now,
+    })
+}

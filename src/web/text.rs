@@ -1,0 +1,145 @@
+//! Numbers, times and bodies as the pages show them. The templates escape all of it.
+
+use std::{borrow::Borrow, fmt::Write, time::Duration};
+
+use crate::domain::{message::Payload, retry::RetryPolicy, time::Time, when};
+
+/// The most of a body that a page shows.
+const SHOWN_BYTES: usize = 64 * 1_024;
+
+/// Such as `1,204`.
+pub fn count(number: impl Borrow<u64>) -> String {
+    indicatif::HumanCount(*number.borrow()).to_string()
+}
+
+pub fn span(duration: impl Borrow<Duration>) -> String {
+    match *duration.borrow() {
+        short if short < Duration::from_millis(10) && !short.is_zero() => {
+            format!("{:.1}ms", short.as_secs_f64() * 1e3)
+        }
+        long => when::brief(long),
+    }
+}
+
+pub fn relative(time: impl Borrow<Time>, now: impl Borrow<Time>) -> String {
+    when::relative(time.borrow().timestamp(), now.borrow().timestamp())
+}
+
+pub fn utc(time: impl Borrow<Time>) -> String {
+    time.borrow().timestamp().strftime("%F %T UTC").to_string()
+}
+
+pub fn policy(policy: &RetryPolicy) -> String {
+    let steps: Vec<_> = policy.delays().iter().map(span).collect();
+    format!("{} attempts: {}", policy.max_attempts(), steps.join(", "))
+}
+
+pub fn in_url(text: &str) -> impl std::fmt::Display {
+    percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC)
+}
+
+fn bytes(payload: &Payload) -> &[u8] {
+    payload.body.as_ref().map_or(&[], |body| body.as_bytes())
+}
+
+fn as_text(bytes: &[u8]) -> Option<&str> {
+    let printable = |character: char| !character.is_control() || character.is_whitespace();
+    str::from_utf8(bytes).ok().filter(|text| text.chars().all(printable))
+}
+
+/// The start of a body, for a table.
+pub fn preview(payload: &Payload) -> String {
+    match as_text(bytes(payload)) {
+        Some(text) => text.chars().take(120).collect(),
+        None => format!("{} bytes", count(bytes(payload).len() as u64)),
+    }
+}
+
+/// A body in the form asked for if it can take that form, and otherwise in its best one.
+pub struct Body {
+    pub forms: Vec<&'static str>,
+    pub form: &'static str,
+    pub shown: String,
+    pub length: u64,
+    pub is_cut: bool,
+}
+
+impl Body {
+    pub fn of(payload: &Payload, asked: &str) -> Self {
+        let (bytes, text) = (bytes(payload), as_text(bytes(payload)));
+        let is_json = |text: &&str| {
+            text.trim_start().starts_with(['{', '['])
+                && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+        };
+        let possible = [text.filter(is_json).map(|_| "json"), text.map(|_| "text"), Some("hex")];
+        let forms: Vec<_> = possible.into_iter().flatten().collect();
+        let form = *forms.iter().find(|form| **form == asked).unwrap_or(&forms[0]);
+        let start = text.map_or("", |text| &text[..text.floor_char_boundary(SHOWN_BYTES)]);
+        let shown = match form {
+            "json" => indent(start),
+            "text" => start.into(),
+            _ => hex(&bytes[..bytes.len().min(SHOWN_BYTES)]),
+        };
+        Self { forms, form, shown, length: bytes.len() as u64, is_cut: bytes.len() > SHOWN_BYTES }
+    }
+}
+
+/// Changes only white space. A parser would round long numbers and drop repeated keys.
+fn indent(json: &str) -> String {
+    let (mut out, mut depth, mut quoted, mut escaped) = (String::new(), 0_usize, false, false);
+    let new_line = |out: &mut String, depth: usize| {
+        out.push('\n');
+        out.push_str(&"  ".repeat(depth.min(20)));
+    };
+    for character in json.chars() {
+        match character {
+            _ if quoted => {
+                (quoted, escaped) = (escaped || character != '"', !escaped && character == '\\');
+                out.push(character);
+            }
+            '{' | '[' | ',' => {
+                depth += usize::from(character != ',');
+                out.push(character);
+                new_line(&mut out, depth);
+            }
+            '}' | ']' => {
+                depth = depth.saturating_sub(1);
+                out.truncate(out.trim_end().len());
+                if !out.ends_with(['{', '[']) {
+                    new_line(&mut out, depth);
+                }
+                out.push(character);
+            }
+            ':' => out.push_str(": "),
+            _ if character.is_whitespace() => {}
+            _ => {
+                quoted = character == '"';
+                out.push(character);
+            }
+        }
+    }
+    out
+}
+
+fn hex(bytes: &[u8]) -> String {
+    let mut out = String::new();
+    for (row, chunk) in bytes.chunks(16).enumerate() {
+        let digits: Vec<_> = chunk.iter().map(|byte| format!("{byte:02x}")).collect();
+        let letters: String = chunk
+            .iter()
+            .map(|&byte| if byte.is_ascii_graphic() { byte.into() } else { '.' })
+            .collect();
+        let _ = writeln!(out, "{:06x}  {:47}  {letters}", row * 16, digits.join(" "));
+    }
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn indenting_keeps_every_value_as_it_was_written() {
+        let json = r#"{"a":12345678901234567890123,"a":[ ],"b\"{":["x, y"]}"#;
+        let shown = "{\n  \"a\": 12345678901234567890123,\n  \"a\": [],\n  \"b\\\"{\": [\n    \"x, y\"\n  ]\n}";
+        assert_eq!(super::indent(json), shown);
+    }
+}

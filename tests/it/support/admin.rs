@@ -1,0 +1,64 @@
+use delayq::{Transport, proto::admin_client::AdminClient};
+use tonic::Status;
+
+use super::*;
+
+pub fn in_state(state: State) -> MessageFilter {
+    MessageFilter { state: state.into(), ..Default::default() }
+}
+
+impl Api {
+    pub fn admin(&self) -> AdminClient<Transport> {
+        self.client.admin()
+    }
+
+    pub async fn create(&self, settings: QueueSettings) {
+        let request = CreateQueueRequest { queue: self.queue.clone(), settings: Some(settings) };
+        self.admin().create_queue(request).await.unwrap();
+    }
+
+    pub async fn try_update(&self, settings: QueueSettings) -> Result<(), Status> {
+        let request = UpdateQueueRequest {
+            queue: self.queue.clone(),
+            settings: Some(settings),
+            update_mask: None,
+        };
+        self.admin().update_queue(request).await.map(drop)
+    }
+
+    pub async fn update(&self, settings: QueueSettings) {
+        self.try_update(settings).await.unwrap();
+    }
+
+    pub async fn delete(&self, force: bool) -> Result<(), Status> {
+        self.admin()
+            .delete_queue(DeleteQueueRequest { queue: self.queue.clone(), force })
+            .await
+            .map(drop)
+    }
+
+    pub async fn queue(&self) -> Queue {
+        let response = self.admin().get_queue(GetQueueRequest { queue: self.queue.clone() }).await;
+        response.unwrap().into_inner().queue.unwrap()
+    }
+
+    pub async fn stats(&self) -> QueueStats {
+        self.queue().await.stats.unwrap()
+    }
+
+    /// The ids on every page.
+    pub async fn list(&self, filter: MessageFilter, page_size: u32) -> Vec<String> {
+        let (queue, mut ids) = (self.queue.clone(), Vec::new());
+        let mut request =
+            ListMessagesRequest { queue, filter: Some(filter), page_size, ..Default::default() };
+        loop {
+            let page = self.admin().list_messages(request.clone()).await.unwrap().into_inner();
+            assert!(page.messages.len() <= page_size as usize);
+            ids.extend(page.messages.into_iter().map(|message| message.id));
+            request.page_token = page.next_page_token;
+            if request.page_token.is_empty() {
+                return ids;
+            }
+        }
+    }
+}
