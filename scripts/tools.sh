@@ -21,6 +21,8 @@ packages() {
     faketime) echo faketime libfaketime libfaketime - ;;
     luacheck) echo lua-check - luacheck - ;;
     shellcheck) echo shellcheck ShellCheck shellcheck shellcheck ;;
+    python3) echo python3 python3 python python ;;
+    npm) echo npm npm node nodejs ;;
     *) echo "$1 $1 $1 $1" ;;
   esac
 }

@@ -10,6 +10,7 @@ mod local_time;
 mod messages;
 mod output;
 mod queues;
+mod recurring;
 mod remote;
 mod retry;
 mod settings;
@@ -75,6 +76,15 @@ enum Call {
     /// List, show, create, change, pause and delete queues
     #[command(subcommand, alias = "queues")]
     Queue(queues::Command),
+    /// Put, list and delete recurring schedules
+    #[command(subcommand)]
+    Recurring(recurring::Command),
+    /// Move a sandbox's clock forward
+    Advance {
+        /// How far, such as 15d
+        #[arg(value_name = "DELAY", value_parser = crate::domain::when::delay, allow_hyphen_values = true)]
+        by: std::time::Duration,
+    },
     /// Check whether Redis is set up to keep messages: the server's, or the one that --redis names
     Doctor(doctor::Doctor),
     /// Measure a server, on a queue of the benchmark's own
@@ -95,6 +105,8 @@ impl Call {
             Self::Purge(command) => command.purge(client, out).await,
             Self::Redrive(command) => command.run(client, out).await,
             Self::Queue(command) => command.run(client, out).await,
+            Self::Recurring(command) => command.run(client, out).await,
+            Self::Advance { by } => recurring::advance(client, out, by).await,
             Self::Doctor(command) => command.run(client, out).await,
             Self::Bench(command) => command.run(client, out).await,
         }

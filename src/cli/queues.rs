@@ -40,7 +40,7 @@ pub enum Command {
     /// Delete a queue
     Delete {
         queue: String,
-        /// Delete its messages too
+        /// Delete its messages and recurring schedules too
         #[arg(long)]
         force: bool,
         /// Do not ask first
@@ -99,14 +99,17 @@ async fn update(
 
 async fn delete(client: &Client, out: Output, queue: String, force: bool, yes: bool) -> Result<()> {
     let stats = get(client, queue.clone()).await?.stats.unwrap_or_default();
-    let held = stats.scheduled + stats.leased + stats.dead;
+    let messages = stats.scheduled + stats.leased + stats.dead;
+    let mut held = counted(messages, "message");
+    if stats.recurring > 0 {
+        held = format!("{held} and {}", counted(stats.recurring, "schedule"));
+    }
     ensure!(
-        force || held == 0,
-        "queue {queue} holds {}; --force deletes them too",
-        counted(held, "message")
+        force || messages + stats.recurring == 0,
+        "queue {queue} holds {held}; --force deletes them too"
     );
     if !yes {
-        output::confirm(&format!("Delete queue {queue} with {}", counted(held, "message")))?;
+        output::confirm(&format!("Delete queue {queue} with {held}"))?;
     }
     client.admin().delete_queue(DeleteQueueRequest { queue: queue.clone(), force }).await?;
     out.print(&json!({ "queue": queue, "deleted": true }), || format!("deleted queue {queue}"))
@@ -146,11 +149,11 @@ async fn list(client: &Client, out: Output) -> Result<()> {
     output::line(&output::table(&headings, queues.iter().map(row)))
 }
 
-fn totals(totals: QueueTotals) -> [(&'static str, u64); 12] {
+fn totals(totals: QueueTotals) -> [(&'static str, u64); 13] {
     macro_rules! named {
         ($($field:ident)*) => { [$((stringify!($field), totals.$field)),*] };
     }
-    named!(scheduled delivered acknowledged retried postponed lapsed dead redriven cancelled replaced expired purged)
+    named!(scheduled delivered acknowledged retried postponed lapsed dead redriven cancelled replaced expired purged ticked)
 }
 
 fn json(queue: &Queue) -> Value {
@@ -162,6 +165,7 @@ fn json(queue: &Queue) -> Value {
             "overdue": stats.overdue,
             "leased": stats.leased,
             "dead": stats.dead,
+            "recurring": stats.recurring,
             "next_due_time": show::rfc3339(stats.next_due_time),
             "totals": serde_json::Map::from_iter(totals),
         })
@@ -196,6 +200,7 @@ fn text(queue: &Queue) -> String {
         ("overdue", count(stats.overdue)),
         ("leased", count(stats.leased)),
         ("dead", count(stats.dead)),
+        ("recurring", count(stats.recurring)),
         ("next due", show::time(stats.next_due_time)),
         ("totals", happened.join(", ")),
     ];

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{output::count, retry::RetryArgs, show};
 use crate::{
     domain::when,
-    proto::{QueueSettings, values::wire_duration},
+    proto::{QueueSettings, RateLimit, values::wire_duration},
 };
 
 #[derive(Args)]
@@ -25,12 +25,31 @@ pub struct SettingsArgs {
     #[arg(long, value_name = "DELAY", value_parser = when::delay)]
     keep_dead: Option<Duration>,
 
+    /// Pace claims, such as 100/s or 5000/10m; none lifts the limit
+    #[arg(long, value_name = "N/DELAY", value_parser = rate_limit)]
+    rate_limit: Option<RateLimit>,
+
+    /// Copy each due message to these queues, in place of subscribers; '' stops that
+    #[arg(long, value_name = "QUEUES", value_delimiter = ',')]
+    copy_to: Option<Vec<String>>,
+
     /// Go back to the default retry policy
     #[arg(long, conflicts_with = "RetryArgs")]
     default_retry: bool,
 
     #[command(flatten)]
     retry: RetryArgs,
+}
+
+fn rate_limit(text: &str) -> Result<RateLimit, String> {
+    const FORM: &str = "expected a count and a period, such as 100/s or 5000/10m, or none";
+    let (count, per) = match text.split_once('/') {
+        None if text.eq_ignore_ascii_case("none") => return Ok(RateLimit::default()),
+        parts => parts.ok_or(FORM)?,
+    };
+    let one = if per.trim().starts_with(char::is_alphabetic) { "1" } else { "" };
+    let per = when::delay(&format!("{one}{per}"))?;
+    Ok(RateLimit { count: count.trim().parse().map_err(|_| FORM)?, per: Some(wire_duration(per)) })
 }
 
 impl SettingsArgs {
@@ -41,6 +60,14 @@ impl SettingsArgs {
             capacity: self.capacity,
             keep_done: self.keep_done.map(wire_duration),
             keep_dead: self.keep_dead.map(wire_duration),
+            rate_limit: self.rate_limit,
+            copy_to: self
+                .copy_to
+                .iter()
+                .flatten()
+                .map(|name| name.trim().to_owned())
+                .filter(|name| !name.is_empty())
+                .collect(),
             ..QueueSettings::default()
         };
         let named = [
@@ -48,6 +75,8 @@ impl SettingsArgs {
             ("capacity", self.capacity.is_some()),
             ("keep_done", self.keep_done.is_some()),
             ("keep_dead", self.keep_dead.is_some()),
+            ("rate_limit", self.rate_limit.is_some()),
+            ("copy_to", self.copy_to.is_some()),
         ];
         (
             settings,
@@ -57,6 +86,8 @@ impl SettingsArgs {
 }
 
 pub fn json(settings: &QueueSettings) -> Value {
+    let limit =
+        |it: RateLimit| json!({ "count": it.count, "per": it.per.unwrap_or_default().to_string() });
     json!({
         "paused": settings.paused(),
         "retry": settings.retry.as_ref().map(show::policy_json),
@@ -64,11 +95,15 @@ pub fn json(settings: &QueueSettings) -> Value {
         "keep_done": settings.keep_done.unwrap_or_default().to_string(),
         "keep_dead": settings.keep_dead.unwrap_or_default().to_string(),
         "partitions": settings.partitions,
+        "rate_limit": settings.rate_limit.map(limit),
+        "copy_to": settings.copy_to,
     })
 }
 
 pub fn rows(settings: &QueueSettings) -> Vec<(&'static str, String)> {
     let keep_dead = Some(show::duration(settings.keep_dead)).filter(|keep| !keep.is_zero());
+    let limit =
+        |it: RateLimit| format!("{} every {}", it.count, when::brief(show::duration(it.per)));
     vec![
         ("paused", if settings.paused() { "yes" } else { "no" }.into()),
         ("retries", settings.retry.as_ref().map(show::policy_text).unwrap_or_default()),
@@ -76,5 +111,7 @@ pub fn rows(settings: &QueueSettings) -> Vec<(&'static str, String)> {
         ("keep done", when::brief(show::duration(settings.keep_done))),
         ("keep dead", keep_dead.map_or("until purged".into(), when::brief)),
         ("partitions", settings.partitions.to_string()),
+        ("rate limit", settings.rate_limit.map(limit).unwrap_or_default()),
+        ("copies to", settings.copy_to.join(", ")),
     ]
 }

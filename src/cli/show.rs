@@ -61,11 +61,14 @@ pub fn state(message: &Message) -> String {
     word(message.state().as_str_name(), "STATE_")
 }
 
+pub fn base64(bytes: &[u8]) -> String {
+    STANDARD.encode(bytes)
+}
+
 /// The body as text if it can be, else as base64.
 pub fn body(message: &Message) -> String {
     let bytes = message.bytes();
-    str::from_utf8(bytes)
-        .map_or_else(|_| format!("base64:{}", STANDARD.encode(bytes)), String::from)
+    str::from_utf8(bytes).map_or_else(|_| format!("base64:{}", base64(bytes)), String::from)
 }
 
 pub fn message_json(message: &Message) -> Value {
@@ -87,7 +90,7 @@ pub fn message_json(message: &Message) -> Value {
     }
     match &message.body {
         Some(Body::Text(text)) => object["text"] = text.as_str().into(),
-        Some(Body::Data(data)) => object["data"] = STANDARD.encode(data).into(),
+        Some(Body::Data(data)) => object["data"] = base64(data).into(),
         None => {}
     }
     object

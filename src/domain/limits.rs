@@ -22,6 +22,8 @@ pub const RETRY_STEPS: usize = 100;
 pub const ATTEMPTS: usize = 1_000_000;
 pub const CAPACITY: usize = 1_000_000_000_000;
 pub const PARTITIONS: usize = 64;
+pub const COPIES: usize = 16;
+pub const RECURRING_NAME_BYTES: usize = 200;
 pub const BUCKETS: usize = 1_000;
 
 /// 100 years, leap days included.

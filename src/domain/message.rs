@@ -118,6 +118,8 @@ pub struct Delivery {
     pub message: Message,
     pub ticket: Ticket,
     pub lease_end: Time,
+    /// On a queue with `copy_to`, the targets that have no copy yet.
+    pub targets: Vec<QueueName>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -177,13 +179,15 @@ pub enum NackAction {
 pub struct Nack {
     pub action: NackAction,
     pub error: String,
+    /// Targets that have got their copy during this delivery.
+    pub copied: Vec<QueueName>,
 }
 
 impl Nack {
     /// Cuts a long error short: refusing it would leave the failure itself unreported.
     pub fn new(action: NackAction, mut error: String) -> Self {
         error.truncate(error.floor_char_boundary(limits::ERROR_BYTES));
-        Self { action, error }
+        Self { action, error, copied: Vec::new() }
     }
 }
 
@@ -197,4 +201,6 @@ pub struct Terms {
     pub consumer: String,
     /// Where its connection comes from.
     pub address: String,
+    /// It is the server's own, which alone may claim on a queue with `copy_to`.
+    pub copier: bool,
 }

@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod activity;
+pub mod calendar;
 pub mod error;
 pub mod finding;
 pub mod forecast;
@@ -10,6 +11,7 @@ pub mod message;
 pub mod names;
 pub mod queue;
 pub mod receipt;
+pub mod recurring;
 pub mod retry;
 pub mod selection;
 pub mod settings;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{activity::Activity, names::QueueName, settings::Settings, time::Time};
 
 /// The running totals, by the names under which scripts count them.
-pub const OUTCOMES: [&str; 12] = [
+pub const OUTCOMES: [&str; 13] = [
     "scheduled",
     "delivered",
     "acknowledged",
@@ -18,6 +18,7 @@ pub const OUTCOMES: [&str; 12] = [
     "replaced",
     "expired",
     "purged",
+    "ticked",
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -26,6 +27,7 @@ pub struct Stats {
     pub overdue: u64,
     pub leased: u64,
     pub dead: u64,
+    pub recurring: u64,
     pub next_due: Option<Time>,
     /// How long the oldest overdue message has waited.
     pub behind: Duration,
@@ -40,6 +42,7 @@ impl Stats {
         self.overdue += other.overdue;
         self.leased += other.leased;
         self.dead += other.dead;
+        self.recurring += other.recurring;
         self.next_due = self.next_due.into_iter().chain(other.next_due).min();
         self.behind = self.behind.max(other.behind);
         self.totals.iter_mut().zip(other.totals).for_each(|(total, more)| *total += more);

@@ -57,6 +57,14 @@ impl fmt::Display for Time {
     }
 }
 
+pub fn plausible(field: &str, unix_nanos: i128) -> Result<Time> {
+    if unix_nanos < Time::YEAR_2000 {
+        let reason = "is before the year 2000, which is usually a mistake in the unit";
+        return Err(Error::invalid(field, reason));
+    }
+    Ok(Time::from_nanos(unix_nanos))
+}
+
 /// Whole microseconds, rounded up so that nothing comes early.
 pub fn micros(duration: Duration) -> u64 {
     let whole = duration.as_secs().saturating_mul(1_000_000);
@@ -68,6 +76,8 @@ pub enum Due {
     After(Duration),
     /// Only Redis knows what time it is, so the store checks this against the horizon.
     At(Time),
+    /// Like `At`, but a past time stays as it is. A copy keeps its original's due time this way.
+    Since(Time),
 }
 
 impl Due {
@@ -76,11 +86,7 @@ impl Due {
     }
 
     pub fn at(field: &str, unix_nanos: i128) -> Result<Self> {
-        if unix_nanos < Time::YEAR_2000 {
-            let reason = "is before the year 2000, which is usually a mistake in the unit";
-            return Err(Error::invalid(field, reason));
-        }
-        Ok(Self::At(Time::from_nanos(unix_nanos)))
+        plausible(field, unix_nanos).map(Self::At)
     }
 
     /// The error for a due time that the store found to be past the horizon.

@@ -87,12 +87,15 @@ impl Audience {
         self.seats.lock().by_stream.is_empty()
     }
 
-    pub fn end_all(&self, error: &Error) {
+    /// Ends the streams whose terms `end` has an error for.
+    pub fn end_where(&self, end: impl Fn(&Terms) -> Option<Error>) {
         let mut seats = self.seats.lock();
-        seats.ready.clear();
-        for seat in seats.by_stream.values_mut() {
-            seat.end = Some(error.clone());
-            seat.wake();
+        let ending = |(stream, seat): (&u32, &Seat)| Some((*stream, end(&seat.terms)?));
+        for (stream, error) in seats.by_stream.iter().filter_map(ending).collect::<Vec<_>>() {
+            seats.update(stream, |seat| {
+                seat.end = Some(error);
+                seat.wake();
+            });
         }
     }
 

@@ -17,6 +17,8 @@ pub struct Claimed {
     pub batches: Vec<Batch>,
     /// When there may be something to claim again.
     pub next: Option<Time>,
+    /// The queue has `copy_to`.
+    pub copies: bool,
 }
 
 impl Engine {
@@ -52,7 +54,11 @@ impl Engine {
         Ok(Reply {
             now,
             notices,
-            value: Claimed { batches: shares.map(batch).collect(), next: claim.next },
+            value: Claimed {
+                batches: shares.map(batch).collect(),
+                next: claim.next,
+                copies: claim.copies,
+            },
         })
     }
 

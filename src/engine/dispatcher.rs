@@ -49,7 +49,7 @@ impl Dispatcher {
         let mut state = self.0.lock();
         if state.closed {
             return Err(Error::stopping());
-        } else if state.by_stream.len() >= most {
+        } else if state.by_stream.len() >= most && !terms.copier {
             return Err(Error::Exhausted(format!("this server has its limit of {most} streams")));
         }
         let mut stream = state.last_stream.wrapping_add(1);
@@ -78,7 +78,7 @@ impl Dispatcher {
     /// Ends a venue's streams with `error`.
     pub fn end(&self, queue: &QueueName, venue: &Arc<Venue>, error: &Error) {
         self.0.lock().retire(queue, venue);
-        venue.audience.end_all(error);
+        venue.audience.end_where(|_| Some(error.clone()));
     }
 
     /// Ends every stream, and takes no more.
@@ -87,7 +87,7 @@ impl Dispatcher {
         state.closed = true;
         for (_, venue) in state.by_queue.drain() {
             venue.closed.cancel();
-            venue.audience.end_all(&Error::stopping());
+            venue.audience.end_where(|_| Some(Error::stopping()));
         }
     }
 

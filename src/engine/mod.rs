@@ -15,21 +15,25 @@ mod catalog;
 mod claim;
 mod clock;
 mod dispatcher;
+mod fan_out;
 mod link;
 mod listing;
 mod post;
 mod produce;
 mod pull;
 mod queues;
+mod recurring;
 mod reports;
 mod roll_call;
 mod route;
+mod sandbox;
 mod seat;
 mod subscription;
 mod upkeep;
 mod watcher;
 
 use std::{
+    collections::HashSet,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -47,6 +51,7 @@ use crate::{
         error::{Error, Result},
         finding::Finding,
         limits::MIB,
+        names::QueueName,
         time::Time,
     },
     metrics::Metrics,
@@ -67,6 +72,8 @@ pub struct Options {
     pub auto_create: bool,
     /// The most streams and waiting Pulls.
     pub most_streams: usize,
+    /// Whether the clock may be moved.
+    pub sandbox: bool,
 }
 
 pub struct Engine {
@@ -76,6 +83,8 @@ pub struct Engine {
     dispatcher: Dispatcher,
     agenda: Agenda,
     roll_calls: RollCalls,
+    /// The queues whose copier runs here.
+    copiers: Mutex<HashSet<QueueName>>,
     clock: Mutex<Clock>,
     metrics: Arc<Metrics>,
     /// Calls that add messages have a budget apart from those that remove them, so that a flood of
@@ -101,6 +110,7 @@ impl Engine {
             dispatcher: Dispatcher::default(),
             agenda: Agenda::default(),
             roll_calls: RollCalls::default(),
+            copiers: Mutex::default(),
             clock: Mutex::new(clock),
             metrics,
             adding: Semaphore::new(BUDGET),

@@ -8,7 +8,7 @@ use super::{
     Engine,
     catalog::{Missing, Part},
     claim::Claimed,
-    in_time,
+    fan_out, in_time,
     seat::Batch,
 };
 use crate::{
@@ -102,8 +102,11 @@ impl Engine {
         lease: Duration,
     ) -> Result<Reply<(Vec<Batch>, bool)>, StoreError> {
         let token = Token { replica: fastrand::u32(..), stream: 0, serial: fastrand::u32(..) };
-        let Reply { now, notices, value: Claimed { batches, next } } =
-            self.claim(&part, &[Offer { token, room, lease }]).await?;
+        let Reply { now, notices, value: Claimed { batches, next, copies } } =
+            self.claim(&part, &[Offer { token, room, lease, copier: false }]).await?;
+        if copies {
+            return Err(fan_out::refusal(&part.partition.label.queue).into());
+        }
         Ok(Reply { now, notices, value: (batches, next.is_some_and(|next| next <= now)) })
     }
 }

@@ -22,6 +22,7 @@ use crate::{
 impl Engine {
     pub async fn create_queue(&self, name: &QueueName, settings: Settings) -> Result<()> {
         in_time(async {
+            self.check_targets(name, &settings.copy_to).await?;
             self.definition(name).await?;
             let entry = self.store.register(name, settings).await?;
             match entry.definition.filter(|_| entry.changed) {
@@ -34,6 +35,7 @@ impl Engine {
 
     pub async fn update_queue(&self, name: &QueueName, update: &Update) -> Result<()> {
         in_time(async {
+            self.check_targets(name, update.copy_to.as_deref().unwrap_or_default()).await?;
             loop {
                 let (queue, mut definition) = self.look_up(name, Missing::Refuse).await?;
                 definition.settings = update.clone().applied_to(definition.settings);
@@ -65,6 +67,17 @@ impl Engine {
         .await
     }
 
+    /// The registry itself refuses chains, since two updates could race to make one.
+    async fn check_targets(&self, source: &QueueName, targets: &[QueueName]) -> Result<()> {
+        if targets.contains(source) {
+            return Err(Error::invalid("settings.copy_to", "must not name the queue itself"));
+        }
+        for target in targets.iter().filter(|_| !self.options.auto_create) {
+            self.look_up(target, Missing::Refuse).await?;
+        }
+        Ok(())
+    }
+
     /// What the registry says, once any deletion that was cut short is finished.
     pub(super) async fn definition(&self, name: &QueueName) -> Result<Option<Definition>> {
         match self.store.definition(name).await? {
@@ -88,7 +101,8 @@ impl Engine {
         self.spread(name, definition).await?;
         for part in &self.remember(name, definition).parts {
             if unless_gone(self.store.seal(&part.partition).await)? == Some(false) {
-                let why = format!("queue {name} is not empty; purge it first, or use force");
+                let why =
+                    format!("queue {name} holds messages or schedules; force deletes them too");
                 return Err(Error::FailedPrecondition(why));
             }
         }

@@ -68,6 +68,7 @@ impl Seat {
 
     pub fn room(&self) -> usize {
         let limit = match (&self.asking, self.stuck) {
+            _ if self.end.is_some() => 0,
             (None, _) => 0,
             (Some(_), true) => 1,
             (Some(_), false) => self.terms.max_in_flight,
@@ -80,7 +81,7 @@ impl Seat {
         let room = self.room().min(self.terms.max_in_flight.div_ceil(partitions)).min(SLICE);
         self.reserved += room;
         self.next_token.serial = self.next_token.serial.wrapping_add(1);
-        Offer { token: self.next_token, room, lease: self.terms.lease }
+        Offer { token: self.next_token, room, lease: self.terms.lease, copier: self.terms.copier }
     }
 
     pub fn withdraw(&mut self, offer: &Offer) {

@@ -8,7 +8,7 @@ use super::{
     Engine,
     catalog::{Missing, Queue},
     dispatcher::{Joined, Venue},
-    in_time, watcher,
+    fan_out, in_time, watcher,
 };
 use crate::domain::{
     error::{Error, Result},
@@ -27,6 +27,9 @@ pub struct Subscription {
 impl Engine {
     pub async fn subscribe(self: &Arc<Self>, terms: Terms) -> Result<Subscription> {
         let queue = match in_time(self.look_up(&terms.queue, Missing::Create)).await {
+            Ok((_, definition)) if !definition.settings.copy_to.is_empty() => {
+                return Err(fan_out::refusal(&terms.queue));
+            }
             Ok((queue, _)) => queue,
             // The registry's shard may be down while the queue's own are not.
             Err(error @ Error::Unavailable(_)) if self.store.is_cluster() => {

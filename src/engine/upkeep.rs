@@ -1,4 +1,4 @@
-//! Meets the deadlines that no subscriber is waiting for: lapsed leases, expiry and retention.
+//! Meets the deadlines that no subscriber is waiting for: lapsed leases, expiry, retention and ticks.
 //!
 //! Every replica does this for every queue. Each step is bounded and can be repeated, and a
 //! partition with no deadline costs nothing.
@@ -99,22 +99,31 @@ pub async fn run(engine: Arc<Engine>) {
 }
 
 async fn step(engine: Arc<Engine>, label: Label) {
-    let store = &engine.store;
-    let call = |part: Arc<Part>| async move {
-        let Reply { now, notices, value: next } = store.upkeep(&part.partition).await?;
-        Ok(Reply { now, notices, value: next - now })
-    };
-    match engine
-        .on_partition(&label.queue, Missing::Refuse, |count| label.index % count, call)
-        .await
-    {
+    match engine.do_chores(&label).await {
         Ok(wait) => engine.agenda.add(label, wait),
         Err(Error::NotFound(_)) => {}
-        Err(Error::Unavailable(_)) => engine.agenda.add(label, RETRY_PAUSE),
+        Err(Error::Unavailable(_) | Error::Exhausted(_)) => engine.agenda.add(label, RETRY_PAUSE),
         Err(error) => {
             tracing::error!(%error, partition = %label, "upkeep failed");
             engine.agenda.add(label, 30 * RETRY_PAUSE);
         }
+    }
+}
+
+impl Engine {
+    /// One slice of a partition's upkeep. Returns how long until the next.
+    pub(super) async fn do_chores(self: &Arc<Self>, label: &Label) -> Result<Duration> {
+        let call = |part: Arc<Part>| async move {
+            let reply = self.store.upkeep(&part.partition).await?;
+            let (now, chores) = (reply.now, self.heed(reply));
+            if chores.copies {
+                self.ensure_copier(&label.queue);
+            }
+            let full = !chores.due.is_empty() && self.tick(&part, &chores.due, now).await?;
+            let wait = if full { RETRY_PAUSE } else { chores.next - now };
+            Ok(Reply { now, notices: Vec::new(), value: wait })
+        };
+        self.on_partition(&label.queue, Missing::Refuse, |count| label.index % count, call).await
     }
 }
 

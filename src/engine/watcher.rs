@@ -11,6 +11,7 @@ use super::{
     alarm::Alarm,
     catalog::{Missing, Part, Queue},
     dispatcher::Venue,
+    fan_out,
     post::{Post, Step},
 };
 use crate::{domain::error::Error, store::StoreError};
@@ -125,6 +126,14 @@ impl Watcher {
         let (batches, result) = match self.engine.claim(&self.part, &offers).await {
             Ok(reply) => {
                 self.post.end_visit(&visit, reply.now, reply.value.next, LOOK_EVERY);
+                // A change of `copy_to` brings a look, which ends the streams of the wrong kind.
+                let copies = reply.value.copies;
+                if offers.is_empty() || offers.iter().any(|offer| offer.copier != copies) {
+                    let queue = &self.part.partition.label.queue;
+                    audience.end_where(|terms| {
+                        (terms.copier != copies).then(|| fan_out::refusal(queue))
+                    });
+                }
                 (self.engine.heed(reply).batches, Ok(()))
             }
             Err(error) => (Vec::new(), Err(error)),

@@ -7,11 +7,12 @@ use crate::{
         error::{Error, Result},
         limits,
         names::QueueName,
+        recurring::RecurringName,
         selection::{Bulk, Cursor, Selection},
         settings::{Settings, Update},
     },
     engine::Detail,
-    proto::{admin, responses, settings, *},
+    proto::{admin, responses, schedules, settings, values, *},
 };
 
 pub async fn list_queues(call: Call, request: ListQueuesRequest) -> Result<ListQueuesResponse> {
@@ -44,9 +45,15 @@ pub async fn get_queue(call: Call, request: GetQueueRequest) -> Result<GetQueueR
     Ok(GetQueueResponse { queue: show(&call, &queue).await? })
 }
 
+/// Otherwise `copy_to` would be a way to write to any queue.
+fn check_targets(call: &Call, update: &Update) -> Result<()> {
+    update.copy_to.iter().flatten().try_for_each(|target| call.access.check(Right::Produce, target))
+}
+
 pub async fn create_queue(call: Call, request: CreateQueueRequest) -> Result<CreateQueueResponse> {
     let queue = call.access.queue(Right::Admin, &request.queue)?;
     let update = Update::try_from(request.settings.unwrap_or_default())?;
+    check_targets(&call, &update)?;
     call.engine.create_queue(&queue, update.applied_to(Settings::default())).await?;
     Ok(CreateQueueResponse { queue: show(&call, &queue).await? })
 }
@@ -54,6 +61,7 @@ pub async fn create_queue(call: Call, request: CreateQueueRequest) -> Result<Cre
 pub async fn update_queue(call: Call, request: UpdateQueueRequest) -> Result<UpdateQueueResponse> {
     let queue = call.access.queue(Right::Admin, &request.queue)?;
     let update = settings::update(request.settings, request.update_mask)?;
+    check_targets(&call, &update)?;
     call.engine.update_queue(&queue, &update).await?;
     Ok(UpdateQueueResponse { queue: show(&call, &queue).await? })
 }
@@ -100,6 +108,49 @@ pub async fn redrive(call: Call, request: RedriveRequest) -> Result<RedriveRespo
 pub async fn forecast(call: Call, request: ForecastRequest) -> Result<ForecastResponse> {
     let queue = call.access.queue(Right::Read, &request.queue)?;
     Ok(call.engine.forecast(&queue, admin::range(&request)?).await?.into())
+}
+
+pub async fn put_recurring(
+    call: Call,
+    request: PutRecurringRequest,
+) -> Result<PutRecurringResponse> {
+    let wire = request.recurring.ok_or_else(|| Error::invalid("recurring", "is required"))?;
+    let queue = call.access.queue(Right::Produce, &wire.queue)?;
+    let placed = call.engine.put_recurring(&queue, &wire.try_into()?).await?;
+    Ok(PutRecurringResponse { recurring: Some(schedules::response(&queue, placed)) })
+}
+
+pub async fn list_recurring(
+    call: Call,
+    request: ListRecurringRequest,
+) -> Result<ListRecurringResponse> {
+    let queue = call.access.queue(Right::Read, &request.queue)?;
+    limits::at_most("page_token", request.page_token.len(), limits::RECURRING_NAME_BYTES, "bytes")?;
+    let size = limits::page_size(request.page_size)?;
+    let (found, next) = call.engine.list_recurring(&queue, &request.page_token, size).await?;
+    Ok(ListRecurringResponse {
+        recurring: found.into_iter().map(|one| schedules::response(&queue, one)).collect(),
+        next_page_token: next.unwrap_or_default(),
+    })
+}
+
+pub async fn delete_recurring(
+    call: Call,
+    request: DeleteRecurringRequest,
+) -> Result<DeleteRecurringResponse> {
+    let queue = call.access.queue(Right::Produce, &request.queue)?;
+    call.engine.delete_recurring(&queue, &RecurringName::new("name", request.name)?).await?;
+    Ok(DeleteRecurringResponse {})
+}
+
+pub async fn advance_clock(
+    call: Call,
+    request: AdvanceClockRequest,
+) -> Result<AdvanceClockResponse> {
+    call.access.check_everywhere(Right::Admin)?;
+    let by =
+        values::duration("by", request.by.ok_or_else(|| Error::invalid("by", "is required"))?)?;
+    Ok(AdvanceClockResponse { time: Some(call.engine.advance_clock(by).await?.into()) })
 }
 
 pub async fn diagnose(call: Call, _: DiagnoseRequest) -> Result<DiagnoseResponse> {

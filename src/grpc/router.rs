@@ -105,6 +105,10 @@ impl Router {
             "Admin" "Purge": draining admin::purge;
             "Admin" "Redrive": draining admin::redrive;
             "Admin" "Forecast": adding admin::forecast;
+            "Admin" "PutRecurring": adding admin::put_recurring;
+            "Admin" "ListRecurring": adding admin::list_recurring;
+            "Admin" "DeleteRecurring": draining admin::delete_recurring;
+            "Admin" "AdvanceClock": draining admin::advance_clock;
             "Admin" "Diagnose": adding admin::diagnose;
         }
     }

@@ -18,6 +18,7 @@ use crate::domain::{
 pub struct Scrape {
     pub access: Access,
     pub redis_up: bool,
+    pub sandbox: bool,
     /// Each with this server's own subscribers only, so that a sum over servers is right.
     pub reports: Vec<Report>,
     /// Whether `reports` has every queue, each with its counts.
@@ -42,7 +43,7 @@ pub struct Collected {
 
 type Reading = fn(&Report, &Stats) -> f64;
 
-const GAUGES: [(&str, &str, Reading); 5] = [
+const GAUGES: [(&str, &str, Reading); 8] = [
     ("overdue_messages", "Scheduled messages past their due time", |_, stats| stats.overdue as f64),
     ("oldest_overdue_seconds", "How long the oldest of those has waited", |_, stats| {
         stats.behind.as_secs_f64()
@@ -50,6 +51,11 @@ const GAUGES: [(&str, &str, Reading); 5] = [
     ("subscribers", "Streams on this server", |report, _| report.presence.subscriber_count.into()),
     ("paused", "1 if the queue is paused", |report, _| u8::from(report.settings.paused).into()),
     ("capacity", "The queue's capacity, or 0", |report, _| report.settings.capacity as f64),
+    ("rate_limit", "The claims allowed each second, or 0", |report, _| {
+        report.settings.rate_limit.map_or(0.0, |limit| limit.per_second())
+    }),
+    ("copy_targets", "Queues that get copies", |report, _| report.settings.copy_to.len() as f64),
+    ("recurring_schedules", "Recurring schedules", |_, stats| stats.recurring as f64),
 ];
 
 impl Collector for Collected {
@@ -57,6 +63,7 @@ impl Collector for Collected {
         let scrape = &self.scrape;
         for (name, help, value) in [
             ("redis_up", "1 while Redis takes writes", scrape.redis_up),
+            ("sandbox", "1 if the store is a throwaway with a movable clock", scrape.sandbox),
             ("scrape_complete", "1 if every queue is on this page", scrape.complete),
         ] {
             page.encode_descriptor(name, help, None, MetricType::Gauge)?

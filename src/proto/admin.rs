@@ -97,6 +97,7 @@ impl From<Stats> for wire::QueueStats {
             overdue: stats.overdue,
             leased: stats.leased,
             dead: stats.dead,
+            recurring: stats.recurring,
             next_due_time: stats.next_due.map(Into::into),
             // In the order of `OUTCOMES`.
             totals: Some(wire::QueueTotals {
@@ -112,6 +113,7 @@ impl From<Stats> for wire::QueueStats {
                 replaced: next(),
                 expired: next(),
                 purged: next(),
+                ticked: next(),
             }),
         }
     }

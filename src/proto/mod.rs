@@ -3,6 +3,7 @@
 pub(crate) mod admin;
 pub(crate) mod requests;
 pub(crate) mod responses;
+pub(crate) mod schedules;
 pub(crate) mod settings;
 pub(crate) mod status;
 pub(crate) mod values;

@@ -124,6 +124,7 @@ pub fn subscribe(
         auto_ack: request.auto_ack,
         consumer: request.consumer,
         address,
+        copier: false,
     })
 }
 
@@ -141,6 +142,7 @@ pub fn pull(
         auto_ack: false,
         consumer: "(pull)".into(),
         address,
+        copier: false,
     };
     Ok((terms, limits::wait(optional_duration("wait", request.wait)?)?))
 }

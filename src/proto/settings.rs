@@ -9,8 +9,9 @@ use super::{
 use crate::domain::{
     error::{Error, Quoted, Result},
     limits,
+    names::QueueName,
     retry::RetryPolicy,
-    settings::{Settings, Update},
+    settings::{RateLimit, Settings, Update},
 };
 
 impl From<&RetryPolicy> for wire::RetryPolicy {
@@ -32,6 +33,11 @@ impl From<Settings> for wire::QueueSettings {
             keep_done: Some(wire_duration(settings.keep_done)),
             keep_dead: Some(wire_duration(settings.keep_dead)),
             partitions: settings.partitions as u32,
+            rate_limit: settings.rate_limit.map(|RateLimit { count, per }| wire::RateLimit {
+                count,
+                per: Some(wire_duration(per)),
+            }),
+            copy_to: settings.copy_to.iter().map(QueueName::to_string).collect(),
         }
     }
 }
@@ -45,7 +51,21 @@ impl TryFrom<wire::QueueSettings> for Update {
             (wire.capacity.unwrap_or(0) as usize, wire.partitions as usize);
         limits::at_most("settings.capacity", capacity, limits::CAPACITY, "messages")?;
         limits::at_most("settings.partitions", partitions, limits::PARTITIONS, "partitions")?;
+        limits::at_most("settings.copy_to", wire.copy_to.len(), limits::COPIES, "queues")?;
+        let mut copy_to = Vec::new();
+        for name in &wire.copy_to {
+            let target = QueueName::new(name).map_err(|error| error.at("settings.copy_to"))?;
+            if copy_to.contains(&target) {
+                return Err(Error::invalid("settings.copy_to", format!("names {target} twice")));
+            }
+            copy_to.push(target);
+        }
+        let rate_limit = wire.rate_limit.map(|limit| {
+            RateLimit::new(limit.count, optional_duration("settings.rate_limit.per", limit.per)?)
+        });
         Ok(Self {
+            rate_limit: rate_limit.transpose()?,
+            copy_to: Some(copy_to).filter(|targets| !targets.is_empty()),
             paused: wire.paused,
             retry: wire.retry.map(RetryPolicy::try_from).transpose()?,
             capacity: wire.capacity,
@@ -74,8 +94,10 @@ pub fn update(settings: Option<wire::QueueSettings>, mask: Option<FieldMask>) ->
             "keep_done" => update.keep_done = Some(all.keep_done),
             "keep_dead" => update.keep_dead = Some(all.keep_dead),
             "partitions" => update.partitions = Some(all.partitions),
+            "rate_limit" => update.rate_limit = Some(all.rate_limit),
+            "copy_to" => update.copy_to = Some(all.copy_to.clone()),
             other => {
-                let known = "paused, retry, capacity, keep_done, keep_dead";
+                let known = "paused, retry, capacity, keep_done, keep_dead, rate_limit, copy_to";
                 let reason = format!("{} is not one of {known}", Quoted(other));
                 return Err(Error::invalid("update_mask", reason));
             }

@@ -37,6 +37,10 @@ pub struct Config {
     #[arg(long, env = "DELAYQ_DATA_DIR", value_name = "DIR", conflicts_with = "redis")]
     pub data_dir: Option<PathBuf>,
 
+    /// For tests: run on a throwaway Redis, with a clock that `delayq advance` moves
+    #[arg(long, env = "DELAYQ_SANDBOX", value_parser = BoolishValueParser::new())]
+    pub sandbox: bool,
+
     /// How often its own Redis flushes to disk [default: always]
     #[arg(long, env = "DELAYQ_FSYNC", value_name = "WHEN", conflicts_with = "redis")]
     pub fsync: Option<Fsync>,
@@ -139,10 +143,9 @@ impl RedisArgs {
     }
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 pub enum Fsync {
     /// Before every answer, so a power cut loses nothing
-    #[default]
     Always,
     /// Once a second, so a power cut can lose a second or two
     Everysec,
@@ -158,12 +161,17 @@ pub enum LogFormat {
 
 impl Config {
     pub fn validate(&self) -> Result<()> {
+        let store_named = self.redis.redis.is_some() || self.data_dir.is_some();
+        ensure!(
+            !(self.sandbox && store_named),
+            "--sandbox would move the clock of real messages; unset --redis and --data-dir, and their variables"
+        );
         for address in [self.listen, self.http_listen] {
             if address.ip().to_canonical().is_loopback() {
                 continue;
             }
             ensure!(
-                self.redis.redis.is_some() || self.data_dir.is_some(),
+                store_named || self.sandbox,
                 "{address} is beyond loopback, so the store must be named: give --redis or --data-dir"
             );
             ensure!(

@@ -21,7 +21,7 @@ pub use self::{
     checks::diagnose,
     config::{Config, LogFormat, RedisArgs},
 };
-use self::{data_dir::DataDir, local_redis::LocalRedis};
+use self::{config::Fsync, data_dir::DataDir, local_redis::LocalRedis};
 use crate::{
     engine::{Engine, Options},
     gate::{Gate, Port, Protocol},
@@ -54,12 +54,19 @@ pub async fn run(config: Config, stopping: CancellationToken) -> Result<()> {
         return serve(&config, front, &url.to_string(), url, stopping).await;
     }
 
-    let folder = config.data_dir.clone().map_or_else(DataDir::default_path, Ok)?;
-    let starting = LocalRedis::start(&folder, config.fsync.unwrap_or_default());
+    let throwaway =
+        config.sandbox.then(|| tempfile::TempDir::with_prefix("delayq-sandbox-")).transpose();
+    let throwaway = throwaway.context("cannot make a folder for the sandbox")?;
+    let (folder, fsync) = match &throwaway {
+        Some(folder) => (folder.path().into(), Fsync::No),
+        None => (config.data_dir.clone().map_or_else(DataDir::default_path, Ok)?, Fsync::Always),
+    };
+    let starting = LocalRedis::start(&folder, config.fsync.unwrap_or(fsync));
     let Some(redis) = stopping.run_until_cancelled(starting).await.transpose()? else {
         return Ok(());
     };
-    let place = format!("{} (its own Redis)", redis.folder.display());
+    let kind = if config.sandbox { "a sandbox, deleted on exit" } else { "its own Redis" };
+    let place = format!("{} ({kind})", redis.folder.display());
     let served = serve(&config, front, &place, redis.url.clone(), stopping).await;
     redis.stop().await;
     served
@@ -75,8 +82,11 @@ async fn serve(
     let metrics = Arc::<Metrics>::default();
     let store = Store::connect(config.redis.target(url, &config.prefix), metrics.clone()).await?;
     checks::before_serving(&store, config.allow_eviction).await?;
-    let options =
-        Options { auto_create: !config.no_auto_create, most_streams: config.max_streams.get() };
+    let options = Options {
+        auto_create: !config.no_auto_create,
+        most_streams: config.max_streams.get(),
+        sandbox: config.sandbox,
+    };
     let engine = Engine::start(store, options, metrics).await?;
 
     let router = grpc::Router::new(&engine, front.gate.clone(), stopping.clone()).await?;

@@ -34,6 +34,7 @@ impl Store {
         };
         let mut terms = vec![action];
         format::put_duration(&mut terms, delay);
+        format::put_counted(&mut terms, format::write_names(&nack.copied));
         terms.extend_from_slice(nack.error.as_bytes());
         self.answer(&scripts::NACK, partition, receipts, Some(terms)).await
     }

@@ -29,12 +29,16 @@ pub struct Offer {
     /// At most `SLICE`.
     pub room: usize,
     pub lease: Duration,
+    /// A queue with `copy_to` serves only such offers, and any other queue none of them.
+    pub copier: bool,
 }
 
 #[derive(Default)]
 pub struct Claim {
     /// When there may be something to claim again.
     pub next: Option<Time>,
+    /// The queue has `copy_to`.
+    pub copies: bool,
     /// For each offer, in order, what it got. Offers at the end that got nothing may be missing.
     pub shares: Vec<Vec<Delivery>>,
     /// Leased, but with a payload that cannot be read.
@@ -54,6 +58,7 @@ impl Store {
             offer.token.put(&mut packed);
             packed.put_u16(offer.room as u16);
             format::put_duration(&mut packed, offer.lease);
+            packed.put_u8(offer.copier.into());
         }
         let mut call = self.call(&scripts::CLAIM, partition, Lane::Deliver);
         call.arg(packed).arg(CLAIM_BYTES);
@@ -100,6 +105,7 @@ struct Extra {
 
 fn read_claim(mut fields: Fields, offers: &[Offer], now: Time) -> Result<Claim> {
     let next = Some(fields.time()?).filter(|next| *next < Time::LAST);
+    let copy_to = format::read_names(&fields.vec()?);
     let shares = fields.array()?.each(Fields::number)?;
     let (mut ids, mut records) = (fields.array()?, fields.array()?);
     let extras = fields.array()?.each(|list| {
@@ -108,7 +114,7 @@ fn read_claim(mut fields: Fields, offers: &[Offer], now: Time) -> Result<Claim> 
     })?;
     let set_aside = fields.array()?.each(|ids| ids.vec().map(MessageId::from_stored))?;
 
-    let mut claim = Claim { next, set_aside, ..Claim::default() };
+    let mut claim = Claim { next, copies: !copy_to.is_empty(), set_aside, ..Claim::default() };
     let (mut extras, mut position) = (extras.into_iter().peekable(), 0);
     for (offer, share) in offers.iter().zip(shares) {
         let mut deliveries = Vec::with_capacity(offer.room.min(share as usize));
@@ -134,11 +140,13 @@ fn read_claim(mut fields: Fields, offers: &[Offer], now: Time) -> Result<Claim> 
                 retry: head.retry,
                 expires: head.expires,
             };
+            let mut targets = copy_to.clone();
             if let Some(progress) = format::read_progress(extra.progress) {
+                targets.retain(|target| !progress.copied.contains(target));
                 message.attempt = progress.attempts.saturating_add(1);
                 (message.due, message.last_error) = (progress.due, progress.last_error);
             }
-            deliveries.push(Delivery { message, ticket, lease_end: now + offer.lease });
+            deliveries.push(Delivery { message, ticket, lease_end: now + offer.lease, targets });
         }
         claim.shares.push(deliveries);
     }

@@ -9,8 +9,9 @@ use prost::Message as _;
 
 use crate::domain::{
     message::{Body, Payload},
+    names::QueueName,
     retry::RetryPolicy,
-    settings::Settings,
+    settings::{RateLimit, Settings},
     time::{Due, Time, micros},
 };
 
@@ -39,12 +40,31 @@ fn take_duration(bytes: &mut impl Buf) -> Option<Duration> {
 }
 
 pub fn put_due(out: &mut Vec<u8>, due: Due) {
-    let (relative, number) = match due {
+    let (kind, number) = match due {
         Due::After(delay) => (1, micros(delay)),
         Due::At(time) => (0, time.0),
+        Due::Since(time) => (2, time.0),
     };
-    out.put_u8(relative);
+    out.put_u8(kind);
     put_number(out, number);
+}
+
+/// Each name after a space, which no name contains.
+pub fn write_names(names: &[QueueName]) -> String {
+    names.iter().flat_map(|name| [" ", name.as_str()]).collect()
+}
+
+pub fn read_names(bytes: &[u8]) -> Vec<QueueName> {
+    String::from_utf8_lossy(bytes)
+        .split(' ')
+        .skip(1)
+        .filter_map(|name| QueueName::new(name).ok())
+        .collect()
+}
+
+pub fn put_counted(out: &mut Vec<u8>, bytes: impl AsRef<[u8]>) {
+    out.put_u16(bytes.as_ref().len() as u16);
+    out.put_slice(bytes.as_ref());
 }
 
 pub fn put_policy(out: &mut Vec<u8>, policy: &RetryPolicy) {
@@ -135,6 +155,7 @@ pub struct Progress {
     pub attempts: u32,
     pub due: Time,
     pub last_error: String,
+    pub copied: Vec<QueueName>,
 }
 
 pub fn read_progress(mut bytes: Bytes) -> Option<Progress> {
@@ -142,6 +163,7 @@ pub fn read_progress(mut bytes: Bytes) -> Option<Progress> {
         attempts: bytes.try_get_u32().ok()?,
         due: take_time(&mut bytes)?,
         last_error: String::from_utf8_lossy(&take_counted(&mut bytes)?).into_owned(),
+        copied: read_names(&bytes),
     })
 }
 
@@ -160,6 +182,12 @@ struct StoredSettings {
     keep_done: u64,
     #[prost(uint64, tag = "6")]
     keep_dead: u64,
+    #[prost(uint32, tag = "7")]
+    rate_count: u32,
+    #[prost(uint64, tag = "8")]
+    rate_per: u64,
+    #[prost(string, tag = "9")]
+    copy_to: String,
     #[prost(bool, tag = "15")]
     deleting: bool,
 }
@@ -174,6 +202,9 @@ pub fn write_settings(settings: &Settings, deleting: bool) -> Vec<u8> {
         capacity: settings.capacity,
         keep_done: micros(settings.keep_done),
         keep_dead: micros(settings.keep_dead),
+        rate_count: settings.rate_limit.map_or(0, |limit| limit.count),
+        rate_per: settings.rate_limit.map_or(0, |limit| micros(limit.per)),
+        copy_to: write_names(&settings.copy_to),
         deleting,
     }
     .encode_to_vec()
@@ -189,6 +220,12 @@ pub fn read_settings(bytes: &[u8]) -> Option<(Settings, bool)> {
         capacity: stored.capacity,
         keep_done: Duration::from_micros(stored.keep_done),
         keep_dead: Duration::from_micros(stored.keep_dead),
+        rate_limit: Some(RateLimit {
+            count: stored.rate_count,
+            per: Duration::from_micros(stored.rate_per),
+        })
+        .filter(|limit| limit.count > 0),
+        copy_to: read_names(stored.copy_to.as_bytes()),
     };
     Some((settings, stored.deleting))
 }
@@ -199,6 +236,50 @@ pub fn partition_settings(settings: &Settings) -> Vec<u8> {
     put_number(&mut out, settings.capacity.div_ceil(settings.partitions as u64));
     put_duration(&mut out, settings.keep_done);
     put_duration(&mut out, settings.keep_dead);
+    out.put_f64(
+        settings
+            .rate_limit
+            .map_or(0.0, |limit| 1e6 * settings.partitions as f64 / limit.per_second()),
+    );
+    put_counted(&mut out, write_names(&settings.copy_to));
     put_policy(&mut out, &settings.retry);
     out
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_written_reads_back_and_no_damage_causes_a_panic() {
+        let mut rng = fastrand::Rng::with_seed(5);
+        for _ in 0..3_000 {
+            let mut text = || (0..rng.usize(..20)).map(|_| rng.char(..)).collect::<String>();
+            let bodies = [None, Some(Body::Text(text())), Some(Body::Data(text().into()))];
+            let headers = [(text(), text()), (text(), text())].into();
+            let payload = Payload { body: rng.choice(bodies).unwrap(), headers };
+            let settings = Settings {
+                capacity: rng.u64(..),
+                rate_limit: RateLimit::new(rng.u32(..3), None).unwrap(),
+                copy_to: (0..rng.u8(..3))
+                    .map(|n| QueueName::new(&n.to_string()).unwrap())
+                    .collect(),
+                ..Settings::default()
+            };
+            let (mut of_payload, of_settings) = (Vec::new(), write_settings(&settings, true));
+            put_payload(&mut of_payload, &payload);
+            assert_eq!(read_payload(of_payload.clone().into()), Some(payload));
+            assert_eq!(read_settings(&of_settings), Some((settings, true)));
+
+            let mut damaged = rng.choice([of_payload, of_settings]).unwrap();
+            let at = rng.usize(..damaged.len());
+            damaged[at] = rng.u8(..);
+            damaged.truncate(rng.usize(at..=damaged.len()));
+            let damaged = Bytes::from(damaged);
+            take_head(&mut damaged.clone());
+            read_progress(damaged.clone());
+            read_settings(&damaged);
+            assert!(salvage_payload(damaged.clone()).size() <= damaged.len());
+        }
+    }
 }

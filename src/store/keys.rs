@@ -6,7 +6,7 @@ use super::redis::slot;
 use crate::domain::names::QueueName;
 
 /// In the order in which `lua/lib/partition.lua` takes them.
-const PARTITION_KEYS: [&str; 11] = [
+const PARTITION_KEYS: [&str; 15] = [
     "meta",
     "due",
     "records",
@@ -18,7 +18,14 @@ const PARTITION_KEYS: [&str; 11] = [
     "dead",
     "done",
     "done-times",
+    "recurring",
+    "recurring-bodies",
+    "recurring-names",
+    "ticks",
 ];
+
+/// The first so many are all that a script about messages needs.
+pub const MESSAGE_KEYS: usize = 11;
 
 /// One partition of a queue, in any generation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -64,7 +71,7 @@ impl Namespace {
 
     /// No partition has this tag, since theirs all contain a slash.
     pub fn registry(&self) -> KeyGroup {
-        self.group("registry", &["queues", "names", "meta"])
+        self.group("registry", &["queues", "names", "meta", "copies"])
     }
 
     pub fn replica_channel(&self, replica: u32) -> String {

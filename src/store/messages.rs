@@ -1,6 +1,6 @@
 //! The producer's side: schedule, cancel, reschedule and get.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use bytes::BufMut;
 use redis::Value;
@@ -25,15 +25,16 @@ impl Store {
         messages: &[&NewMessage],
     ) -> Result<Reply<Vec<Result<Scheduled>>>, StoreError> {
         let mut call = self.call(&scripts::SCHEDULE, partition, Lane::Produce);
-        call.arg(messages.len());
+        let mut ids = HashSet::with_capacity(messages.len());
+        let repeats = !messages.iter().all(|message| ids.insert(&message.id));
+        let mut buffer = Vec::new();
+        for run in messages.chunk_by(|a, b| have_same_terms(a, b)) {
+            buffer.put_u16(run.len() as u16);
+            put_terms(&mut buffer, run[0]);
+        }
+        call.arg(&buffer).arg(u8::from(repeats));
         for message in messages {
             call.arg(message.id.as_str());
-        }
-        let mut buffer = Vec::new();
-        for message in messages {
-            buffer.clear();
-            put_terms(&mut buffer, message);
-            call.arg(&buffer);
         }
         for message in messages {
             buffer.clear();
@@ -112,6 +113,12 @@ impl Store {
     }
 }
 
+fn have_same_terms(a: &NewMessage, b: &NewMessage) -> bool {
+    (a.due, a.on_conflict, a.expire_after, &a.retry)
+        == (b.due, b.on_conflict, b.expire_after, &b.retry)
+        && (a.jitter + b.jitter).is_zero()
+}
+
 fn put_terms(out: &mut Vec<u8>, message: &NewMessage) {
     out.put_u8(match message.on_conflict {
         OnConflict::Keep => b'k',
@@ -122,9 +129,9 @@ fn put_terms(out: &mut Vec<u8>, message: &NewMessage) {
     format::put_due(out, message.due);
     format::put_number(out, fastrand::u64(..=micros(message.jitter)));
     format::put_duration(out, message.expire_after.unwrap_or(Duration::ZERO));
-    if let Some(policy) = &message.retry {
-        format::put_policy(out, policy);
-    }
+    let mut policy = Vec::new();
+    message.retry.iter().for_each(|retry| format::put_policy(&mut policy, retry));
+    format::put_counted(out, &policy);
 }
 
 fn read_scheduled(bytes: &[u8; 9], queue: &QueueName, id: &MessageId) -> Result<Scheduled> {

@@ -1,6 +1,7 @@
 //! Redis: connections, keys, the stored format, and one script for each transition.
 
 mod answers;
+mod chores;
 mod claims;
 mod diagnosis;
 mod format;
@@ -8,6 +9,7 @@ mod inspect;
 mod keys;
 mod messages;
 mod partition;
+mod recurring;
 mod redis;
 mod registry;
 mod reply;
@@ -16,12 +18,20 @@ mod scripts;
 mod signals;
 mod survey;
 
-use std::sync::Arc;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
 
 pub use self::{
+    chores::Plan,
     claims::{CLAIM_BYTES, Offer},
     keys::Label,
     partition::{Partition, Reply, SLICE, SLICE_BYTES, StoreError},
+    recurring::Stored,
     redis::{RedisTls, RedisUrl},
     registry::Definition,
     roll_call::{Answer, Question},
@@ -32,7 +42,10 @@ use self::{
     keys::{KeyGroup, Namespace},
     redis::Redis,
 };
-use crate::{domain::error::Result, metrics::Metrics};
+use crate::{
+    domain::{error::Result, limits, time::micros},
+    metrics::Metrics,
+};
 
 /// One server's handle on the data under one prefix.
 pub struct Store {
@@ -41,6 +54,8 @@ pub struct Store {
     registry: KeyGroup,
     /// Random, and new at each start.
     replica: u32,
+    /// How many microseconds a sandbox has moved the clock on.
+    skew: AtomicU64,
     metrics: Arc<Metrics>,
 }
 
@@ -60,12 +75,23 @@ impl Store {
             registry: names.registry(),
             names,
             replica: fastrand::u32(..),
+            skew: AtomicU64::new(0),
             metrics,
         })
     }
 
     pub fn replica(&self) -> u32 {
         self.replica
+    }
+
+    pub fn skew(&self) -> Duration {
+        Duration::from_micros(self.skew.load(Ordering::Relaxed))
+    }
+
+    /// Every later script sees a time that is `by` further on. False if that would pass the horizon.
+    pub fn advance_clock(&self, by: Duration) -> bool {
+        let add = |skew| Some(skew + micros(by)).filter(|sum| *sum <= micros(limits::HORIZON));
+        self.skew.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).is_ok()
     }
 
     pub fn is_cluster(&self) -> bool {

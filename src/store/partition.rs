@@ -7,10 +7,10 @@ use redis::{Cmd, Value};
 
 use super::{
     Store, format,
-    keys::{KeyGroup, Label},
+    keys::{KeyGroup, Label, MESSAGE_KEYS},
     redis::Lane,
     reply::{self, Fields},
-    scripts::{self, Script},
+    scripts::Script,
     signals::Notice,
 };
 use crate::domain::{
@@ -83,10 +83,12 @@ impl Store {
     ) -> Call<'_> {
         let mut context = vec![format::VERSION];
         format::put_number(&mut context, partition.generation);
-        format::put_number(&mut context, 0);
+        format::put_duration(&mut context, self.skew());
         context.put_u32(self.replica);
         context.put_u8((lane == Lane::Produce && self.redis.min_replicas > 0).into());
-        let mut command = script.call(&partition.keys.keys, 8, 0);
+        let keys = &partition.keys.keys;
+        let mut command =
+            script.call(if script.needs_all_keys { keys } else { &keys[..MESSAGE_KEYS] }, 8, 0);
         command.arg(context).arg(&self.names.hints).arg(&partition.tag);
         Call { store: self, script, slot: partition.keys.slot, lane, command }
     }
@@ -102,12 +104,6 @@ impl Store {
         let reply = self.redis.send(slot, lane, command, &script.source).await;
         self.metrics.redis_call(script.name, started.elapsed(), reply.as_ref().err());
         reply
-    }
-
-    /// Does a slice of the partition's chores, and returns when the next is due.
-    pub async fn upkeep(&self, partition: &Partition) -> Result<Reply<Time>, StoreError> {
-        let call = self.call(&scripts::UPKEEP, partition, Lane::Survey);
-        call.run(|value, _| reply::number(&value).map(Time)).await
     }
 }
 

@@ -71,12 +71,18 @@ impl Store {
             command
                 .arg(expected)
                 .arg(format::write_settings(&definition.settings, definition.deleting));
+            command.arg(format::write_names(&definition.settings.copy_to));
         }
         let lane = if definition.is_some() { Lane::Produce } else { Lane::Survey };
         let mut fields = Fields::of(self.run(script, self.registry.slot, lane, &command).await?)?;
         let (status, entry) = (fields.vec()?, fields.vec()?);
         if status == b"format" {
             return Err(unknown_format());
+        } else if status == b"chain" {
+            return Err(Error::FailedPrecondition(format!(
+                "queue {} would both get copies and make them; chains and cycles are refused",
+                String::from_utf8_lossy(&entry)
+            )));
         }
         let damaged = || Error::Internal(format!("the definition of queue {queue} is damaged"));
         let definition = (!entry.is_empty()).then(|| read_definition(&entry).ok_or_else(damaged));

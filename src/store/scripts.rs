@@ -17,9 +17,12 @@ const MODULES: &[(&str, &str)] = modules![
     "harvest",
     "intake",
     "leases",
+    "line",
     "messages",
+    "pace",
     "partition",
     "record",
+    "schedules",
     "script",
     "treatment",
     "view",
@@ -45,13 +48,16 @@ scripts! {
     CANCEL: DRAINS "cancel";
     CLAIM: DRAINS "claim";
     CONFIGURE: DRAINS "configure";
+    DELETE_RECURRING: DRAINS "delete_recurring";
     DROP: DRAINS "drop";
     EXTEND: DRAINS "extend";
     FORECAST: DRAINS "forecast";
     GET: DRAINS "get";
     LIST: DRAINS "list";
+    LIST_RECURRING: DRAINS "list_recurring";
     NACK: DRAINS "nack";
     PULSE: DRAINS "pulse";
+    PUT_RECURRING: ADDS "put_recurring";
     REGISTER: ADDS "registry";
     REGISTRY: DRAINS "registry";
     RELEASE: DRAINS "release";
@@ -59,6 +65,7 @@ scripts! {
     SCHEDULE: ADDS "schedule";
     SEAL: DRAINS "seal";
     STATS: DRAINS "stats";
+    TICK: ADDS "tick";
     TREAT_IDS: DRAINS "treat_ids";
     TREAT_MATCHING: DRAINS "treat_matching";
     UPKEEP: DRAINS "upkeep";
@@ -67,6 +74,8 @@ scripts! {
 pub struct Script {
     pub name: &'static str,
     pub source: String,
+    /// It uses the keys of recurring schedules, which the busiest scripts are spared.
+    pub needs_all_keys: bool,
     hash: String,
 }
 
@@ -78,7 +87,9 @@ impl Script {
         );
         add_requirements(main, &mut Vec::new(), &mut source);
         source.push_str(main);
-        Self { name, hash: redis::Script::new(&source).get_hash().into(), source }
+        let needs_all_keys =
+            ["keys.recurring", "keys.ticks", "unpack(KEYS)"].iter().any(|it| source.contains(it));
+        Self { name, needs_all_keys, hash: redis::Script::new(&source).get_hash().into(), source }
     }
 
     /// The start of a call, with space for about `arguments` more of `bytes` in all.

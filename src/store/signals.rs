@@ -150,7 +150,7 @@ impl Store {
         for other in primaries.iter().filter(|primary| primary.address != node.address) {
             tokio::spawn(send(other));
         }
-        let now = Time(reply::number(&send(node).await?)?);
+        let now = Time(reply::number(&send(node).await?)?) + self.skew();
         Ok(Some(Beat { now, echoes: primaries.len() as u64 }))
     }
 }

@@ -48,7 +48,7 @@ impl Store {
         call.arg(&OUTCOMES[..]);
         call.run(|value, now| {
             let numbers = Fields::of(value)?.each(Fields::number)?;
-            let (&[scheduled, overdue, leased, dead, first], totals) =
+            let (&[scheduled, overdue, leased, dead, recurring, first], totals) =
                 numbers.split_first_chunk().ok_or_else(reply::unexpected)?;
             let next_due = Some(Time(first)).filter(|first| *first < Time::LAST);
             let totals = totals.try_into().map_err(|_| reply::unexpected())?;
@@ -57,6 +57,7 @@ impl Store {
                 overdue,
                 leased,
                 dead,
+                recurring,
                 next_due,
                 behind: now - Time(first),
                 totals,

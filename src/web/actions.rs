@@ -13,9 +13,10 @@ use super::{Site, page::Problem, text};
 use crate::{
     domain::{
         access::{Access, Right},
-        error::Result,
+        error::{Error, Result},
         message::{CancelOutcome, State},
         names::{MessageId, QueueName},
+        recurring::RecurringName,
         selection::{Bulk, Cursor, Filter, Selection, Treatment},
         settings::Update,
         time::Due,
@@ -42,6 +43,7 @@ pub enum Action {
     RedriveAll,
     Pause,
     Resume,
+    DeleteSchedule,
 }
 
 pub async fn act(
@@ -51,7 +53,9 @@ pub async fn act(
     Form(action): Form<Action>,
 ) -> Result<Redirect, Problem> {
     let right = match action {
-        Action::Cancel | Action::RunNow | Action::Reschedule { .. } => Right::Produce,
+        Action::Cancel | Action::RunNow | Action::Reschedule { .. } | Action::DeleteSchedule => {
+            Right::Produce
+        }
         Action::Redrive | Action::RedriveAll | Action::Pause | Action::Resume => Right::Admin,
     };
     let (engine, queue) = (&site.engine, access.queue(right, &subject.queue)?);
@@ -78,6 +82,10 @@ pub async fn act(
             let dead = Filter { state: Some(State::Dead), ..Filter::default() };
             ("messages?state=dead&", redrive(engine, &queue, Selection::Matching(dead)).await?)
         }
+        Action::DeleteSchedule => {
+            engine.delete_recurring(&queue, &RecurringName::new("id", subject.id)?).await?;
+            ("recurring?", "deleted")
+        }
         Action::Pause | Action::Resume => {
             let paused = matches!(action, Action::Pause);
             engine
@@ -87,6 +95,23 @@ pub async fn act(
         }
     };
     Ok(Redirect::to(&format!("{page}queue={queue}&done={done}")))
+}
+
+#[derive(Deserialize)]
+pub struct Advance {
+    by: String,
+}
+
+pub async fn advance(
+    extract::State(site): extract::State<Arc<Site>>,
+    Extension(access): Extension<Access>,
+    Form(Advance { by }): Form<Advance>,
+) -> Result<Redirect, Problem> {
+    access.check_everywhere(Right::Admin)?;
+    site.engine
+        .advance_clock(when::delay(&by).map_err(|cause| Error::invalid("by", cause))?)
+        .await?;
+    Ok(Redirect::to("./"))
 }
 
 async fn redrive(engine: &Engine, queue: &QueueName, selection: Selection) -> Result<&'static str> {

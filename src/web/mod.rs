@@ -55,6 +55,8 @@ fn routes(site: Arc<Site>) -> Router {
         .route("/queue", get(queues::show))
         .route("/messages", get(messages::list))
         .route("/message", get(messages::show))
+        .route("/recurring", get(queues::recurring))
+        .route("/advance", post(actions::advance))
         .route("/act", post(actions::act))
         .fallback(page::not_found)
         .layer(from_fn_with_state(site.clone(), guard::same_site))

@@ -30,6 +30,7 @@ pub async fn metrics(
     Extension(access): Extension<Access>,
 ) -> impl IntoResponse {
     let redis_up = *site.engine.health().borrow();
+    let sandbox = site.engine.sandbox_skew().is_some();
     let (mut reports, mut complete) = (Vec::new(), false);
     if redis_up
         && let Ok((found, next)) =
@@ -39,8 +40,9 @@ pub async fn metrics(
         reports = found;
     }
     // A page of 1,000 queues takes long enough to make deliveries late.
-    let render =
-        move || site.engine.metrics().render(Scrape { access, redis_up, reports, complete });
+    let render = move || {
+        site.engine.metrics().render(Scrape { access, redis_up, sandbox, reports, complete })
+    };
     let page = tokio::task::spawn_blocking(render).await.unwrap_or_default();
     ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page)
 }

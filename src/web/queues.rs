@@ -1,4 +1,4 @@
-//! The list of queues, and a queue's overview.
+//! The list of queues, and a queue's overview and schedules.
 
 use std::{sync::Arc, time::Duration};
 
@@ -21,6 +21,7 @@ use crate::{
         forecast::Range,
         names::QueueName,
         queue::{OUTCOMES, Report, Stats},
+        recurring::{Recurring, Rule},
         time::Time,
     },
     engine::Detail,
@@ -45,6 +46,7 @@ pub struct Params {
 struct List {
     reports: Vec<Report>,
     next: Option<QueueName>,
+    sandbox_skew: Option<Duration>,
     now: Time,
 }
 
@@ -71,6 +73,8 @@ fn explanation(report: &Report, stats: &Stats) -> Option<&'static str> {
         "Messages are overdue because nobody is subscribed."
     } else if subscribers.iter().all(|one| one.stuck) {
         "Messages are overdue because every subscriber has let a lease run out, and has not answered since."
+    } else if report.settings.rate_limit.is_some() {
+        "Messages are overdue, and the queue has a rate limit that may be holding them back."
     } else {
         "Messages fall due faster than subscribers answer. Add workers, or raise their max_in_flight."
     })
@@ -83,7 +87,12 @@ pub async fn list(
 ) -> Page {
     let after = QueueName::new(&params.after).ok();
     let (reports, next) = site.engine.reports(&access, after, PAGE_SIZE, Detail::BRIEF).await?;
-    render(&List { reports, next, now: site.engine.now() })
+    render(&List {
+        reports,
+        next,
+        sandbox_skew: site.engine.sandbox_skew(),
+        now: site.engine.now(),
+    })
 }
 
 #[derive(Template)]
@@ -125,4 +134,24 @@ pub async fn show(
         report,
         now,
     })
+}
+
+#[derive(Template)]
+#[template(path = "recurring.html")]
+struct Schedules {
+    header: Header,
+    schedules: Vec<Recurring>,
+    next: Option<String>,
+    now: Time,
+}
+
+pub async fn recurring(
+    State(site): State<Arc<Site>>,
+    Extension(access): Extension<Access>,
+    Query(params): Query<Params>,
+) -> Page {
+    let header = Header::new(&access, &params.queue, "recurring", &params.done)?;
+    let (schedules, next) =
+        site.engine.list_recurring(&header.queue, &params.after, PAGE_SIZE).await?;
+    render(&Schedules { header, schedules, next, now: site.engine.now() })
 }

@@ -10,7 +10,7 @@ use super::{
     report,
     rig::{Acks, Rig},
 };
-use crate::cli::output::progress;
+use crate::{cli::output::progress, proto::QueueSettings};
 
 /// How far ahead, and how often, a live producer schedules.
 const LEAD: Duration = Duration::from_secs(1);
@@ -36,12 +36,21 @@ fn check_ahead(start: SystemTime, skew: Skew) -> Result<()> {
     Ok(())
 }
 
-pub async fn steady(rig: &Rig, queue: &str) -> Result<()> {
+pub async fn fan_out(rig: &Rig, queue: &str) -> Result<()> {
+    let (first, second) =
+        (rig.create_queue(Default::default()).await?, rig.create_queue(Default::default()).await?);
+    let copy_to = vec![first, second, queue.into()];
+    let source = rig.create_queue(QueueSettings { copy_to, ..Default::default() }).await?;
+    steady(rig, "lateness, fan-out", &source, queue).await
+}
+
+/// Schedules on `source`, and receives on `queue`.
+pub async fn steady(rig: &Rig, name: &str, source: &str, queue: &str) -> Result<()> {
     let (flags, skew) = (&rig.flags, rig.skew(queue).await?);
     let count = (flags.duration.as_secs_f64() * f64::from(flags.rate)).ceil() as u32;
     let start = skew.redis_time() + head_start(if flags.live { 0 } else { count });
     let due = |number| start + Duration::from_secs(1) * number / flags.rate;
-    let request = |number| rig.request(queue, number, due(number));
+    let request = |number| rig.request(source, number, due(number));
     if !flags.live {
         rig.fill(count, request).await?;
         check_ahead(start, skew)?;
@@ -58,11 +67,11 @@ pub async fn steady(rig: &Rig, queue: &str) -> Result<()> {
     let mut ledger = Ledger::new(count, skew);
     let consuming = async {
         sleep_until(start - LEAD, skew).await;
-        let bar = progress("lateness", Some(count.into()));
+        let bar = progress(name, Some(count.into()));
         rig.consume(queue, rig.subscribe(queue).await?, &mut ledger, Acks::Batched, bar).await
     };
     tokio::try_join!(producing, consuming)?;
-    report::print(rig.out, "lateness", count, flags.duration, &ledger.lateness)?;
+    report::print(rig.out, name, count, flags.duration, &ledger.lateness)?;
     rig.check_drained(queue, flags.backlog).await
 }
 

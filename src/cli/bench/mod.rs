@@ -34,7 +34,7 @@ pub struct Bench {
     #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u32).range(1..=10_000))]
     concurrency: u32,
 
-    /// Messages that fall due each second, for lateness
+    /// Messages that fall due each second for lateness, and the limit for rate-limit
     #[arg(long, value_name = "N", default_value_t = 1_000, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     rate: u32,
 
@@ -69,6 +69,10 @@ enum Work {
     Cancel,
     /// How long after its due time each message arrives
     Lateness,
+    /// The same, through a queue that copies to three others
+    FanOut,
+    /// How closely a backlog keeps to a limit of --rate
+    RateLimit,
     /// All messages due at one instant, beside a quiet queue
     Burst,
     /// Hold streams open on empty queues
@@ -94,7 +98,9 @@ async fn measure(rig: &Rig) -> Result<()> {
             Work::Batch => throughput::batch(rig, &queue).await?,
             Work::Single => throughput::single(rig, &queue).await?,
             Work::Cancel => throughput::cancel(rig, &queue).await?,
-            Work::Lateness => lateness::steady(rig, &queue).await?,
+            Work::Lateness => lateness::steady(rig, "lateness", &queue, &queue).await?,
+            Work::FanOut => lateness::fan_out(rig, &queue).await?,
+            Work::RateLimit => throughput::rate_limit(rig).await?,
             Work::Burst => lateness::burst(rig, &queue).await?,
             Work::Idle => idle::hold(rig).await?,
         }

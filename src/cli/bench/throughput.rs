@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::{
     ledger::{self, Ledger},
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     cli::output::progress,
-    proto::{CancelOutcome, ScheduleOutcome, ScheduleRequest},
+    proto::{CancelOutcome, QueueSettings, RateLimit, ScheduleOutcome, ScheduleRequest},
 };
 
 const DELAY: Duration = Duration::from_secs(1);
@@ -52,6 +52,28 @@ pub async fn cancel(rig: &Rig, queue: &str) -> Result<()> {
     })
     .await?;
     rig.check_drained(queue, rig.flags.backlog).await
+}
+
+/// Takes `--duration`'s worth of a backlog of `--messages`, which shows the pace that it came at.
+pub async fn rate_limit(rig: &Rig) -> Result<()> {
+    let (count, rate_limit) =
+        (rig.flags.messages, Some(RateLimit { count: rig.flags.rate, per: None }));
+    let queue = rig.create_queue(QueueSettings { rate_limit, ..Default::default() }).await?;
+    rig.fill(count, |number| rig.request(&queue, number, Duration::ZERO)).await?;
+    let (mut ledger, stream) =
+        (Ledger::new(count, rig.skew(&queue).await?), rig.subscribe(&queue).await?);
+    let consuming =
+        rig.consume(&queue, stream, &mut ledger, Acks::Batched, progress("rate limit", None));
+    match tokio::time::timeout(rig.flags.duration, consuming).await {
+        Ok(drained) => drained.and_then(|_| bail!("the backlog ran out; raise --messages")),
+        Err(_) => report::print(
+            rig.out,
+            "rate limit",
+            count - ledger.missing as u32,
+            rig.flags.duration,
+            &ledger.lateness,
+        ),
+    }
 }
 
 async fn schedule_singly(

@@ -1,24 +1,45 @@
 -- Leases due messages to the streams that have room, in equal shares.
 --
--- ARGV   4  offers, each a token (c12), room (H) and lease (I7); none, to learn the next due time
+-- ARGV   4  offers, each a token (c12), room (H), lease (I7) and whether it is the copier's (B);
+--           none, to learn the next due time
 --        5  the most bytes to take; one message is taken whatever its size
--- Reply  { when to claim next, the share of each offer, ids, records, extras, ids set aside }
+-- Reply  { when to claim next, copy_to, the share of each offer, ids, records, extras, ids set aside }
 -- Work   256 messages, and the bytes of ARGV 5
 local script = require('script')
 local partition = require('partition')
 local leases = require('leases')
 local harvest = require('harvest')
+local pace = require('pace')
+local line = require('line')
+local keys, now = partition.keys, partition.now
 local packed_offers, byte_budget = ARGV[4], tonumber(ARGV[5])
 local MOST = 256
 
+-- Also returns their room in all, and whether any is a stream's.
 local function read_offers()
-  local offers, room, at = {}, 0, 1
+  local offers, room, streams, at = {}, 0, false, 1
   while at <= #packed_offers do
     local offer = {}
-    offer.token, offer.room, offer.lease, at = struct.unpack('>c12HI7', packed_offers, at)
+    offer.token, offer.room, offer.lease, offer.copier, at = struct.unpack('>c12HI7B', packed_offers, at)
+    if (offer.copier == 1) ~= (partition.copy_to ~= '') then
+      offer.room = 0
+    end
     offers[#offers + 1], room = offer, room + offer.room
+    streams = streams or struct.unpack('>I4', offer.token, 5) ~= 0
   end
-  return offers, math.min(room, MOST)
+  return offers, math.min(room, MOST), streams
+end
+
+local function nothing_until(next_claim)
+  return { next_claim, partition.copy_to, {}, {}, {}, {}, {} }
+end
+
+-- Comes back when the other's turn is over, or sooner for a message that may be its own turn.
+local function give_way(eligible)
+  local later = redis.call('ZRANGE', keys.due, '(' .. partition.int(now), '+inf', 'BYSCORE',
+    'LIMIT', '0', '1', 'WITHSCORES')
+  line.join()
+  return nothing_until(math.min(eligible + line.GRACE, tonumber(later[2]) or partition.NEVER))
 end
 
 -- Deals `count` messages evenly; what does not divide goes to the first offers.
@@ -36,21 +57,34 @@ end
 
 return script.run(function()
   if partition.paused then
-    return { partition.NEVER, {}, {}, {}, {}, {} }
+    return nothing_until(partition.NEVER)
   end
-  local offers, room = read_offers()
+  local offers, room, streams = read_offers()
+  local contested, eligible = streams and line.is_behind_another(), now
+  if contested or partition.interval > 0 then
+    eligible = pace.eligible(partition.first_score(keys.due))
+  end
+  if contested and eligible <= now and now < eligible + line.GRACE then
+    return give_way(eligible)
+  end
   local members, ids, records, extras, set_aside = {}, {}, {}, {}, {}
-  if room > 0 then
-    members, ids, records, extras, set_aside = harvest.take(room, byte_budget)
+  if room > 0 and eligible <= now then
+    members, ids, records, extras, set_aside =
+      harvest.take(math.min(room, pace.allowance(eligible)), byte_budget)
   end
   local shares, dealt = deal(offers, #members), 0
   for i, share in ipairs(shares) do
     if share > 0 then
       local own = { unpack(members, dealt + 1, dealt + share) }
-      leases.grant(offers[i].token, own, partition.now + offers[i].lease)
+      leases.grant(offers[i].token, own, now + offers[i].lease)
       dealt = dealt + share
     end
   end
+  pace.spend(eligible, dealt)
   partition.count('delivered', dealt)
-  return { partition.first_score(partition.keys.due), shares, ids, records, extras, set_aside }
+  if streams then
+    (dealt > 0 and line.leave or line.join)()
+  end
+  local next_claim = pace.next_claim(partition.first_score(keys.due))
+  return { next_claim, partition.copy_to, shares, ids, records, extras, set_aside }
 end)

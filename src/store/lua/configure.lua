@@ -1,7 +1,8 @@
 -- Sets a partition up, or brings it in line with a newer definition from the registry.
 --
 -- ARGV   4  the definition's revision
---        5  the settings: paused (B), capacity, keep_done, keep_dead (I7 each), retry policy
+--        5  the settings: paused (B), capacity, keep_done, keep_dead (I7 each), microseconds
+--           between claims (d), the length (H) and names of copy_to, retry policy
 -- Reply  the frame of `script`, with status ok, deleted or format
 -- Work   constant
 local partition = require('partition')

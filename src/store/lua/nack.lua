@@ -1,6 +1,7 @@
 -- Gives leased messages back.
 --
--- ARGV   as in `answers`, with the terms: action (c1), delay (I7), then the error
+-- ARGV   as in `answers`, with the terms: action (c1), delay (I7), the length (H) and names of
+--        targets just copied to, then the error
 --        actions: r retry by the policy, w retry after the delay, p postpone, d dead letter
 -- Reply  a character for each: y done, n stale
 -- Work   256 messages
@@ -10,12 +11,13 @@ local messages = require('messages')
 local leases = require('leases')
 local failure = require('failure')
 local answers = require('answers')
-local action, delay, error_at = struct.unpack('>c1I7', ARGV[5])
+local action, delay, copied, error_at = struct.unpack('>c1I7Hc0', ARGV[5])
 local last_error, now = string.sub(ARGV[5], error_at), partition.now
 
 return script.run(function()
   return answers.each(function(message, lease, index)
     leases.settle(lease, index, message.sequence, message.id)
+    message.copied = message.copied .. copied
     if action ~= 'p' or last_error ~= '' then
       message.error = last_error
     end

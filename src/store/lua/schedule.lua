@@ -1,8 +1,10 @@
 -- Stores messages, and settles conflicts over their ids.
 --
--- ARGV    4  the number of messages, N; then N ids, N terms and N payloads
--- terms   on conflict (c1: k keep, r replace, e earliest, f fail), relative (B), due (I7),
---         jitter (I7), expire after (I7, 0 for never), then the retry policy if there is one
+-- ARGV    4  runs of messages with the same terms   5  1 if an id comes twice, else 0
+--         6...  every id, and then every payload
+-- run     how many (H), on conflict (c1: k keep, r replace, e earliest, f fail), kind of due time
+--         (B: 0 at, 1 after, 2 at even if past), due, jitter, expire after or 0 (I7 each), then the
+--         length (H) and bytes of a retry policy
 -- Reply   for each message: outcome (c1), state (c1), due (I7)
 --         outcomes: c created, r replaced, k kept, e exists, f queue full, h past the horizon
 -- Work    256 messages, and 1 MiB or one message
@@ -11,25 +13,23 @@ local partition = require('partition')
 local messages = require('messages')
 local done = require('done')
 local intake = require('intake')
-local count = tonumber(ARGV[4])
-local IDS, TERMS, PAYLOADS = 4, 4 + count, 4 + 2 * count
-local keys, now = partition.keys, partition.now
+local arguments, runs, repeats = ARGV, ARGV[4], ARGV[5] == '1'
+local count = (#arguments - 5) / 2
+local IDS, PAYLOADS = 5, 5 + count
+local keys, now, add = partition.keys, partition.now, intake.add
 local STATES = { scheduled = 's', leased = 'l', dead = 'x', done = 'd', cancelled = 'c' }
+local room, accepted = math.huge, 0
 
--- The messages of a batch mostly share their terms, so one table serves until they change.
-local function read_terms(terms)
-  local conflict, relative, due, jitter, expire_after, policy_at = struct.unpack('>c1BI7I7I7', terms)
-  local requested = relative == 1 and now + due or due
-  local new = { terms = terms, conflict = conflict, created = now }
-  new.due = math.max(requested, now) + jitter
+local function read_run(at)
+  local length, conflict, kind, due, jitter, expire_after, policy
+  length, conflict, kind, due, jitter, expire_after, policy, at = struct.unpack('>Hc1BI7I7I7Hc0', runs, at)
+  local requested = kind == 1 and now + due or due
+  local new = { conflict = conflict, created = now, policy = policy ~= '' and policy or nil }
+  new.due = (kind == 2 and requested or math.max(requested, now)) + jitter
   if expire_after > 0 then
     new.expires, new.expire_after = requested + expire_after, expire_after
   end
-  if policy_at <= #terms then
-    new.policy = string.sub(terms, policy_at)
-  end
-  new.reply = struct.pack('>c2I7', 'cs', new.due)
-  return new
+  return intake.mould(new), length, at
 end
 
 local function stands(old, new)
@@ -39,49 +39,57 @@ local function stands(old, new)
   return new.conflict == 'f' or (new.conflict == 'e' and old.state == 'scheduled' and old.due <= new.due)
 end
 
+-- For a message that may meet another of its id, or a limit. `bytes` is the record under that id.
+local function settle(new, id, payload, bytes)
+  if repeats then
+    intake.flush()
+    bytes = redis.call('HGET', keys.records, id)
+  end
+  local live = bytes and messages.find(id, bytes)
+  if bytes and not live then
+    room = room + 1
+  end
+  local old = live or done.find(id)
+  if new.due > now + partition.HORIZON then
+    return struct.pack('>c2I7', 'hs', 0)
+  elseif old and stands(old, new) then
+    return struct.pack('>c1c1I7', new.conflict == 'f' and 'e' or 'k', STATES[old.state], old.due)
+  elseif live then
+    messages.remove(live)
+    partition.count('replaced', 1)
+  elseif room <= 0 then
+    return struct.pack('>c2I7', 'fs', 0)
+  elseif old then
+    done.forget(id)
+  end
+  add(new, id, payload, live and live.seen)
+  room, accepted = room - (live and 0 or 1), accepted + 1
+  return struct.pack('>c2I7', live and 'rs' or 'cs', new.due)
+end
+
 return script.run(function()
-  local stored = redis.call('HMGET', keys.records, unpack(ARGV, IDS + 1, IDS + count))
-  local limited, remembers = partition.capacity > 0, partition.keep_done > 0
-  local held = limited and redis.call('HLEN', keys.records) or 0
-  local replies, new, touched, created = {}, {}, {}, 0
-  for i = 1, count do
-    local id, bytes = ARGV[IDS + i], stored[i]
-    if ARGV[TERMS + i] ~= new.terms then
-      new = read_terms(ARGV[TERMS + i])
-    end
-    if touched[id] then
-      intake.flush()
-      bytes = redis.call('HGET', keys.records, id)
-    end
-    touched[id] = true
-    local live = bytes and messages.find(id, bytes)
-    if bytes and not live then
-      held = held - 1
-    end
-    local old = live or (remembers and done.find(id))
-    if new.due > now + partition.HORIZON then
-      replies[i] = struct.pack('>c2I7', 'hs', 0)
-    elseif old and stands(old, new) then
-      replies[i] = struct.pack('>c1c1I7', new.conflict == 'f' and 'e' or 'k', STATES[old.state], old.due)
-    elseif not live and limited and held >= partition.capacity then
-      replies[i] = struct.pack('>c2I7', 'fs', 0)
-    else
-      if live then
-        messages.remove(live)
-        partition.count('replaced', 1)
-        replies[i] = struct.pack('>c2I7', 'rs', new.due)
+  local stored = redis.call('HMGET', keys.records, unpack(arguments, IDS + 1, IDS + count))
+  local ended = partition.keep_done > 0
+    and redis.call('HMGET', keys.done, unpack(arguments, IDS + 1, IDS + count))
+  if partition.capacity > 0 then
+    room = partition.capacity - redis.call('HLEN', keys.records)
+  end
+  local replies, at = {}, 1
+  while at <= #runs do
+    local new, length
+    new, length, at = read_run(at)
+    local simple = not repeats and new.due <= now + partition.HORIZON
+    local created = struct.pack('>c2I7', 'cs', new.due)
+    for i = #replies + 1, #replies + length do
+      if simple and room > 0 and not stored[i] and not (ended and ended[i]) then
+        add(new, arguments[IDS + i], arguments[PAYLOADS + i])
+        replies[i], room, accepted = created, room - 1, accepted + 1
       else
-        if old then
-          done.forget(id)
-        end
-        held, replies[i] = held + 1, new.reply
+        replies[i] = settle(new, arguments[IDS + i], arguments[PAYLOADS + i], stored[i])
       end
-      new.id, new.seen = id, live and live.seen
-      intake.add(new, ARGV[PAYLOADS + i])
-      created = created + 1
     end
   end
   intake.flush()
-  partition.count('scheduled', created)
+  partition.count('scheduled', accepted)
   return table.concat(replies)
 end, true)

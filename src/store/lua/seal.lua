@@ -6,7 +6,7 @@ local script = require('script')
 local partition = require('partition')
 
 return script.run(function()
-  if redis.call('EXISTS', partition.keys.records) > 0 then
+  if redis.call('EXISTS', partition.keys.records, partition.keys.recurring) > 0 then
     return 0
   end
   partition.set('sealed', '1')

@@ -1,7 +1,7 @@
 -- Counts what a partition holds.
 --
 -- ARGV   4...  the names of running totals
--- Reply  { scheduled, overdue, leased, dead, the first due time, each total... }
+-- Reply  { scheduled, overdue, leased, dead, recurring schedules, the first due time, each total... }
 -- Work   logarithmic
 local script = require('script')
 local partition = require('partition')
@@ -14,6 +14,7 @@ return script.run(function()
     redis.call('ZCOUNT', keys.due, '-inf', partition.int(partition.now)),
     math.max(0, redis.call('HLEN', keys.records) - scheduled - dead),
     dead,
+    redis.call('HLEN', keys.recurring),
     partition.first_score(keys.due),
   }
   for _, total in ipairs(redis.call('HMGET', keys.meta, unpack(ARGV, 4))) do

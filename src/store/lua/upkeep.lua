@@ -1,6 +1,6 @@
 -- Does one slice of what has fallen due: lapsed leases (in the frame), expiry and retention.
 --
--- Reply  when the next slice is due
+-- Reply  { when the next slice is due, copy_to, { name, entry, tick } for each schedule that is due }
 -- Work   128 of each kind
 local script = require('script')
 local partition = require('partition')
@@ -29,9 +29,19 @@ local function next_sweep(key, keep)
   return at <= now and now or math.max(at, now + SLACK)
 end
 
+-- Only the server can read a cron expression, so it works out the ticks and calls `tick`.
+local function due_schedules()
+  local schedules = {}
+  for i, name in ipairs(partition.passed(keys.ticks, now, SLICE / 2)) do
+    local entry = redis.call('HGET', keys.recurring, name)
+    schedules[i] = { name, entry, tonumber(redis.call('ZSCORE', keys.ticks, name)) }
+  end
+  return schedules
+end
+
 return script.run(function()
   if partition.chore_at > now then
-    return partition.chore_at
+    return { partition.chore_at, partition.copy_to, {} }
   end
   sweep(keys.expiry, now)
   local forgotten = partition.passed(keys.done_times, now - partition.keep_done, SLICE)
@@ -46,9 +56,10 @@ return script.run(function()
   next_chore = math.min(
     next_chore,
     partition.first_score(keys.lease_ends),
+    partition.first_score(keys.ticks),
     next_sweep(keys.expiry, 0),
     next_sweep(keys.done_times, partition.keep_done)
   )
   partition.set('chore_at', partition.int(next_chore))
-  return next_chore
+  return { next_chore, partition.copy_to, due_schedules() }
 end)

@@ -1,3 +1,5 @@
+use std::time::SystemTime;
+
 use delayq::{Transport, proto::admin_client::AdminClient};
 use tonic::Status;
 
@@ -44,6 +46,32 @@ impl Api {
 
     pub async fn stats(&self) -> QueueStats {
         self.queue().await.stats.unwrap()
+    }
+
+    pub async fn advance(&self, by: Duration) -> SystemTime {
+        time(
+            self.admin()
+                .advance_clock(AdvanceClockRequest { by: span(by) })
+                .await
+                .unwrap()
+                .into_inner()
+                .time,
+        )
+    }
+
+    pub fn every(&self, name: &str, step: Duration) -> Recurring {
+        let rule = span(step).map(recurring::Rule::Every);
+        Recurring { queue: self.queue.clone(), name: name.into(), rule, ..Default::default() }
+    }
+
+    pub async fn try_put(&self, recurring: Recurring) -> Result<Recurring, Status> {
+        let response =
+            self.admin().put_recurring(PutRecurringRequest { recurring: Some(recurring) }).await;
+        Ok(response?.into_inner().recurring.unwrap())
+    }
+
+    pub async fn put(&self, recurring: Recurring) -> Recurring {
+        self.try_put(recurring).await.unwrap()
     }
 
     /// The ids on every page.

@@ -17,6 +17,7 @@ pub use self::{admin::*, api::*, process::*, proxy::*, redis::*, server::*};
 /// No test should come near this, however slow the machine.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 pub const NOW: Duration = Duration::ZERO;
+pub const SECOND: Duration = Duration::from_secs(1);
 pub const HOUR: Duration = Duration::from_hours(1);
 
 pub fn ms(millis: u64) -> Duration {
@@ -59,6 +60,16 @@ impl World {
         let server = Server::on(&redis.url(), flags).await;
         Self { api: server.api(), server, redis }
     }
+}
+
+/// A server on a throwaway Redis, with a clock that `advance` moves.
+pub async fn sandbox() -> (Server, Api) {
+    // A killed server cannot delete its own folder.
+    let folder = tempfile::TempDir::new().unwrap();
+    let mut server = Server::start(serve(&["--sandbox"]).env("TMPDIR", folder.path())).await;
+    server.folder = Some(folder);
+    let api = server.api();
+    (server, api)
 }
 
 impl std::ops::Deref for World {

@@ -74,6 +74,14 @@ impl Redis {
         self.ask::<redis::InfoDict>("INFO").get(field).unwrap()
     }
 
+    pub fn calls(&self, command: &str) -> u64 {
+        let stats: String = self
+            .ask::<redis::InfoDict>("INFO commandstats")
+            .get(&format!("cmdstat_{command}"))
+            .unwrap();
+        stats.split(['=', ',']).nth(1).unwrap().parse().unwrap()
+    }
+
     /// The keys of the queue `q` besides its meta hash.
     pub fn data_keys(&self) -> Vec<String> {
         let mut keys: Vec<String> = self.ask("KEYS delayq:{q/*");

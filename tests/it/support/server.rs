@@ -28,6 +28,7 @@ pub struct Server {
     pub address: String,
     /// The dashboard's URL, with no slash at its end.
     pub site: String,
+    pub folder: Option<tempfile::TempDir>,
 }
 
 impl Server {
@@ -45,7 +46,7 @@ impl Server {
         let after = |label| {
             banner.split_whitespace().skip_while(|word| *word != label).nth(1).unwrap().into()
         };
-        Self { address: after("gRPC"), site: after("dashboard"), process }
+        Self { address: after("gRPC"), site: after("dashboard"), process, folder: None }
     }
 
     pub fn api(&self) -> Api {

@@ -1,37 +1,58 @@
 -- Stores new messages, with one Redis command for many.
+--
+-- Making strings is most of what a script costs, so this makes only a member and a record for each.
 local partition = require('partition')
 local record = require('record')
 local messages = require('messages')
-local keys = partition.keys
+local keys, char, INLINE = partition.keys, string.char, record.INLINE
 local intake = {}
 local fields, scored, size = {}, {}, 0
-local last_due, last_score
 
--- Takes a message that has its id, due, created and options. It is stored by the next `flush`.
-function intake.add(message, payload)
-  local id = message.id
-  message.sequence = partition.next_sequence()
-  message.member = record.member(message.sequence, id)
-  message.apart = #payload > record.INLINE
-  if message.apart then
-    redis.call('HSET', keys.bodies, id, payload)
-    payload = ''
+-- The next sequence number, as its first six bytes and the value of its last.
+local high, low = '', 256
+
+-- Prepares what messages share if they have the due time, creation time and options of `like`.
+function intake.mould(like)
+  like.sequence, like.score = 0, partition.int(like.due)
+  local head = record.encode(like, '')
+  like.flags, like.rest = string.byte(head), string.sub(head, 9)
+  like.first = char(like.flags)
+  return like
+end
+
+-- The message is stored by the next `flush`.
+function intake.add(mould, id, payload, seen)
+  if low == 256 then
+    high, low = partition.sequence_block()
   end
-  if message.due ~= last_due then
-    last_due, last_score = message.due, partition.int(message.due)
-    partition.falls_due(last_due)
+  local first, last = mould.first, char(low)
+  local member = high .. last .. id
+  if seen or #payload > INLINE then
+    local apart = #payload > INLINE
+    first = char(mould.flags + (seen and record.SEEN or 0) + (apart and record.APART or 0))
+    if apart then
+      redis.call('HSET', keys.bodies, id, payload)
+      payload = ''
+    end
   end
-  messages.watch_expiry(message)
-  fields[size + 1], fields[size + 2] = id, record.encode(message, payload)
-  scored[size + 1], scored[size + 2] = last_score, message.member
-  size = size + 2
+  if mould.expires then
+    messages.watch_expiry({ expires = mould.expires, member = member })
+  end
+  if not mould.used then
+    mould.used = true
+    partition.falls_due(mould.due)
+  end
+  fields[size + 1], fields[size + 2] = id, first .. high .. last .. mould.rest .. payload
+  scored[size + 1], scored[size + 2] = mould.score, member
+  low, size = low + 1, size + 2
 end
 
 function intake.flush()
   if size > 0 then
     redis.call('HSET', keys.records, unpack(fields, 1, size))
     redis.call('ZADD', keys.due, unpack(scored, 1, size))
-    size = 0
+    partition.give_back_sequences(256 - low)
+    size, low = 0, 256
   end
 end
 

@@ -17,6 +17,11 @@ local partition = {
     dead = KEYS[9],
     done = KEYS[10],
     done_times = KEYS[11],
+    -- Only scripts that deal with recurring schedules get these.
+    recurring = KEYS[12],
+    recurring_bodies = KEYS[13],
+    recurring_names = KEYS[14],
+    ticks = KEYS[15],
   },
   channel = ARGV[2],
   NEVER = 2 ^ 53 - 1,
@@ -41,7 +46,7 @@ local sequence, sequence_moved, earliest_due, earliest_chore, seeded
 -- Reads the partition's meta hash. Returns the reason if the caller may not go on.
 function partition.open()
   local meta = redis.call('HMGET', keys.meta,
-    'format', 'generation', 'settings', 'sequence', 'chore_at', 'revoked', 'sealed')
+    'format', 'generation', 'settings', 'sequence', 'chore_at', 'revoked', 'sealed', 'pace', 'line')
   if not meta[1] then
     return 'absent'
   elseif tonumber(meta[1]) ~= format then
@@ -54,14 +59,14 @@ function partition.open()
     return 'deleted'
   end
   local paused, policy_at
-  paused, partition.capacity, partition.keep_done, partition.keep_dead, policy_at =
-    struct.unpack('>BI7I7I7', meta[3])
+  paused, partition.capacity, partition.keep_done, partition.keep_dead, partition.interval,
+    partition.copy_to, policy_at = struct.unpack('>BI7I7I7dHc0', meta[3])
   partition.paused = paused == 1
   partition.policy = string.sub(meta[3], policy_at)
   sequence = tonumber(meta[4]) or 0
   partition.chore_at = tonumber(meta[5]) or 0
   partition.revoked = tonumber(meta[6]) or 0
-  partition.sealed = meta[7]
+  partition.sealed, partition.pace, partition.line = meta[7], tonumber(meta[8]) or 0, meta[9] or ''
 end
 
 -- Sets a field of the meta hash when the script ends.
@@ -82,6 +87,19 @@ function partition.next_sequence()
   sequence = sequence < now and now or sequence + 1
   sequence_moved = true
   return sequence
+end
+
+-- Takes every number that starts with the same six bytes as the next one. Returns those bytes, and
+-- the value of the next one's last byte.
+function partition.sequence_block()
+  local low = partition.next_sequence() % 256
+  sequence = sequence + 255 - low
+  return string.sub(struct.pack('>I7', sequence), 1, 6), low
+end
+
+-- Returns the unused end of the latest block.
+function partition.give_back_sequences(count)
+  sequence = sequence - count
 end
 
 -- No message stored so far has a sequence number past this.

@@ -4,7 +4,8 @@
 --           if EXPIRES: expires, expire_after (I7 each)
 --           if POLICY: length (H), retry policy
 --           unless APART: the payload, which no script parses
--- progress  counted attempts (I4), due (I7), length (H), last error
+-- progress  counted attempts (I4), due (I7), length (H), last error; then the targets of copy_to that
+--           have their copy, each after a space
 -- member    sequence (I7), id
 local record = { PLAIN = 0xA0, SEEN = 1, EXPIRES = 2, POLICY = 4, APART = 8, HEAD = 22 }
 
@@ -76,18 +77,20 @@ end
 
 -- Folds a progress entry into its message. Only a delivered message has one.
 function record.add_progress(message, bytes)
-  message.attempts, message.error = 0, ''
+  message.attempts, message.error, message.copied = 0, '', ''
   if bytes then
     message.seen = true
-    local ok, attempts, due, last_error = pcall(struct.unpack, '>I4I7Hc0', bytes)
+    local ok, attempts, due, last_error, at = pcall(struct.unpack, '>I4I7Hc0', bytes)
     if ok then
       message.attempts, message.due, message.error = attempts, due, last_error
+      message.copied = string.sub(bytes, at)
     end
   end
 end
 
 function record.progress(message)
-  return struct.pack('>I4I7H', message.attempts, message.due, #message.error) .. message.error
+  return struct.pack('>I4I7H', message.attempts, message.due, #message.error)
+    .. message.error .. (message.copied or '')
 end
 
 return record

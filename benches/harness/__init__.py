@@ -1,0 +1,1 @@
+"""Starts servers and peers, runs them in turn, and prints medians."""

@@ -1,0 +1,99 @@
+"""Runs delayq and its peers in turn, and prints the medians against the targets."""
+
+import argparse
+import json
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from . import beanstalk, delayq, plot, zset
+from .figures import BODY, MESSAGES, RATE, SECONDS, Figures, medians, print_table
+from .processes import redis_server
+
+HERE = Path(__file__).parent.parent
+COLUMNS = {
+    "batch": "schedule in batches /s",
+    "single": "single calls /s",
+    "drain": "drain /s",
+    "single acks": "drain, single acks /s",
+    "memory": "Redis bytes a message",
+    "early": "early",
+}
+
+
+def bullmq(hz: int) -> Figures:
+    """One round of BullMQ. Redis's `hz` decides how promptly its blocking reads time out."""
+    with redis_server("--hz", str(hz)) as redis:
+        arguments = map(str, [redis.port, MESSAGES, len(BODY), RATE, SECONDS])
+        result = json.loads(subprocess.check_output(["node", HERE / "bullmq/run.js", *arguments], timeout=600))
+    figures = Figures(result["numbers"])
+    figures.set_lateness(result["lateness"])
+    return figures
+
+
+CONTENDERS: dict[str, Callable[[], Figures]] = {
+    "delayq": delayq.measure,
+    "BullMQ": lambda: bullmq(10),
+    "BullMQ, hz 500": lambda: bullmq(500),
+    "beanstalkd": beanstalk.measure,
+    "polling loop": zset.polling,
+    "floor": zset.floor,
+}
+
+
+def print_targets(results: dict[str, Figures]) -> None:
+    """delayq's figure divided by the peer's, taking BullMQ at its better setting each time."""
+    ours, bulls = results["delayq"], [results["BullMQ"], results["BullMQ, hz 500"]]
+    best = {name: max(one.numbers[name] for one in bulls) for name in ("batch", "single", "drain")}
+    beanstalkd = results["beanstalkd"].numbers
+    at_least = [
+        ("batches, to BullMQ", ours.numbers["batch"] / best["batch"], 5),
+        ("batches, to beanstalkd", ours.numbers["batch"] / beanstalkd["batch"], 1),
+        ("single calls, to BullMQ", ours.numbers["single"] / best["single"], 1.25),
+        ("drain, to BullMQ", ours.numbers["drain"] / best["drain"], 10),
+        ("drain, to beanstalkd", ours.numbers["drain"] / beanstalkd["drain"], 2),
+    ]
+    at_most = [
+        ("lateness p50, to the floor", ours.lateness[50] / results["floor"].lateness[50], 3),
+        ("lateness p99, to BullMQ", ours.lateness[99] / min(one.lateness[99] for one in bulls), 0.5),
+        ("memory, to BullMQ", ours.numbers["memory"] / min(one.numbers["memory"] for one in bulls), 0.45),
+    ]
+    rows = [(name, ratio, f"at least {bound}", ratio >= bound) for name, ratio, bound in at_least]
+    rows += [(name, ratio, f"at most {bound}", ratio <= bound) for name, ratio, bound in at_most]
+    print_table(
+        ["ratio", "measured", "target", ""],
+        ([name, f"{ratio:.2f}", target, "met" if met else "missed"] for name, ratio, target, met in rows),
+    )
+
+
+def main() -> None:
+    """Each round runs every contender, so that a slow minute of the machine favours none."""
+    parser = argparse.ArgumentParser(prog="benches/compare", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", choices=CONTENDERS, action="append", help="skips the targets and the plot")
+    options = parser.parse_args()
+    rounds: dict[str, list[Figures]] = {name: [] for name in options.only or CONTENDERS}
+    for number in range(1, max(options.rounds, 1) + 1):
+        for name, measured in rounds.items():
+            measured.append(CONTENDERS[name]())
+            shown = {key: round(value) for key, value in measured[-1].numbers.items()}
+            late = measured[-1].lateness
+            print(f"round {number}, {name}: {shown}, late {late[50]:.2f} / {late[99]:.2f} ms", file=sys.stderr)
+    results = {name: medians(measured) for name, measured in rounds.items()}
+    print_table(
+        ["", *COLUMNS.values(), "lateness p50 ms", "p99 ms"],
+        (
+            [name]
+            + [f"{one.numbers[key]:,.0f}" if key in one.numbers else "" for key in COLUMNS]
+            + [f"{one.lateness[p]:,.2f}" for p in (50, 99)]
+            for name, one in results.items()
+        ),
+    )
+    if not options.only:
+        print_targets(results)
+        (HERE.parent / "docs/lateness.svg").write_text(plot.draw(results))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""A delayq server, and `delayq bench` against it."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .figures import MESSAGES, Figures
+from .processes import Redis, redis_server, running
+
+BINARY = os.environ["DELAYQ"]
+
+
+@dataclass
+class Line:
+    """One measure of `delayq bench`."""
+
+    name: str
+    seconds: float
+    per_second: float
+    millis: dict[float, float]
+
+
+@dataclass
+class Server:
+    """A running server."""
+
+    address: str
+    pid: int
+
+    def lines(self, *arguments: str | int) -> Iterator[Line]:
+        """Yields each measure as it ends. Raises if a message was lost, repeated or early."""
+        with running([BINARY, "bench", "--json", "--server", self.address, *map(str, arguments)]) as bench:
+            for line in map(json.loads, bench.stdout or []):
+                millis = {float(p): value for p, value in line["percentiles_ms"].items()}
+                yield Line(line["name"], line["seconds"], line["per_second"], millis)
+            if bench.wait() != 0:
+                raise RuntimeError("delayq bench failed")
+
+    def bench(self, *arguments: str | int) -> dict[str, Line]:
+        """Every measure by its name."""
+        return {line.name: line for line in self.lines(*arguments)}
+
+    def megabytes(self, field: str) -> float:
+        """VmRSS is its memory now, and VmHWM the most that it has had."""
+        return int(Path(f"/proc/{self.pid}/status").read_text().split(f"{field}:")[1].split()[0]) * 1024 / 1e6
+
+    def cpu_seconds(self) -> float:
+        """Its processor time so far."""
+        ticks = Path(f"/proc/{self.pid}/stat").read_text().split()[13:15]
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+@contextmanager
+def server(redis: Redis | None, scheme: str = "redis") -> Iterator[Server]:
+    """With no Redis given, it runs its own."""
+    store = ["--redis", f"{scheme}://127.0.0.1:{redis.port}"] if redis else ["--data-dir", "data"]
+    ports = ["--listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"]
+    with running(["env", "RUST_LOG=warn", BINARY, "serve", *ports, *store]) as process:
+        address = next(line for line in process.stdout or [] if b"gRPC" in line).split()[1]
+        yield Server(address.decode(), process.pid)
+
+
+def measure() -> Figures:
+    """One round of the comparison."""
+    with redis_server() as redis, server(redis) as delayq:
+        figures, before = Figures(), redis.memory()
+        for line in delayq.lines("idle", "--streams", 0, "--duration", "1s", "--backlog", MESSAGES):
+            if line.name == "backlog":
+                figures.numbers["memory"] = (redis.memory() - before) / MESSAGES
+        lines = delayq.bench("batch", "single", "lateness")
+    names = {
+        "batch": "schedule in batches",
+        "single": "schedule singly",
+        "drain": "drain",
+        "single acks": "drain, single acks",
+    }
+    figures.numbers |= {name: lines[theirs].per_second for name, theirs in names.items()}
+    figures.numbers["early"] = 0  # The bench fails on the first.
+    figures.lateness = lines["lateness"].millis
+    return figures

@@ -1,0 +1,129 @@
+"""Measures delayq alone: under load, with large backlogs, in a burst, idle, and on a cluster."""
+
+import argparse
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from .delayq import Line, server
+from .figures import print_table
+from .processes import Redis, free_port, redis_server
+
+
+def late(line: Line) -> str:
+    """The median and the 99th percentile."""
+    return f"{line.millis[50]:.2f} / {line.millis[99]:.2f}"
+
+
+def load() -> None:
+    """Lateness in harder conditions than those of the comparison."""
+    with redis_server() as redis, server(redis) as delayq:
+        busy = delayq.bench("lateness", "--live", "--rate", 20_000)["lateness"]
+        plain, copied = delayq.bench("lateness", "fan-out").values()
+        limits = [
+            (rate, delayq.bench("rate-limit", "--rate", rate, "--messages", 1_000_000)["rate limit"].per_second)
+            for rate in (1_000, 20_000)
+        ]
+    with server(None) as delayq:
+        durable = delayq.bench("batch", "single", "lateness")
+    rows = [
+        ["20,000 due a second, producers running", late(busy)],
+        ["1,000 due a second", late(plain)],
+        ["the same, through a fan-out to three queues", late(copied)],
+        ["1,000 due a second, its own Redis with `appendfsync always`", late(durable.pop("lateness"))],
+    ]
+    print_table(["load", "lateness p50 / p99 ms"], rows)
+    print_table(["rate limit", "reached over 10 s"], ([f"{rate:,}/s", f"{got:,.0f}/s"] for rate, got in limits))
+    print_table(["`appendfsync always`", "a second"], ([it.name, f"{it.per_second:,.0f}"] for it in durable.values()))
+
+
+def backlog() -> None:
+    """What a backlog does to the cost of everything else."""
+    rows = []
+    for pending in (10_000, 1_000_000, 10_000_000):
+        with redis_server() as redis, server(redis) as delayq:
+            before, row = redis.memory(), [f"{pending:,}"]
+            for line in delayq.lines("lateness", "cancel", "--backlog", pending):
+                if line.name == "backlog":
+                    row.append(f"{(redis.memory() - before) / pending:.0f}")
+                else:
+                    row.append(late(line) if line.name == "lateness" else f"{1e6 / line.per_second:.1f}")
+            rows.append([*row, f"{delayq.megabytes('VmHWM'):.0f}"])
+    headings = ["pending", "Redis bytes each", "lateness p50 / p99 ms", "Schedule µs", "Cancel µs", "server's peak MB"]
+    print_table(headings, rows)
+
+
+def slowest_micros(redis: Redis) -> list[int]:
+    """Every command that held Redis for a millisecond or more."""
+    entries = redis.items("SLOWLOG", "GET", -1)
+    return sorted(entry[2] for entry in entries if isinstance(entry, list) and isinstance(entry[2], int))
+
+
+def burst() -> None:
+    """A million messages due at one instant."""
+    log = ["--slowlog-log-slower-than", "1000", "--slowlog-max-len", "100000"]
+    with redis_server(*log) as redis, server(redis) as delayq:
+        lines = delayq.bench("burst", "--messages", 1_000_000)
+        slow = slowest_micros(redis) or [1000]
+        row = [
+            f"{lines['burst'].seconds:.1f}",
+            late(lines["quiet beside it"]),
+            f"{slow[-1] / 1000:.1f}",
+            f"{delayq.megabytes('VmHWM'):.0f}",
+        ]
+    print_table(["drain s", "quiet queue's lateness p50 / p99 ms", "longest script ms", "server's peak MB"], [row])
+
+
+def idle() -> None:
+    """10,000 streams on 1,000 empty queues, over a whole cycle of the watchers' backstop."""
+    seconds = 60
+    with redis_server() as redis, server(redis) as delayq:
+        for _ in delayq.lines("idle", "--duration", f"{seconds + 10}s"):
+            time.sleep(5)
+            cpu, commands = delayq.cpu_seconds(), redis.info("total_commands_processed")
+            time.sleep(seconds)
+            row = [
+                f"{delayq.megabytes('VmRSS'):.0f}",
+                f"{100 * (delayq.cpu_seconds() - cpu) / seconds:.1f}",
+                f"{(redis.info('total_commands_processed') - commands) / seconds:.0f}",
+            ]
+    print_table(["server MB", "server CPU, % of a core", "Redis commands a second, those in scripts too"], [row])
+
+
+def cpu_seconds(redis: Redis) -> float:
+    """The processor time of the thread that runs commands."""
+    return redis.info("used_cpu_user_main_thread") + redis.info("used_cpu_sys_main_thread")
+
+
+def shards() -> None:
+    """How Redis's work on one queue of 12 partitions divides over a cluster."""
+    messages, rows = 500_000, []
+    for count in (1, 3):
+        with ExitStack() as stack:
+            nodes = [
+                stack.enter_context(redis_server("--cluster-enabled", "yes", "--cluster-port", str(free_port())))
+                for _ in range(count)
+            ]
+            if count == 1:
+                nodes[0].call("CLUSTER", "ADDSLOTSRANGE", 0, 16_383)
+            else:
+                addresses = [f"127.0.0.1:{node.port}" for node in nodes]
+                subprocess.check_output(["redis-cli", "--cluster", "create", *addresses, "--cluster-yes"], timeout=60)
+            while any(b"cluster_state:ok" not in str(node.call("CLUSTER", "INFO")).encode() for node in nodes):
+                time.sleep(0.1)
+            with server(nodes[0], "redis+cluster") as delayq:
+                before = [cpu_seconds(node) for node in nodes]
+                delayq.bench("batch", "--messages", messages, "--partitions", 12)
+                used = [(cpu_seconds(node) - was) / messages * 1e6 for node, was in zip(nodes, before, strict=True)]
+        rows.append([str(count), ", ".join(f"{one:.1f}" for one in used), f"{sum(used):.1f}"])
+    print_table(["shards", "µs of each shard for one message, scheduled and drained", "in all"], rows)
+
+
+PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (load, backlog, burst, idle, shards)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="benches/scale", description=__doc__)
+    parser.add_argument("--only", choices=PARTS, action="append")
+    for name in parser.parse_args().only or PARTS:
+        PARTS[name]()

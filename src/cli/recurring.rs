@@ -1,0 +1,216 @@
+//! `recurring` and `advance`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{Args, Subcommand, ValueEnum};
+use serde_json::{Value, json};
+
+use super::{
+    body::BodyArgs,
+    due::{ZoneArg, moment},
+    local_time,
+    output::{self, Output, plain},
+    show,
+};
+use crate::{
+    Client,
+    domain::{message::Body, when},
+    proto::{recurring::Rule, values::wire_duration, *},
+};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Create or change a schedule; one whose timing is unchanged keeps its place
+    Put(Box<Put>),
+    /// List a queue's schedules
+    List { queue: String },
+    /// Delete a schedule; messages that it has made stay
+    Delete { queue: String, name: String },
+}
+
+#[derive(Args)]
+pub struct Put {
+    /// The queue that gets the messages
+    queue: String,
+    /// The schedule's name, which starts the id of each message
+    name: String,
+
+    #[command(flatten)]
+    body: BodyArgs,
+
+    /// Five fields, or six with the seconds first, such as "0 9 * * MON-FRI"
+    #[arg(long, required_unless_present = "every", conflicts_with = "every")]
+    cron: Option<String>,
+
+    /// A fixed interval in whole seconds, such as 30s or 1h
+    #[arg(long, value_name = "DELAY", value_parser = when::delay)]
+    every: Option<Duration>,
+
+    /// The IANA time zone of --cron, --start and --end
+    #[arg(long, default_value = "UTC")]
+    zone: String,
+
+    /// No tick before this: a time, or a delay from now
+    #[arg(long, value_name = "WHEN")]
+    start: Option<String>,
+
+    /// No tick after this
+    #[arg(long, value_name = "WHEN")]
+    end: Option<String>,
+
+    /// Which ticks still run once they are over a minute old
+    #[arg(long, default_value = "latest")]
+    catch_up: CatchUpArg,
+
+    /// Keep the schedule, and make no messages
+    #[arg(long)]
+    paused: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum CatchUpArg {
+    Latest,
+    All,
+    None,
+}
+
+impl Command {
+    pub async fn run(self, client: &Client, out: Output) -> Result<()> {
+        match self {
+            Self::Put(put) => put.run(client, out).await,
+            Self::List { queue } => list(client, out, queue).await,
+            Self::Delete { queue, name } => {
+                let object = json!({ "queue": queue, "name": name, "deleted": true });
+                client
+                    .admin()
+                    .delete_recurring(DeleteRecurringRequest { queue, name: name.clone() })
+                    .await?;
+                out.print(&object, || format!("deleted schedule {}", plain(&name)))
+            }
+        }
+    }
+}
+
+impl Put {
+    async fn run(self, client: &Client, out: Output) -> Result<()> {
+        let zone =
+            ZoneArg { zone: Some(local_time::zone(&self.zone).map_err(anyhow::Error::msg)?) };
+        let recurring = Recurring {
+            queue: self.queue,
+            name: self.name,
+            rule: self
+                .cron
+                .map(Rule::Cron)
+                .or(self.every.map(|step| Rule::Every(wire_duration(step)))),
+            time_zone: self.zone,
+            start_time: moment("--start", self.start.as_deref(), &zone)?,
+            end_time: moment("--end", self.end.as_deref(), &zone)?,
+            body: self.body.body()?.map(|body| match body {
+                Body::Data(data) => recurring::Body::Data(data),
+                Body::Text(text) => recurring::Body::Text(text),
+            }),
+            headers: self.body.headers(),
+            paused: self.paused,
+            catch_up: i32::from(match self.catch_up {
+                CatchUpArg::Latest => CatchUp::Latest,
+                CatchUpArg::All => CatchUp::All,
+                CatchUpArg::None => CatchUp::None,
+            }),
+            next_times: Vec::new(),
+        };
+        let response = client
+            .admin()
+            .put_recurring(PutRecurringRequest { recurring: Some(recurring) })
+            .await?;
+        let placed = response.into_inner().recurring.unwrap_or_default();
+        out.print(&json(&placed), || {
+            let mut rows = vec![("schedule", placed.name.clone()), ("ticks", rule(&placed))];
+            rows.extend(
+                placed
+                    .next_times
+                    .iter()
+                    .map(|tick| ("next", show::time_in(Some(*tick), &zone.for_display()))),
+            );
+            if placed.next_times.is_empty() {
+                rows.push(("next", next(&placed)));
+            }
+            output::fields(&rows)
+        })
+    }
+}
+
+async fn list(client: &Client, out: Output, queue: String) -> Result<()> {
+    let (mut request, mut rows) =
+        (ListRecurringRequest { queue, page_size: 1_000, ..Default::default() }, Vec::new());
+    loop {
+        let page = client.admin().list_recurring(request.clone()).await?.into_inner();
+        for one in &page.recurring {
+            match out.json {
+                true => out.print(&json(one), String::new)?,
+                false => rows.push(vec![one.name.clone(), rule(one), next(one), catch_up(one)]),
+            }
+        }
+        request.page_token = page.next_page_token;
+        match request.page_token.is_empty() {
+            false => {}
+            true if out.json => return Ok(()),
+            true if rows.is_empty() => return output::line("no recurring schedules"),
+            true => {
+                return output::line(&output::table(&["NAME", "TICKS", "NEXT", "CATCH UP"], rows));
+            }
+        }
+    }
+}
+
+fn rule(schedule: &Recurring) -> String {
+    match &schedule.rule {
+        Some(Rule::Cron(cron)) => format!("{cron} ({})", schedule.time_zone),
+        Some(Rule::Every(step)) => format!("every {}", when::brief(show::duration(Some(*step)))),
+        None => String::new(),
+    }
+}
+
+fn next(schedule: &Recurring) -> String {
+    match schedule.next_times.first() {
+        Some(tick) => show::relative(Some(*tick)),
+        None if schedule.paused => "paused".into(),
+        None => "never: it has ended".into(),
+    }
+}
+
+fn catch_up(schedule: &Recurring) -> String {
+    show::word(schedule.catch_up().as_str_name(), "CATCH_UP_")
+}
+
+fn json(schedule: &Recurring) -> Value {
+    let mut object = json!({
+        "queue": schedule.queue,
+        "name": schedule.name,
+        "time_zone": schedule.time_zone,
+        "start_time": show::rfc3339(schedule.start_time),
+        "end_time": show::rfc3339(schedule.end_time),
+        "paused": schedule.paused,
+        "catch_up": catch_up(schedule),
+        "next_times": schedule.next_times.iter().map(|tick| show::rfc3339(Some(*tick))).collect::<Vec<_>>(),
+        "headers": schedule.headers,
+    });
+    match &schedule.rule {
+        Some(Rule::Cron(cron)) => object["cron"] = cron.as_str().into(),
+        Some(Rule::Every(step)) => object["every"] = step.to_string().into(),
+        None => {}
+    }
+    match &schedule.body {
+        Some(recurring::Body::Text(text)) => object["text"] = text.as_str().into(),
+        Some(recurring::Body::Data(data)) => object["data"] = show::base64(data).into(),
+        None => {}
+    }
+    object
+}
+
+pub async fn advance(client: &Client, out: Output, by: Duration) -> Result<()> {
+    let response =
+        client.admin().advance_clock(AdvanceClockRequest { by: Some(wire_duration(by)) }).await?;
+    let time = show::rfc3339(response.into_inner().time).unwrap_or_default();
+    out.print(&json!({ "time": time }), || format!("the sandbox's time is now {time}"))
+}

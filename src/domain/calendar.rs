@@ -1,0 +1,212 @@
+//! Works out a recurring schedule's ticks.
+
+use std::time::Duration;
+
+use croner::{
+    Cron,
+    parser::{CronParser, FixedTimeRule, Seconds, Year},
+};
+use jiff::tz::{TimeZone, TimeZoneDatabase};
+
+use super::{
+    error::{Error, Quoted, Result},
+    recurring::{CatchUp, Recurring, Rule, Timing},
+    time::{Time, micros},
+};
+
+const SECOND: u64 = 1_000_000;
+const LONGEST_CRON: usize = 512;
+const MISSED_AFTER: Duration = Duration::from_secs(60);
+const SHOWN_TICKS: usize = 5;
+
+enum Ticks {
+    Cron(Box<Cron>, TimeZone),
+    Every(u64),
+}
+
+pub struct Calendar {
+    ticks: Ticks,
+    start: Time,
+    end: Time,
+    catch_up: CatchUp,
+}
+
+impl Calendar {
+    pub fn new(timing: &Timing) -> Result<Self> {
+        // The system's zone data may differ from one replica to the next.
+        let zone =
+            TimeZoneDatabase::bundled().get(&timing.zone).ok().filter(|zone| !zone.is_unknown());
+        let zone = zone.ok_or_else(|| {
+            let reason =
+                format!("{} is not an IANA time zone such as Europe/Berlin", Quoted(&timing.zone));
+            Error::invalid("time_zone", reason)
+        })?;
+        let ticks = match &timing.rule {
+            Rule::Cron(text) => Ticks::Cron(Box::new(parse_cron(text)?), zone),
+            Rule::Every(step) if step.is_zero() || step.subsec_nanos() > 0 => {
+                return Err(Error::invalid(
+                    "every",
+                    format!("must be whole seconds, at least 1, got {step:?}"),
+                ));
+            }
+            Rule::Every(step) => Ticks::Every(micros(*step)),
+        };
+        let (start, end) = (timing.start.unwrap_or_default(), timing.end.unwrap_or(Time::LAST));
+        Ok(Self { ticks, start, end, catch_up: timing.catch_up })
+    }
+
+    /// The first tick at or after `time`.
+    pub fn first_from(&self, time: Time) -> Option<Time> {
+        let from = time.max(self.start).0.next_multiple_of(SECOND);
+        let tick = match &self.ticks {
+            Ticks::Every(step) => self.start.0 + (from - self.start.0).next_multiple_of(*step),
+            Ticks::Cron(cron, zone) => {
+                // From the second before, so that a tick moved to the end of a gap is found too.
+                let before =
+                    Time(from.saturating_sub(SECOND)).timestamp().to_zoned_datetime(zone.clone());
+                cron.find_next_occurrence(&before, false).ok()?.timestamp().as_microsecond() as u64
+            }
+        };
+        Some(Time(tick)).filter(|tick| *tick <= self.end && *tick < Time::LAST)
+    }
+
+    pub fn after(&self, time: Time) -> Option<Time> {
+        self.first_from(Time(time.0 + 1))
+    }
+
+    /// Up to `most` ticks to run now, from `next` on, and the tick after those.
+    pub fn due(&self, next: Time, now: Time, most: usize) -> (Vec<Time>, Option<Time>) {
+        let cutoff = Time(now.0.saturating_sub(micros(MISSED_AFTER)));
+        let mut next = match self.catch_up {
+            _ if next > self.end => None,
+            CatchUp::None if next < cutoff => self.first_from(cutoff),
+            CatchUp::Latest if next < cutoff => Some(self.last_before(cutoff, next)),
+            _ => Some(next),
+        };
+        let mut ticks = Vec::new();
+        while let Some(tick) = next.filter(|tick| *tick <= now && ticks.len() < most) {
+            ticks.push(tick);
+            next = self.after(tick);
+        }
+        (ticks, next)
+    }
+
+    /// Halves the range, so that years of missed ticks take a few dozen steps.
+    fn last_before(&self, cutoff: Time, mut found: Time) -> Time {
+        let mut none_from = cutoff;
+        while none_from.0.saturating_sub(found.0) > SECOND {
+            let middle = Time(found.0.midpoint(none_from.0));
+            match self.first_from(middle).filter(|tick| *tick < cutoff) {
+                Some(later) => found = later,
+                None => none_from = middle,
+            }
+        }
+        found
+    }
+}
+
+impl Recurring {
+    pub fn next_times(&self) -> Vec<Time> {
+        let Ok(calendar) = Calendar::new(&self.timing) else { return Vec::new() };
+        std::iter::successors(self.next, |tick| calendar.after(*tick)).take(SHOWN_TICKS).collect()
+    }
+}
+
+fn parse_cron(text: &str) -> Result<Cron> {
+    let refuse = |why: String| Error::invalid("cron", format!("{} {why}", Quoted(text)));
+    let fields = text.split_whitespace().count();
+    if text.len() > LONGEST_CRON {
+        return Err(refuse(format!("is longer than {LONGEST_CRON} bytes")));
+    } else if !text.is_ascii() {
+        return Err(refuse("has a character that is not ASCII".into()));
+    } else if !(5..=6).contains(&fields) && !text.trim().starts_with('@') {
+        return Err(refuse(format!(
+            "has {fields} fields; give five, or six with the seconds first"
+        )));
+    }
+    let parser = CronParser::builder().seconds(Seconds::Optional).year(Year::Disallowed);
+    // `0/15` is common in the wild. A list of fixed times is treated as classic cron treats it.
+    let parser = parser.sloppy_ranges(true).fixed_time_rule(FixedTimeRule::NoWildcard).build();
+    parser
+        .parse(text)
+        .map_err(|error| refuse(format!("is not valid: {}", error.to_string().escape_debug())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(text: &str) -> Time {
+        Time::from_nanos(text.parse::<jiff::Timestamp>().unwrap().as_nanosecond())
+    }
+
+    fn calendar(rule: Rule, catch_up: CatchUp) -> Result<Calendar> {
+        let (zone, start) = ("America/New_York".into(), Some(at("2027-01-01T00:00:00Z")));
+        Calendar::new(&Timing { rule, zone, start, end: None, paused: false, catch_up })
+    }
+
+    fn ticks(cron: &str, from: &str, to: &str) -> Vec<Time> {
+        let calendar = calendar(Rule::Cron(cron.into()), CatchUp::All).unwrap();
+        calendar.due(calendar.first_from(at(from)).unwrap(), at(to), usize::MAX).0
+    }
+
+    #[test]
+    fn a_change_of_the_clocks_neither_drops_nor_doubles_a_tick() {
+        let spring = |cron| ticks(cron, "2027-03-14T05:00:00Z", "2027-03-14T11:00:00Z");
+        let autumn = |cron| ticks(cron, "2027-11-07T04:00:00Z", "2027-11-07T10:00:00Z");
+        for minutes in [spring("* * * * *"), autumn("* * * * *")] {
+            assert!(
+                minutes.len() == 361
+                    && minutes.windows(2).all(|two| two[1].0 - two[0].0 == 60 * SECOND)
+            );
+        }
+        assert_eq!(spring("30 1 * * *"), [at("2027-03-14T01:30:00-05:00")]);
+        assert_eq!(spring("30 2,14 * * *"), [at("2027-03-14T03:00:00-04:00")]);
+        assert_eq!(autumn("30 1 * * *"), [at("2027-11-07T01:30:00-04:00")]);
+        assert_eq!(autumn("30 2 * * *"), [at("2027-11-07T02:30:00-05:00")]);
+    }
+
+    #[test]
+    fn catching_up_agrees_with_a_walk_over_every_tick() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        let crons =
+            ["*/20 * * * * *", "30 2 * * *", "30 1 * * *", "0/15 9-17 * * MON-FRI", "* 0 3 * * *"];
+        let rules = crons.map(|cron| Rule::Cron(cron.into()));
+        for rule in rules.iter().chain(&[Rule::Every(Duration::from_secs(7))]).cycle().take(120) {
+            let [all, latest, none] = [CatchUp::All, CatchUp::Latest, CatchUp::None]
+                .map(|it| calendar(rule.clone(), it).unwrap());
+            let night = at(["2027-03-14T00:00:00Z", "2027-11-07T00:00:00Z"][rng.usize(..2)]);
+            let next = all.first_from(night + Duration::from_secs(rng.u64(..30_000))).unwrap();
+            let now = next + Duration::from_millis(rng.u64(..20_000_000));
+            let (every, after) = all.due(next, now, usize::MAX);
+            let missed = every.iter().filter(|tick| now - **tick > MISSED_AFTER).count();
+            assert_eq!(
+                none.due(next, now, 999),
+                (every[missed..].to_vec(), after),
+                "{rule:?} {now}"
+            );
+            assert_eq!(
+                latest.due(next, now, 999),
+                (every[missed.saturating_sub(1)..].to_vec(), after),
+                "{rule:?} {now}"
+            );
+        }
+    }
+
+    #[test]
+    fn no_expression_makes_the_parser_panic() {
+        let mut rng = fastrand::Rng::with_seed(4);
+        let pieces =
+            ["*", "/", "-", ",", "0", "7", "31", "999", "L", "W", "#", "?", "MON", "@", "+", "é"];
+        for _ in 0..3_000 {
+            let mut field = || {
+                (0..rng.usize(1..4)).map(|_| pieces[rng.usize(..pieces.len())]).collect::<String>()
+            };
+            let mut fields = ["*"; 6].map(String::from);
+            fields[field().len() % 6] = field();
+            if let Err(error) = calendar(Rule::Cron(fields.join(" ")), CatchUp::All) {
+                assert!(error.to_string().starts_with("cron: "), "{error}");
+            }
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Recurring schedules. Any replica may run a tick, and a compare-and-set lets only one succeed.
+
+use std::{
+    ops::Bound::{Excluded, Included, Unbounded},
+    sync::Arc,
+};
+
+use super::{
+    Engine,
+    catalog::{Missing, Part},
+    in_time,
+};
+use crate::{
+    domain::{
+        calendar::Calendar,
+        error::{Error, Quoted, Result},
+        limits::{KIB, MIB},
+        message::Payload,
+        names::QueueName,
+        recurring::{Recurring, RecurringName, Rule, Timing},
+        time::Time,
+    },
+    store::{Plan, Reply, SLICE, StoreError, Stored},
+};
+
+impl Engine {
+    pub async fn put_recurring(&self, queue: &QueueName, new: &Recurring) -> Result<Recurring> {
+        // Nothing is created for a definition that could never work.
+        place(new, None, self.now())?;
+        let name = new.name.as_str();
+        let call = |part: Arc<Part>| async move {
+            loop {
+                let read = self
+                    .store
+                    .list_recurring(&part.partition, (Included(name), Included(name)), 1, 1)
+                    .await?;
+                let (now, old) = (read.now, self.heed(read).found.pop().map(|(old, _)| old));
+                let placed = place(new, old.as_ref(), now)?;
+                if self
+                    .heed(self.store.put_recurring(&part.partition, old.as_ref(), &placed).await?)
+                {
+                    return Ok(Reply { now, notices: Vec::new(), value: placed });
+                }
+            }
+        };
+        self.on_partition(queue, Missing::Create, |count| new.name.partition(count), call).await
+    }
+
+    pub async fn delete_recurring(&self, queue: &QueueName, name: &RecurringName) -> Result<()> {
+        let call = |part: Arc<Part>| async move {
+            self.store.delete_recurring(&part.partition, name).await
+        };
+        match self.on_partition(queue, Missing::Refuse, |count| name.partition(count), call).await?
+        {
+            true => Ok(()),
+            false => Err(Error::NotFound(format!(
+                "there is no schedule {} in queue {queue}",
+                Quoted(name.as_str())
+            ))),
+        }
+    }
+
+    /// The schedules after the name `after`, and the name to go on after if there are more.
+    pub async fn list_recurring(
+        &self,
+        queue: &QueueName,
+        after: &str,
+        most: usize,
+    ) -> Result<(Vec<Recurring>, Option<String>)> {
+        let (_turn, most) = (in_time(self.reader()).await?, most.min(SLICE));
+        let bytes = MIB / in_time(self.open(queue, Missing::Refuse)).await?.parts.len();
+        let call = |part: Arc<Part>| async move {
+            self.store
+                .list_recurring(&part.partition, (Excluded(after), Unbounded), most, bytes)
+                .await
+        };
+        let partitions = self.on_every_partition(queue, call).await?;
+        // The order is known only as far as the partition that got least far.
+        let unfinished = partitions.iter().filter(|one| one.more);
+        let horizon = unfinished.filter_map(|one| Some(one.found.last()?.0.name.clone())).min();
+        let mut found: Vec<_> = partitions.into_iter().flat_map(|one| one.found).collect();
+        found.retain(|(one, _)| horizon.as_ref().is_none_or(|horizon| one.name <= *horizon));
+        found.sort_by(|a, b| a.0.name.cmp(&b.0.name));
+        let mut size = 0;
+        let fits = |(_, payload): &&(Stored, Payload)| {
+            size += payload.size() + 2 * KIB;
+            size < 3 * MIB
+        };
+        let count = found.iter().take(most).take_while(fits).count();
+        let next = if count < found.len() {
+            found[..count].last().map(|(last, _)| last.name.clone())
+        } else {
+            horizon
+        };
+        let readable = |(stored, payload): (Stored, Payload)| {
+            let (next, name) = (stored.next(), RecurringName::new("name", stored.name).ok()?);
+            Some(Recurring { name, timing: stored.timing?, payload, next })
+        };
+        Ok((found.into_iter().take(count).filter_map(readable).collect(), next))
+    }
+
+    /// Runs a slice of the ticks that have come, and says whether the queue is full.
+    pub(super) async fn tick(
+        &self,
+        part: &Part,
+        due: &[Stored],
+        now: Time,
+    ) -> Result<bool, StoreError> {
+        let plans = due.iter().map(|schedule| {
+            let Stored { name, timing, tick, .. } = schedule;
+            let calendar = timing.as_ref().and_then(|timing| Calendar::new(timing).ok());
+            let (ticks, next) = calendar.map(|it| it.due(*tick, now, SLICE / due.len())).unwrap_or_else(|| {
+                let queue = &part.partition.label.queue;
+                tracing::error!(%queue, name = %Quoted(name), "a schedule is damaged, and stops until it is put again");
+                (Vec::new(), None)
+            });
+            Plan { schedule, ticks, next }
+        });
+        let plans: Vec<_> = plans.collect();
+        Ok(self.heed(self.store.tick(&part.partition, &plans).await?))
+    }
+}
+
+/// Fills in the start and the next tick, from the schedule that `new` replaces if it can.
+fn place(new: &Recurring, old: Option<&Stored>, now: Time) -> Result<Recurring> {
+    let before = old.and_then(|old| old.timing.as_ref());
+    let this_second = Time(now.0 - now.0 % 1_000_000);
+    let start = new.timing.start.or(before.and_then(|before| before.start)).unwrap_or(this_second);
+    let timing = Timing { start: Some(start), ..new.timing.clone() };
+    // An end that has passed is no mistake: the application that sets it may start at any time.
+    if Calendar::new(&Timing { end: None, ..timing.clone() })?.after(now).is_none() {
+        let field = if matches!(timing.rule, Rule::Cron(_)) { "cron" } else { "every" };
+        return Err(Error::invalid(field, "never fires"));
+    }
+    let kept =
+        old.and_then(Stored::next).filter(|_| before.is_some_and(|it| it.keeps_time_with(&timing)));
+    let next = kept.or(Calendar::new(&timing)?.after(now));
+    let next = next.filter(|next| !timing.paused && timing.end.is_none_or(|end| *next <= end));
+    Ok(Recurring { timing, next, ..new.clone() })
+}

@@ -1,0 +1,62 @@
+//! The test clock.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{Engine, catalog::Missing, in_time};
+use crate::{
+    domain::{
+        error::{Error, Result},
+        time::Time,
+    },
+    store::SLICE,
+};
+
+impl Engine {
+    /// How far the clock has been moved, if it can be.
+    pub fn sandbox_skew(&self) -> Option<Duration> {
+        self.options.sandbox.then(|| self.store.skew())
+    }
+
+    /// Returns the new time, once every deadline up to it has been met.
+    pub async fn advance_clock(self: &Arc<Self>, by: Duration) -> Result<Time> {
+        if !self.options.sandbox {
+            return Err(Error::FailedPrecondition(
+                "the clock moves only under `delayq serve --sandbox`".into(),
+            ));
+        } else if !self.store.advance_clock(by) {
+            return Err(Error::invalid(
+                "by",
+                "must be at most 100 years, with all earlier advances",
+            ));
+        }
+        let now = self.now() + by;
+        self.clock.lock().hear(now);
+        self.doubt_everything();
+        // The clock has moved, so an error would invite a retry that moves it twice. The sweep
+        // finishes whatever is left.
+        let _ = in_time(self.catch_up()).await;
+        Ok(now)
+    }
+
+    async fn catch_up(self: &Arc<Self>) -> Result<()> {
+        let mut last = None;
+        loop {
+            let mut names = self.store.queue_names(last.as_ref(), SLICE).await?;
+            for name in &names {
+                let Ok(queue) = self.open(name, Missing::Refuse).await else { continue };
+                for label in queue.parts.iter().map(|part| &part.partition.label) {
+                    while let Ok(wait) = self.do_chores(label).await {
+                        if !wait.is_zero() {
+                            self.agenda.add(label.clone(), wait);
+                            break;
+                        }
+                    }
+                }
+            }
+            last = names.pop();
+            if last.is_none() {
+                return Ok(());
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Recurring schedules, to and from the wire.
+
+use super::{
+    self as wire, recurring,
+    values::{duration, known, unix_nanos, wire_duration},
+};
+use crate::domain::{
+    error::{Error, Result},
+    message::{Body, Payload},
+    names::QueueName,
+    recurring::{CatchUp, Recurring, RecurringName, Rule, Timing},
+    time::{Time, plausible},
+};
+
+/// Everything but the queue.
+impl TryFrom<wire::Recurring> for Recurring {
+    type Error = Error;
+
+    fn try_from(wire: wire::Recurring) -> Result<Self> {
+        let time = |field, wire: Option<_>| {
+            wire.map(|it| plausible(field, unix_nanos(field, it)?)).transpose()
+        };
+        let start = time("start_time", wire.start_time)?
+            .map(|start| Time(start.0.next_multiple_of(1_000_000)));
+        let end = time("end_time", wire.end_time)?;
+        if start.zip(end).is_some_and(|(start, end)| end < start) {
+            return Err(Error::invalid("end_time", "must not be before start_time"));
+        }
+        let timing = Timing {
+            rule: match wire
+                .rule
+                .ok_or_else(|| Error::invalid("rule", "is required: set cron or every"))?
+            {
+                recurring::Rule::Cron(cron) => Rule::Cron(cron),
+                recurring::Rule::Every(step) => Rule::Every(duration("every", step)?),
+            },
+            zone: if wire.time_zone.is_empty() { "UTC".into() } else { wire.time_zone },
+            start,
+            end,
+            paused: wire.paused,
+            catch_up: match known("catch_up", wire.catch_up)? {
+                wire::CatchUp::Unspecified | wire::CatchUp::Latest => CatchUp::Latest,
+                wire::CatchUp::All => CatchUp::All,
+                wire::CatchUp::None => CatchUp::None,
+            },
+        };
+        let body = wire.body.map(|body| match body {
+            recurring::Body::Data(data) => Body::Data(data),
+            recurring::Body::Text(text) => Body::Text(text),
+        });
+        let (name, payload) =
+            (RecurringName::new("name", wire.name)?, Payload::new(body, wire.headers)?);
+        Ok(Self { name, timing, payload, next: None })
+    }
+}
+
+pub fn response(queue: &QueueName, schedule: Recurring) -> wire::Recurring {
+    let next_times = schedule.next_times().into_iter().map(Into::into).collect();
+    let Recurring { name, timing, payload, .. } = schedule;
+    wire::Recurring {
+        queue: queue.to_string(),
+        name: name.as_str().into(),
+        rule: Some(match timing.rule {
+            Rule::Cron(cron) => recurring::Rule::Cron(cron),
+            Rule::Every(step) => recurring::Rule::Every(wire_duration(step)),
+        }),
+        time_zone: timing.zone,
+        start_time: timing.start.map(Into::into),
+        end_time: timing.end.map(Into::into),
+        body: payload.body.map(|body| match body {
+            Body::Data(data) => recurring::Body::Data(data),
+            Body::Text(text) => recurring::Body::Text(text),
+        }),
+        headers: payload.headers,
+        paused: timing.paused,
+        catch_up: i32::from(match timing.catch_up {
+            CatchUp::Latest => wire::CatchUp::Latest,
+            CatchUp::All => wire::CatchUp::All,
+            CatchUp::None => wire::CatchUp::None,
+        }),
+        next_times,
+    }
+}

@@ -1,0 +1,58 @@
+//! The scripts of upkeep.
+
+use super::{
+    Partition, Reply, Store, StoreError, Stored, format,
+    recurring::compare_and_set,
+    redis::Lane,
+    reply::{self, Fields},
+    scripts,
+};
+use crate::domain::{recurring::tick_ending, time::Time};
+
+pub struct Chores {
+    /// When upkeep is needed again.
+    pub next: Time,
+    /// The queue has `copy_to`.
+    pub copies: bool,
+    /// Schedules whose next tick has come.
+    pub due: Vec<Stored>,
+}
+
+/// The ticks to run for one schedule, and the tick after those.
+pub struct Plan<'a> {
+    pub schedule: &'a Stored,
+    pub ticks: Vec<Time>,
+    pub next: Option<Time>,
+}
+
+impl Store {
+    /// Does a slice of the partition's chores.
+    pub async fn upkeep(&self, partition: &Partition) -> Result<Reply<Chores>, StoreError> {
+        let call = self.call(&scripts::UPKEEP, partition, Lane::Survey);
+        call.run(|value, _| {
+            let mut fields = Fields::of(value)?;
+            let (next, copies) = (fields.time()?, !fields.vec()?.is_empty());
+            let due = fields.array()?.each(|list| Stored::read(&mut list.array()?))?;
+            Ok(Chores { next, copies, due })
+        })
+        .await
+    }
+
+    /// Says whether the queue is full.
+    pub async fn tick(
+        &self,
+        partition: &Partition,
+        plans: &[Plan<'_>],
+    ) -> Result<Reply<bool>, StoreError> {
+        let mut call = self.call(&scripts::TICK, partition, Lane::Survey);
+        for plan in plans {
+            let mut packed = compare_and_set(Some(plan.schedule), plan.next);
+            for &tick in &plan.ticks {
+                format::put_number(&mut packed, tick.0);
+                packed.extend(tick_ending(tick).bytes());
+            }
+            call.arg(&plan.schedule.name).arg(packed);
+        }
+        call.run(|value, _| Ok(reply::number(&value)? == 1)).await
+    }
+}

@@ -1,0 +1,40 @@
+-- The rate limit. The partition's `pace` is the time from which the next claim is allowed, and each
+-- claim moves it on by one interval.
+local partition = require('partition')
+local now = partition.now
+local pace = {}
+
+-- Unused time this old can still be made up for, so that a late wake-up costs no throughput.
+local CREDIT = 100e3
+-- A queue at its limit is claimed from in small batches, not once for each message.
+local SPACING = 5e3
+
+-- When a message due at `due` may be claimed.
+function pace.eligible(due)
+  -- A pace that is too far ahead is from a stricter limit, or from before the clock was set back.
+  if partition.interval == 0 or partition.pace > now + partition.interval + 1 then
+    return due
+  end
+  return math.max(due, partition.pace)
+end
+
+-- How many may be claimed now, if the first has been eligible since `since`.
+function pace.allowance(since)
+  local interval = partition.interval
+  return interval == 0 and math.huge or math.floor(math.min(now - since, CREDIT) / interval) + 1
+end
+
+function pace.spend(since, count)
+  if partition.interval > 0 and count > 0 then
+    partition.pace = math.ceil(math.max(since, now - CREDIT) + count * partition.interval)
+    partition.set('pace', partition.int(partition.pace))
+  end
+end
+
+-- When to claim again, for a first message due at `due`.
+function pace.next_claim(due)
+  local at = pace.eligible(due)
+  return at > due and at > now and math.max(at, now + SPACING) or at
+end
+
+return pace

@@ -1,0 +1,24 @@
+-- Reads schedules in order of name.
+--
+-- ARGV   4, 5  the range, as ZRANGE BYLEX takes it   6  the most schedules
+--        7     the most bytes, which the last may pass
+-- Reply  { { name, entry, next tick, payload }..., 1 if there are more in the range }
+-- Work   256 schedules, and the bytes of ARGV 7
+local script = require('script')
+local partition = require('partition')
+local keys, most, bytes = partition.keys, tonumber(ARGV[6]), tonumber(ARGV[7])
+
+return script.run(function()
+  local found = {}
+  local names = redis.call('ZRANGE', keys.recurring_names, ARGV[4], ARGV[5], 'BYLEX',
+    'LIMIT', '0', partition.int(most + 1))
+  for i, name in ipairs(names) do
+    if i > most or bytes <= 0 then
+      return { found, 1 }
+    end
+    local payload = redis.call('HGET', keys.recurring_bodies, name) or ''
+    local tick = tonumber(redis.call('ZSCORE', keys.ticks, name)) or 0
+    found[i], bytes = { name, redis.call('HGET', keys.recurring, name), tick, payload }, bytes - #payload
+  end
+  return { found, 0 }
+end)

@@ -1,0 +1,163 @@
+//! Recurring schedules, and their stored form.
+
+use std::{ops::Bound, time::Duration};
+
+use prost::Message as _;
+
+use super::{
+    Partition, Reply, Store, StoreError, format,
+    redis::Lane,
+    reply::{self, Fields},
+    scripts,
+};
+use crate::domain::{
+    error::Result,
+    message::Payload,
+    recurring::{CatchUp, Recurring, RecurringName, Rule, Timing},
+    time::{Time, micros},
+};
+
+/// A schedule as it was read. A write goes ahead only if `version` and `tick` still hold.
+pub struct Stored {
+    pub name: String,
+    /// `None` if it is damaged.
+    pub timing: Option<Timing>,
+    /// `Time::LAST` if there is no next tick.
+    pub tick: Time,
+    version: u64,
+}
+
+pub struct Schedules {
+    pub found: Vec<(Stored, Payload)>,
+    pub more: bool,
+}
+
+#[derive(prost::Message)]
+struct StoredTiming {
+    #[prost(string, tag = "1")]
+    cron: String,
+    #[prost(uint64, tag = "2")]
+    every: u64,
+    #[prost(string, tag = "3")]
+    zone: String,
+    #[prost(uint64, tag = "4")]
+    start: u64,
+    #[prost(uint64, optional, tag = "5")]
+    end: Option<u64>,
+    #[prost(bool, tag = "6")]
+    paused: bool,
+    /// An index into `CATCH_UPS`.
+    #[prost(uint32, tag = "7")]
+    catch_up: u32,
+}
+
+const CATCH_UPS: [CatchUp; 3] = [CatchUp::Latest, CatchUp::All, CatchUp::None];
+
+fn write_timing(timing: &Timing) -> Vec<u8> {
+    let (cron, every) = match &timing.rule {
+        Rule::Cron(cron) => (cron.clone(), 0),
+        Rule::Every(step) => (String::new(), micros(*step)),
+    };
+    let stored = StoredTiming {
+        cron,
+        every,
+        zone: timing.zone.clone(),
+        start: timing.start.unwrap_or_default().0,
+        end: timing.end.map(|end| end.0),
+        paused: timing.paused,
+        catch_up: CATCH_UPS.iter().position(|one| *one == timing.catch_up).unwrap_or(0) as u32,
+    };
+    stored.encode_to_vec()
+}
+
+fn read_timing(bytes: &[u8]) -> Option<Timing> {
+    let stored =
+        StoredTiming::decode(bytes).ok().filter(|it| it.start.max(it.every) <= Time::LAST.0)?;
+    Some(Timing {
+        rule: match stored.every {
+            0 => Rule::Cron(stored.cron),
+            step => Rule::Every(Duration::from_micros(step)),
+        },
+        zone: stored.zone,
+        start: Some(Time(stored.start)),
+        end: stored.end.map(Time),
+        paused: stored.paused,
+        catch_up: *CATCH_UPS.get(stored.catch_up as usize)?,
+    })
+}
+
+impl Stored {
+    pub(super) fn read(fields: &mut Fields) -> Result<Self> {
+        let (name, entry, tick) = (fields.text()?, fields.vec()?, fields.time()?);
+        let mut entry = entry.as_slice();
+        let version = format::take_number(&mut entry).unwrap_or(0);
+        Ok(Self { name, timing: read_timing(entry), tick, version })
+    }
+
+    pub fn next(&self) -> Option<Time> {
+        Some(self.tick).filter(|tick| *tick < Time::LAST)
+    }
+}
+
+/// What a write expects to find, and the next tick that it leaves.
+pub(super) fn compare_and_set(read: Option<&Stored>, next: Option<Time>) -> Vec<u8> {
+    let (version, tick) = read.map_or((0, 0), |read| (read.version, read.tick.0));
+    let mut terms = Vec::new();
+    for number in [version, tick, next.unwrap_or(Time::LAST).0] {
+        format::put_number(&mut terms, number);
+    }
+    terms
+}
+
+impl Store {
+    /// In order of name.
+    pub async fn list_recurring(
+        &self,
+        partition: &Partition,
+        range: (Bound<&str>, Bound<&str>),
+        most: usize,
+        bytes: usize,
+    ) -> Result<Reply<Schedules>, StoreError> {
+        let edge = |bound, open: &str| match bound {
+            Bound::Included(name) => format!("[{name}"),
+            Bound::Excluded(name) => format!("({name}"),
+            Bound::Unbounded => open.into(),
+        };
+        let mut call = self.call(&scripts::LIST_RECURRING, partition, Lane::Survey);
+        call.arg(edge(range.0, "-")).arg(edge(range.1, "+")).arg(most).arg(bytes);
+        call.run(|value, _| {
+            let mut fields = Fields::of(value)?;
+            let found = fields.array()?.each(|list| {
+                let mut one = list.array()?;
+                Ok((Stored::read(&mut one)?, format::salvage_payload(one.bytes()?)))
+            })?;
+            Ok(Schedules { found, more: fields.number()? == 1 })
+        })
+        .await
+    }
+
+    /// False if the schedule is no longer as it was `read`.
+    pub async fn put_recurring(
+        &self,
+        partition: &Partition,
+        read: Option<&Stored>,
+        new: &Recurring,
+    ) -> Result<Reply<bool>, StoreError> {
+        let mut payload = Vec::new();
+        format::put_payload(&mut payload, &new.payload);
+        let mut call = self.call(&scripts::PUT_RECURRING, partition, Lane::Produce);
+        call.arg(new.name.as_str()).arg(compare_and_set(read, new.next));
+        call.arg(write_timing(&new.timing)).arg(payload);
+        call.run(|value, _| Ok(reply::number(&value)? == 1)).await
+    }
+
+    /// False if there is none.
+    pub async fn delete_recurring(
+        &self,
+        partition: &Partition,
+        name: &RecurringName,
+    ) -> Result<Reply<bool>, StoreError> {
+        let mut call = self.call(&scripts::DELETE_RECURRING, partition, Lane::Produce);
+        call.arg(name.as_str()).run(|value, _| Ok(reply::number(&value)? == 1)).await
+    }
+}

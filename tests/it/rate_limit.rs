@@ -1,0 +1,51 @@
+//! The rate limit. How near it comes to its limit is for `delayq bench rate-limit`.
+
+use crate::{bad_input::assert_invalid, support::*};
+
+fn limited(count: u32, per: std::time::Duration) -> QueueSettings {
+    QueueSettings { rate_limit: Some(RateLimit { count, per: span(per) }), ..Default::default() }
+}
+
+#[tokio::test]
+async fn claims_are_evenly_paced_and_retries_count() {
+    let (_server, api) = sandbox().await;
+    api.create(limited(6, 6 * HOUR)).await;
+    api.fill(10, NOW).await;
+    for _ in 0..3 {
+        let held = api.pull(10).await;
+        assert_eq!(held.len(), 1);
+        api.nack(&held, NackAction::Retry, Some(NOW)).await;
+        api.advance(HOUR / 2).await;
+        assert_eq!(api.pull(10).await, []);
+        api.advance(HOUR / 2).await;
+    }
+    api.advance(100 * HOUR).await;
+    assert_eq!(api.pull(10).await.len(), 1, "time that went unused is not saved up");
+
+    api.update(limited(1, SECOND)).await;
+    api.take(HOUR).await;
+    api.update(QueueSettings { rate_limit: Some(RateLimit::default()), ..Default::default() })
+        .await;
+    assert_eq!(api.pull(10).await.len(), 8);
+    assert_invalid(
+        api.try_update(limited(0, HOUR)).await,
+        "settings.rate_limit.count",
+        "at least 1",
+    );
+    assert_invalid(api.try_update(limited(1, NOW)).await, "settings.rate_limit.per", "1 ms");
+}
+
+#[tokio::test]
+async fn servers_share_one_limit_and_do_not_spin() {
+    let w = World::start().await;
+    let other = Server::on(&w.redis.url(), &[]).await;
+    w.create(QueueSettings { partitions: 2, ..limited(100, SECOND) }).await;
+    w.fill(5_000, NOW).await;
+    let (calls, started) = (w.redis.calls("evalsha"), std::time::Instant::now());
+    let mut streams = (w.subscribe(1_000, HOUR).await, other.api().subscribe(1_000, HOUR).await);
+    tokio::join!(streams.0.take(70), streams.1.take(70));
+    let (delivered, calls) =
+        (w.stats().await.totals.unwrap().delivered, w.redis.calls("evalsha") - calls);
+    assert!(delivered as f64 <= 100.0 * started.elapsed().as_secs_f64() + 12.0, "{delivered}");
+    assert!(calls < 100 + 4 * delivered, "{calls} calls for {delivered}");
+}

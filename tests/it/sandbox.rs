@@ -1,0 +1,52 @@
+//! The test clock.
+
+use tempfile::TempDir;
+
+use crate::{bad_input::assert_invalid, support::*};
+
+#[tokio::test]
+async fn due_times_leases_retries_and_expiry_all_follow_the_clock() {
+    let (server, api) = sandbox().await;
+    let day = 24 * HOUR;
+    api.send(ScheduleRequest { retry: ladder(&[day, day]), ..api.request("review", 15 * day) })
+        .await;
+    let mut stream = api.subscribe(1, HOUR).await;
+    api.advance(15 * day - HOUR).await;
+    assert_eq!(api.state("review").await, Some(State::Scheduled));
+    server.cli(&["advance", "1h"]).await.ok();
+    stream.take(1).await;
+
+    api.advance(HOUR).await;
+    let second = stream.take(1).await;
+    assert_eq!(message(&second[0]).last_error, "the lease ran out");
+    api.nack(&second, NackAction::Retry, None).await;
+    api.advance(day).await;
+    assert_eq!(message(&stream.take(1).await[0]).attempt, 3);
+
+    let unread = api.on("unread");
+    unread.send(ScheduleRequest { expire_after: span(HOUR), ..unread.request("a", day) }).await;
+    api.advance(2 * day).await;
+    assert_eq!(unread.stats().await.totals.unwrap().expired, 1);
+    let too_far = api.admin().advance_clock(AdvanceClockRequest { by: span(36_520 * day) }).await;
+    assert_invalid(too_far, "by", "100 years");
+}
+
+#[tokio::test]
+async fn a_real_store_has_no_test_clock() {
+    let w = World::start().await;
+    assert_contains(&w.server.cli(&["advance", "1h"]).await.error(), "--sandbox");
+    let with_redis = run(serve(&["--sandbox"]).env("DELAYQ_REDIS", w.redis.url())).await;
+    assert_contains(&with_redis.error(), "real messages");
+    let with_folder = run(serve(&["--sandbox", "--data-dir"]).arg(w.redis.dir.path())).await;
+    assert_contains(&with_folder.error(), "real messages");
+}
+
+#[tokio::test]
+async fn a_sandbox_leaves_nothing_behind() {
+    let temporary = TempDir::new().unwrap();
+    let mut server = Server::start(serve(&["--sandbox"]).env("TMPDIR", temporary.path())).await;
+    server.api().schedule("a", HOUR).await;
+    assert_eq!(temporary.path().read_dir().unwrap().count(), 1);
+    server.stop().await;
+    assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
+}
