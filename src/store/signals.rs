@@ -135,7 +135,7 @@ impl Store {
     /// `None` if that is no longer a primary.
     pub async fn beat(&self, Pulse(node): &Pulse, number: u64) -> Result<Option<Beat>> {
         let primaries = self.redis.primaries();
-        if !primaries.iter().any(|primary| primary.address == node.address) {
+        if !self.redis.is_primary(node) {
             return Ok(None);
         }
         let mut echo = vec![b'e'];

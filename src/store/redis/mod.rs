@@ -94,6 +94,10 @@ impl Redis {
         primaries
     }
 
+    pub fn is_primary(&self, node: &Node) -> bool {
+        self.layout.read().ranges.iter().any(|(_, address)| *address == node.address)
+    }
+
     fn node(&self, address: &Address) -> Arc<Node> {
         let mut nodes = self.nodes.lock();
         nodes.get(address).cloned().unwrap_or_else(|| {
@@ -118,6 +122,13 @@ impl Redis {
         let (mut node, mut redirected) = (self.owner(slot)?, false);
         loop {
             match node.run(lane, command, source, replicas).await {
+                // A frozen primary that wakes after its replacement answers from stale data.
+                Ok(_) if !redirected && !self.is_primary(&node) => {
+                    return Err(Error::Unavailable(format!(
+                        "Redis at {} is no longer a primary",
+                        node.address
+                    )));
+                }
                 Ok(reply) => return Ok(reply),
                 Err(Fault::Moved(address)) if self.is_cluster() && !redirected => {
                     (node, redirected) = (self.node(&address), true);

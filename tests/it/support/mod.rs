@@ -2,17 +2,23 @@
 
 mod admin;
 mod api;
+mod certificates;
+mod http;
 mod process;
 mod proxy;
 mod redis;
 mod server;
+mod topology;
 
 use std::time::{Duration, Instant};
 
 pub use delayq::proto::*;
 pub use tonic::Code;
 
-pub use self::{admin::*, api::*, process::*, proxy::*, redis::*, server::*};
+pub use self::{
+    admin::*, api::*, certificates::*, http::*, process::*, proxy::*, redis::*, server::*,
+    topology::*,
+};
 
 /// No test should come near this, however slow the machine.
 pub const PATIENCE: Duration = Duration::from_secs(60);

@@ -112,3 +112,16 @@ pub fn send(id: u32, signal: Signal) {
 pub async fn run(command: &mut Command) -> Finished {
     Process::spawn(command).finish().await
 }
+
+/// A port for a process that cannot pick its own. It is below those that the system hands out, so
+/// it stays free while its process restarts.
+pub fn free_port() -> u16 {
+    static TAKEN: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0);
+    loop {
+        let next = TAKEN.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        let port = (12_000 + (std::process::id() * 500 + next) % 20_000) as u16;
+        if std::net::TcpListener::bind(("127.0.0.1", port)).is_ok() {
+            return port;
+        }
+    }
+}

@@ -3,15 +3,17 @@ use std::{env, path::PathBuf, process::Command};
 use redis::{FromRedisValue, RedisResult};
 use tempfile::TempDir;
 
-use super::{Process, until};
+use super::{PATIENCE, Process, free_port, until};
 
 pub struct Redis {
     pub process: Process,
     pub dir: TempDir,
+    /// Zero if it has only its Unix socket.
+    pub port: u16,
     options: Vec<String>,
 }
 
-fn program() -> &'static str {
+pub fn redis_program() -> &'static str {
     let has =
         |name| env::split_paths(&env::var_os("PATH").unwrap()).any(|dir| dir.join(name).is_file());
     if !has("redis-server") && has("valkey-server") { "valkey-server" } else { "redis-server" }
@@ -19,7 +21,7 @@ fn program() -> &'static str {
 
 fn spawn(dir: &TempDir, options: &[String]) -> Process {
     Process::spawn(
-        Command::new(program())
+        Command::new(redis_program())
             .current_dir(dir)
             .args(["--port", "0", "--unixsocket", "redis.sock", "--save", ""])
             .args(["--appendonly", "yes", "--appendfsync", "no"])
@@ -27,13 +29,39 @@ fn spawn(dir: &TempDir, options: &[String]) -> Process {
     )
 }
 
+pub fn words(command: &str) -> redis::Cmd {
+    redis::Cmd::new().arg(command.split(' ').collect::<Vec<_>>()).to_owned()
+}
+
 impl Redis {
     pub async fn start(options: &[&str]) -> Self {
         let (dir, options) =
             (TempDir::new().unwrap(), options.iter().map(|&it| it.into()).collect::<Vec<_>>());
-        let redis = Self { process: spawn(&dir, &options), dir, options };
+        let redis = Self { process: spawn(&dir, &options), dir, port: 0, options };
         redis.ready().await;
         redis
+    }
+
+    /// One that also listens on loopback, and is quick to replicate.
+    pub async fn with_port(options: &[&str]) -> Self {
+        let port = free_port();
+        let number = port.to_string();
+        let own = ["--port", &number, "--bind", "127.0.0.1", "--repl-diskless-sync-delay", "0"];
+        let mut redis = Self::start(&[&own, options].concat()).await;
+        redis.port = port;
+        redis
+    }
+
+    pub fn address(&self) -> String {
+        format!("127.0.0.1:{}", self.port)
+    }
+
+    pub fn says(&self, command: &str, part: &str) -> bool {
+        self.query::<String>(words(command)).is_ok_and(|reply| reply.contains(part))
+    }
+
+    pub fn is_primary(&self) -> bool {
+        self.says("INFO replication", "role:master")
     }
 
     pub async fn restart(&mut self) {
@@ -62,12 +90,15 @@ impl Redis {
         &self,
         command: impl std::borrow::Borrow<redis::Cmd>,
     ) -> RedisResult<T> {
-        command.borrow().query(&mut redis::Client::open(self.url())?.get_connection()?)
+        let mut connection =
+            redis::Client::open(self.url())?.get_connection_with_timeout(PATIENCE)?;
+        connection.set_read_timeout(Some(PATIENCE))?;
+        command.borrow().query(&mut connection)
     }
 
     /// Runs a command whose words have no spaces in them.
     pub fn ask<T: FromRedisValue>(&self, command: &str) -> T {
-        self.query(redis::Cmd::new().arg(command.split(' ').collect::<Vec<_>>())).unwrap()
+        self.query(words(command)).unwrap()
     }
 
     pub fn info(&self, field: &str) -> u64 {

@@ -1,0 +1,80 @@
+# Prometheus alert rules. docs/operations.md says what to do about each.
+# Every server reports the same counts from Redis, so those are taken with max, not sum.
+groups:
+  - name: delayq
+    rules:
+      - alert: DelayqRedisDown
+        expr: delayq_redis_up == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot write to Redis"
+
+      - alert: DelayqRedisFull
+        expr: sum by (job) (rate(delayq_redis_errors_total{kind="out_of_memory"}[5m])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: Redis is out of memory, and new messages are refused
+
+      - alert: DelayqQueueBehind
+        expr: >
+          max by (job, queue) (delayq_oldest_overdue_seconds) > 60
+          unless max by (job, queue) (delayq_paused + delayq_rate_limit) > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "Queue {{ $labels.queue }} is {{ $value | humanizeDuration }} behind"
+
+      - alert: DelayqNoSubscribers
+        expr: >
+          max by (job, queue) (delayq_overdue_messages) > 0
+          and sum by (job, queue) (delayq_subscribers) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Queue {{ $labels.queue }} has due messages and no subscriber"
+
+      - alert: DelayqLeftPaused
+        expr: max by (job, queue) (delayq_paused * delayq_overdue_messages) > 0
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "Queue {{ $labels.queue }} has been paused for an hour, with messages due"
+
+      - alert: DelayqDeadLetters
+        expr: max by (job, queue) (increase(delayq_outcomes_total{outcome="dead"}[15m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Queue {{ $labels.queue }} has new dead letters"
+
+      - alert: DelayqNearCapacity
+        expr: sum without (state) (delayq_messages) / (delayq_capacity > 0) > 0.9
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Queue {{ $labels.queue }} is at {{ $value | humanizePercentage }} of its capacity"
+
+      - alert: DelayqCopiesHeldUp
+        expr: >
+          max by (job, queue) (rate(delayq_outcomes_total{outcome="postponed"}[5m])) > 0
+          and max by (job, queue) (delayq_copy_targets) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "A target of queue {{ $labels.queue }} is full or unreachable"
+
+      - alert: DelayqCallsFailing
+        expr: >
+          sum by (job) (rate(delayq_rpc_duration_seconds_count{code=~"UNAVAILABLE|INTERNAL|RESOURCE_EXHAUSTED"}[5m]))
+          / sum by (job) (rate(delayq_rpc_duration_seconds_count[5m])) > 0.01
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of calls fail"
+
+      - alert: DelayqQueuesUnwatched
+        expr: delayq_scrape_complete == 0 and delayq_redis_up == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: Some queues are missing from the metrics, so no other rule covers them

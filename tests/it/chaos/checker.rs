@@ -1,0 +1,190 @@
+//! Holds a history against the five promises, the rate limit and the ticks.
+//!
+//! Claims are not confirmed by a replica, so a failover may forget the last few. What that explains
+//! is counted apart, and only for claims made around a failover.
+
+use std::collections::BTreeMap;
+
+use super::history::*;
+use crate::support::CancelOutcome::{Cancelled, Interrupted};
+
+/// A fault also undoes what was under way just before it.
+const MARGIN: u64 = 500_000;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Violations {
+    pub early: u64,
+    pub lost: u64,
+    pub two_holders: u64,
+    pub out_of_order: u64,
+    pub delivered_after_cancelled: u64,
+    pub cancelled_though_seen: u64,
+    pub over_the_rate: u64,
+    pub ticks_missing_or_doubled: u64,
+}
+
+#[derive(Debug, Default)]
+pub struct Verdict {
+    pub violations: Violations,
+    pub messages: usize,
+    pub faults: usize,
+    pub cancelled: u64,
+    pub ticks: u64,
+    pub order_checked: u64,
+    /// Deliveries that no Nack asked for.
+    pub duplicates: u64,
+    pub two_holders_at_a_failover: u64,
+    pub cancelled_though_seen_at_a_failover: u64,
+    /// For each kind of fault, the median and the worst of the longest wait that one caused.
+    pub recovery_ms: BTreeMap<String, String>,
+}
+
+impl History {
+    fn disturbed(&self, from: u64, to: u64, counts: impl Fn(&Window) -> bool) -> bool {
+        self.faults
+            .iter()
+            .any(|fault| counts(fault) && from <= fault.end + MARGIN && to + MARGIN >= fault.start)
+    }
+
+    fn at_a_failover(&self, time: u64) -> bool {
+        self.disturbed(time, time, |fault| fault.kind.is_failover())
+    }
+
+    fn seen(&self, id: &str, queue: &str) -> Vec<&Seen> {
+        let mut seen: Vec<_> =
+            self.deliveries.get(id).into_iter().flatten().filter(|it| it.queue == queue).collect();
+        seen.sort_by_key(|seen| seen.claimed);
+        seen
+    }
+}
+
+pub fn check(history: &History) -> Verdict {
+    let mut verdict = Verdict {
+        messages: history.messages.len(),
+        faults: history.faults.len(),
+        ..Verdict::default()
+    };
+    let mut waits = vec![0; history.faults.len()];
+    for (id, sent) in &history.messages {
+        verdict.cancelled += u64::from(matches!(sent.cancel, Some((Cancelled, _))));
+        let own = [sent.queue];
+        for queue in if sent.queue == FANNED { &TARGETS[..] } else { &own } {
+            check_life(history, sent, &history.seen(id, queue), &mut verdict);
+        }
+        let late =
+            history.seen(id, PLAIN).iter().map(|seen| seen.arrived.saturating_sub(sent.due)).min();
+        for (from, wait) in
+            [(sent.asked, sent.accepted - sent.asked), (sent.due, late.unwrap_or(0))]
+        {
+            if let Some(fault) =
+                history.faults.iter().rposition(|fault| fault.start <= from + MARGIN)
+            {
+                waits[fault] = waits[fault].max(wait / 1_000);
+            }
+        }
+    }
+    check_order(history, &mut verdict);
+    check_rate(history, &mut verdict);
+    check_ticks(history, &mut verdict);
+
+    let mut by_kind = BTreeMap::<_, Vec<_>>::new();
+    for (fault, wait) in history.faults.iter().zip(waits) {
+        by_kind.entry(format!("{:?}", fault.kind)).or_default().push(wait);
+    }
+    for (kind, mut waits) in by_kind {
+        waits.sort();
+        verdict
+            .recovery_ms
+            .insert(kind, format!("{} / {}", waits[waits.len() / 2], waits[waits.len() - 1]));
+    }
+    verdict
+}
+
+fn check_life(history: &History, sent: &Sent, seen: &[&Seen], verdict: &mut Verdict) {
+    let found = &mut verdict.violations;
+    // Without confirmation, a failover can lose a Schedule whose retry then sets another due time.
+    let due = if history.disturbed(sent.asked, sent.accepted, |fault| fault.kind.is_failover()) {
+        sent.asked
+    } else {
+        sent.due
+    };
+    found.early += seen.iter().filter(|seen| seen.claimed.min(seen.arrived) < due).count() as u64;
+    let removed = matches!(sent.cancel, Some((Cancelled | Interrupted, _)));
+    found.lost += u64::from(!removed && !seen.iter().any(|seen| seen.answer == Some(Answer::Ack)));
+
+    if let Some((Cancelled, answered)) = sent.cancel {
+        for seen in seen {
+            match (
+                seen.claimed > answered,
+                history.at_a_failover(seen.claimed) || history.at_a_failover(answered),
+            ) {
+                (true, _) => found.delivered_after_cancelled += 1,
+                (false, false) => found.cancelled_though_seen += 1,
+                (false, true) => verdict.cancelled_though_seen_at_a_failover += 1,
+            }
+        }
+    }
+    for pair in seen.windows(2) {
+        let (first, second) = (pair[0], pair[1]);
+        if matches!(first.answer, Some(Answer::Nack(sent)) if sent <= second.claimed) {
+            continue;
+        }
+        verdict.duplicates += 1;
+        // A repeated copy replaces the first, which makes it a new message.
+        if second.claimed < first.claimed + LEASE && sent.queue != FANNED {
+            match history.at_a_failover(first.claimed) {
+                true => verdict.two_holders_at_a_failover += 1,
+                false => found.two_holders += 1,
+            }
+        }
+    }
+}
+
+/// No message may be claimed while one that is due before it waits in its partition.
+fn check_order(history: &History, verdict: &mut Verdict) {
+    let mut claims = BTreeMap::<_, Vec<_>>::new();
+    for (id, sent) in history.messages.iter().filter(|(_, sent)| sent.queue == PLAIN) {
+        if let Some(first) = history.seen(id, PLAIN).first().filter(|first| first.attempt == 1)
+            // In a fault, a claim that reaches nobody is given back, and its message falls behind.
+            && !history.disturbed(sent.asked, first.claimed, |_| true)
+        {
+            claims
+                .entry(crc32fast::hash(id.as_bytes()) % PARTITIONS)
+                .or_default()
+                .push((sent, first.claimed));
+        }
+    }
+    for claims in claims.values_mut() {
+        claims.sort_by_key(|(sent, claimed)| (sent.due, *claimed));
+        let mut overtaking = std::collections::BTreeSet::new();
+        for (sent, claimed) in claims.iter().rev() {
+            let overtaken = sent.accepted < *claimed
+                && overtaking.range(sent.accepted..*claimed).next().is_some();
+            verdict.violations.out_of_order += u64::from(overtaken);
+            verdict.order_checked += 1;
+            overtaking.insert(*claimed);
+        }
+    }
+}
+
+/// A tenth of a second can be made up for.
+fn check_rate(history: &History, verdict: &mut Verdict) {
+    let mut by_second = BTreeMap::<_, u32>::new();
+    for seen in history.deliveries.values().flatten().filter(|seen| seen.queue == PACED) {
+        *by_second.entry(seen.claimed / 1_000_000).or_default() +=
+            u32::from(!history.at_a_failover(seen.claimed));
+    }
+    let over = by_second.values().filter(|count| **count > history.rate_limit * 11 / 10 + 1);
+    verdict.violations.over_the_rate = over.count() as u64;
+}
+
+fn check_ticks(history: &History, verdict: &mut Verdict) {
+    let (first, last, made) = history.ticks;
+    let id = |tick| format!("beat@{}", jiff::Timestamp::from_microsecond(tick as i64).unwrap());
+    let missing = (first..=last)
+        .step_by(1_000_000)
+        .filter(|tick| !history.deliveries.contains_key(&id(*tick)));
+    verdict.ticks = history.deliveries.keys().filter(|id| id.starts_with("beat@")).count() as u64;
+    verdict.violations.ticks_missing_or_doubled =
+        missing.count() as u64 + made.saturating_sub(verdict.ticks);
+}

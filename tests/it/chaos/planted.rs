@@ -1,0 +1,68 @@
+//! The checker finds each kind of violation when one is planted in a clean history.
+
+use super::{
+    checker::{Violations, check},
+    faults::Fault,
+    history::*,
+};
+use crate::support::CancelOutcome::Cancelled;
+
+const DUE: u64 = 100_000_000;
+
+fn seen(queue: &'static str, claimed: u64) -> Seen {
+    Seen { queue, claimed, arrived: claimed + 100, attempt: 1, answer: Some(Answer::Ack) }
+}
+
+/// Messages 0 to 19 on time and in order, one paced, one fanned out, and one tick.
+fn clean() -> History {
+    let mut history = History { rate_limit: 1, ticks: (0, 0, 1), ..History::default() };
+    let mut add = |id: String, queue, due, queues: &[&'static str]| {
+        history
+            .messages
+            .insert(id.clone(), Sent { queue, asked: 1, accepted: 2, due, cancel: None });
+        history.deliveries.insert(id, queues.iter().map(|queue| seen(queue, due + 10)).collect());
+    };
+    (0..20).for_each(|n| add(n.to_string(), PLAIN, DUE + 1_000 * n, &[PLAIN]));
+    add("paced".into(), PACED, DUE, &[PACED]);
+    add("fanned".into(), FANNED, DUE, &TARGETS);
+    history.deliveries.insert("beat@1970-01-01T00:00:00Z".into(), vec![seen(TICKS, 1)]);
+    history
+}
+
+fn deliveries<'a>(history: &'a mut History, id: &str) -> &'a mut Vec<Seen> {
+    history.deliveries.get_mut(id).unwrap()
+}
+
+#[test]
+fn each_planted_violation_is_found_and_nothing_else() {
+    let finds = |plant: fn(&mut History), count: fn(&mut Violations) -> &mut u64| {
+        let (mut history, mut expected) = (clean(), Violations::default());
+        assert_eq!(check(&history).violations, expected);
+        plant(&mut history);
+        *count(&mut expected) = 1;
+        assert_eq!(check(&history).violations, expected);
+    };
+    finds(|it| deliveries(it, "0")[0].arrived = DUE - 1, |it| &mut it.early);
+    finds(|it| deliveries(it, "0").clear(), |it| &mut it.lost);
+    finds(|it| deliveries(it, "0")[0].answer = Some(Answer::Nack(DUE + 200)), |it| &mut it.lost);
+    finds(|it| deliveries(it, "fanned").truncate(1), |it| &mut it.lost);
+    finds(|it| deliveries(it, "0").push(seen(PLAIN, DUE + LEASE)), |it| &mut it.two_holders);
+    finds(|it| deliveries(it, "0")[0] = seen(PLAIN, 2 * DUE), |it| &mut it.out_of_order);
+    finds(
+        |it| it.messages.get_mut("0").unwrap().cancel = Some((Cancelled, 2 * DUE)),
+        |it| &mut it.cancelled_though_seen,
+    );
+    finds(
+        |it| {
+            it.messages.get_mut("0").unwrap().cancel = Some((Cancelled, DUE));
+            it.faults.push(Window { kind: Fault::KillPrimary, start: DUE, end: 2 * DUE });
+        },
+        |it| &mut it.delivered_after_cancelled,
+    );
+    finds(
+        |it| drop(it.deliveries.insert("more".into(), vec![seen(PACED, DUE); 2])),
+        |it| &mut it.over_the_rate,
+    );
+    finds(|it| it.ticks.1 += 1_000_000, |it| &mut it.ticks_missing_or_doubled);
+    finds(|it| it.ticks.2 += 1, |it| &mut it.ticks_missing_or_doubled);
+}

@@ -1,0 +1,37 @@
+use std::fs;
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use tempfile::TempDir;
+
+/// The PEM files of a private CA, and of a certificate for 127.0.0.1 that serves either end.
+pub struct Certificates {
+    pub ca: String,
+    pub cert: String,
+    pub key: String,
+    _dir: TempDir,
+}
+
+impl Certificates {
+    pub fn new() -> Self {
+        let mut authority = CertificateParams::default();
+        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        authority.distinguished_name.push(DnType::CommonName, "a test CA");
+        let authority =
+            CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+        let key = KeyPair::generate().unwrap();
+        let cert = CertificateParams::new(["127.0.0.1".into()])
+            .unwrap()
+            .signed_by(&key, &authority)
+            .unwrap();
+        let dir = TempDir::new().unwrap();
+        let [ca, cert, key] =
+            [("ca", authority.pem()), ("cert", cert.pem()), ("key", key.serialize_pem())].map(
+                |(name, pem)| {
+                    let path = dir.path().join(name);
+                    fs::write(&path, pem).unwrap();
+                    path.display().to_string()
+                },
+            );
+        Self { ca, cert, key, _dir: dir }
+    }
+}

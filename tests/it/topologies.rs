@@ -1,0 +1,210 @@
+//! Every way to reach Redis, through failovers and resharding.
+
+use std::time::Instant;
+
+use crate::support::*;
+
+/// Takes messages with awkward ids through every script.
+async fn whole_life_cycle(api: &Api) {
+    api.create(QueueSettings { partitions: 6, keep_done: span(HOUR), ..Default::default() }).await;
+    let id = |n: usize| format!("{{user:{n}}}}}{{");
+    api.send_all((0..60).map(|n| api.request(&id(n), HOUR).with_data(vec![7; n * 40]))).await;
+    api.put(api.every("{daily}", 24 * HOUR)).await;
+    for n in 0..30 {
+        api.client.reschedule(&api.queue, &id(n), NOW).await.unwrap();
+    }
+    let mut stream = api.subscribe(60, HOUR).await;
+    let held = stream.take(30).await;
+    assert_eq!(api.extend(&held, HOUR).await.stale_receipts, NONE);
+    assert_eq!(api.nack(&held[..10], NackAction::Dead, None).await, NONE);
+    assert_eq!(api.ack(&held[10..]).await, NONE);
+    assert_eq!(api.cancel(&id(59)).await, CancelOutcome::Cancelled);
+    assert_eq!(api.list(MessageFilter::default(), 7).await.len(), 39);
+    let queue = || api.queue.clone();
+    api.admin()
+        .redrive(RedriveRequest { queue: queue(), all: true, ..Default::default() })
+        .await
+        .unwrap();
+    assert_eq!(api.ack(&stream.take(10).await).await, NONE);
+    let forecast = api
+        .admin()
+        .forecast(ForecastRequest { queue: queue(), ..Default::default() })
+        .await
+        .unwrap();
+    assert_eq!(forecast.get_ref().buckets.iter().map(|bucket| bucket.count).sum::<u64>(), 29);
+    let purged =
+        api.admin().purge(PurgeRequest { queue: queue(), all: true, ..Default::default() }).await;
+    assert_eq!(purged.unwrap().into_inner().count, 29);
+    assert_eq!(api.queue().await.subscriber_count, 1);
+    api.admin().list_queues(ListQueuesRequest::default()).await.unwrap();
+    api.delete(true).await.unwrap();
+}
+
+async fn until_accepted(api: &Api, id: &str) {
+    until("Schedule works again", async || api.client.schedule(api.request(id, NOW)).await.is_ok())
+        .await;
+}
+
+#[tokio::test]
+async fn the_documented_acl_is_enough_in_any_database() {
+    let redis = Redis::with_port(&[]).await;
+    let page = include_str!("../../docs/security.md");
+    let rule = page.split("ACL SETUSER").nth(1).unwrap().split("```").next().unwrap();
+    let rule: Vec<_> = rule.split_whitespace().collect();
+    redis.ask::<()>(&format!("ACL SETUSER {}", rule.join(" ").replace("PASSWORD", "p@ss")));
+    let mut server = Server::on(&format!("redis://delayq:p%40ss@{}/3", redis.address()), &[]).await;
+    whole_life_cycle(&server.api()).await;
+    let source = server.api().on("source");
+    source.create(QueueSettings { copy_to: vec!["q".into()], ..Default::default() }).await;
+    source.put(source.every("s", SECOND)).await;
+    server.api().take(HOUR).await;
+
+    assert!(redis.says("INFO keyspace", "db3:") && !redis.says("INFO keyspace", "db0:"));
+    assert_eq!(redis.ask::<Vec<redis::Value>>("ACL LOG"), []);
+    assert!(!server.stop().await.contains("p@ss"));
+}
+
+#[tokio::test]
+async fn tls_needs_the_right_authority() {
+    let (ours, theirs, port) = (Certificates::new(), Certificates::new(), free_port().to_string());
+    let files = [
+        "--tls-cert-file",
+        &ours.cert,
+        "--tls-key-file",
+        &ours.key,
+        "--tls-ca-cert-file",
+        &ours.ca,
+    ];
+    let _redis =
+        Redis::start(&[&["--tls-port", &port, "--bind", "127.0.0.1"], &files[..]].concat()).await;
+    let url = format!("rediss://127.0.0.1:{port}");
+    let flags = |ca| {
+        ["--redis", &url, "--redis-cert", &ours.cert, "--redis-key", &ours.key, "--redis-ca", ca]
+    };
+    assert_contains(&run(&mut serve(&flags(&theirs.ca))).await.error(), "certificate");
+    whole_life_cycle(&Server::start(&mut serve(&flags(&ours.ca))).await.api()).await;
+}
+
+#[tokio::test]
+async fn a_frozen_primary_under_sentinel_is_replaced_and_rejoins_unaided() {
+    let redis = Sentinels::start().await;
+    let misnamed = run(&mut serve(&["--redis", &redis.url().replace("main", "mian")])).await;
+    assert_contains(&misnamed.error(), "no primary named \"mian\"");
+    let server = Server::on(&redis.url(), &["--min-replicas", "1"]).await;
+    let (api, [old, new]) = (server.api(), [0, 1].map(|index| &redis.shard.0[index]));
+    let mut stream = api.subscribe(10, HOUR).await;
+    api.schedule("before", SECOND).await;
+
+    old.process.signal(Signal::STOP);
+    let started = Instant::now();
+    assert_eq!(
+        api.client.schedule(api.request("during", HOUR)).await.unwrap_err().code(),
+        Code::Unavailable
+    );
+    assert!(started.elapsed() < 5 * SECOND, "the contract's bound");
+    assert_eq!(ids(&stream.take(1).await), ["before"]);
+    assert!(new.is_primary());
+
+    old.process.signal(Signal::CONT);
+    until_accepted(&api, "after").await;
+    assert_eq!(ids(&stream.take(1).await), ["after"]);
+    assert!(!old.is_primary());
+}
+
+#[tokio::test]
+async fn min_replicas_holds_back_answers_and_their_retries_but_not_deliveries() {
+    let shard = Shard(vec![Redis::with_port(&[]).await, Redis::with_port(&[]).await]);
+    let (primary, replica) = (&shard.0[0], &shard.0[1]);
+    replica.ask::<()>(&format!("REPLICAOF 127.0.0.1 {}", primary.port));
+    shard.until_in_step().await;
+    let flags = ["--min-replicas", "1"];
+    let (first, second) =
+        (Server::on(&primary.url(), &flags).await, Server::on(&primary.url(), &flags).await);
+    let api = first.api();
+    until_accepted(&api, "due").await;
+    second.api().schedule("far", HOUR).await;
+    assert_eq!(replica.ask::<u64>("HLEN delayq:{q/0}:records"), 2);
+
+    replica.process.signal(Signal::STOP);
+    // Through the second server these change nothing, and its connection has no earlier write waiting.
+    for api in [first.api(), second.api()] {
+        let status = api.client.schedule(api.request("new", HOUR)).await.unwrap_err();
+        assert_eq!(status.code(), Code::Unavailable);
+        assert_contains(status.message(), "0 of the 1 replicas");
+        assert_eq!(api.client.cancel("q", "far").await.unwrap_err().code(), Code::Unavailable);
+    }
+    assert_eq!(
+        api.client.reschedule("q", "new", 2 * HOUR).await.unwrap_err().code(),
+        Code::Unavailable
+    );
+    assert_eq!(api.ack(&[api.take(HOUR).await]).await, NONE);
+    replica.process.signal(Signal::CONT);
+    until_accepted(&api, "new").await;
+}
+
+#[tokio::test]
+async fn the_whole_life_cycle_works_on_a_cluster_while_its_slots_move() {
+    let cluster = Cluster::start(false).await;
+    let plain =
+        run(&mut serve(&["--redis", &format!("redis://{}", cluster.shards[0].0[0].address())]))
+            .await;
+    assert_contains(&plain.error(), "redis+cluster://");
+    let (server, _other) =
+        (Server::on(&cluster.url(), &[]).await, Server::on(&cluster.url(), &[]).await);
+    let (api, moving) = (server.api().on("shop:orders"), std::cell::Cell::new(true));
+    let resharding = async {
+        for tag in ["shop:orders/0", "registry", "shop:orders/3", "shop:orders/0", "shop:orders/5"]
+        {
+            api.let_pass(ms(150)).await;
+            cluster.migrate(tag).await;
+        }
+        moving.set(false);
+    };
+    tokio::join!(resharding, async {
+        while moving.get() {
+            whole_life_cycle(&api).await;
+        }
+    });
+}
+
+#[tokio::test]
+async fn a_shard_that_is_down_stops_only_its_own_partitions_and_copies() {
+    let mut cluster = Cluster::start(false).await;
+    let server = Server::on(&cluster.url(), &[]).await;
+    let (api, down) = (server.api(), cluster.locate("registry").1);
+    let mut names = (0..).map(|n| format!("n{n}"));
+    let mut named = |is_down| {
+        names.find(|name| (cluster.locate(&format!("{name}/0")).1 == down) == is_down).unwrap()
+    };
+    let [source, near, far] = [false, false, true].map(|is_down| api.on(&named(is_down)));
+    source
+        .create(QueueSettings {
+            copy_to: vec![near.queue.clone(), far.queue.clone()],
+            ..Default::default()
+        })
+        .await;
+    source.schedule("", NOW).await;
+    tokio::join!(near.drain(1), far.drain(1));
+    api.create(QueueSettings { partitions: 12, ..Default::default() }).await;
+
+    cluster.shards[down].0[0].process.kill();
+    let mut stream = api.subscribe(600, HOUR).await;
+    let results = api.batch((0..300).map(|n| api.request(&n.to_string(), NOW)).collect()).await;
+    let accepted = results.iter().flatten().count();
+    assert!((50..300).contains(&accepted), "{accepted}");
+    assert!(
+        results
+            .iter()
+            .filter_map(|it| it.as_ref().err())
+            .all(|it| it.code == Code::Unavailable as i32)
+    );
+    assert_eq!(api.ack(&stream.take(accepted).await).await, NONE);
+    source.fill(20, NOW).await;
+    near.drain(20).await;
+    assert!(is_serving(&server, "").await);
+
+    cluster.shards[down].0[0].restart().await;
+    cluster.until_settled().await;
+    far.drain(20).await;
+    assert_eq!(near.stats().await.totals.unwrap().scheduled, 21);
+}
