@@ -10,7 +10,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     let descriptors = protox::compile(files, ["proto"])?;
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out_dir.join("descriptors.bin"), descriptors.encode_to_vec())?;
-    let generator = tonic_prost_build::configure().build_server(false);
+    let mut generator = tonic_prost_build::configure().build_server(false).build_transport(false);
+    // A later release may add a value without breaking anybody's `match`.
+    for file in descriptors.file.iter().filter(|file| file.package() == "delayq.v1") {
+        for name in file.enum_type.iter().map(|one| format!(".delayq.v1.{}", one.name())) {
+            generator = generator.enum_attribute(name, "#[non_exhaustive]");
+        }
+    }
     generator.bytes(".").btree_map(".").compile_fds(descriptors)?;
     Ok(())
 }

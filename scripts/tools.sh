@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tools=${DELAYQ_TOOLS:-$root/target/tools}
-export PATH="$PATH:$HOME/.cargo/bin:$tools/bin"
+export PATH="$PATH:$HOME/.cargo/bin:$tools/bin:/usr/sbin"
 
 has() { command -v "$1" >/dev/null 2>&1; }
 
@@ -21,6 +21,10 @@ packages() {
     faketime) echo faketime libfaketime libfaketime - ;;
     luacheck) echo lua-check - luacheck - ;;
     shellcheck) echo shellcheck ShellCheck shellcheck shellcheck ;;
+    chromedriver) echo chromium-driver chromedriver - - ;;
+    promtool) echo prometheus golang-github-prometheus prometheus prometheus ;;
+    nginx) echo nginx-light nginx nginx nginx ;;
+    cargo-deny) echo - - cargo-deny cargo-deny ;;
     python3) echo python3 python3 python python ;;
     npm) echo npm npm node nodejs ;;
     *) echo "$1 $1 $1 $1" ;;
@@ -40,6 +44,13 @@ apt_install() {
     apt_updated=1
   fi
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+# For what is not a program, and is known only by its Debian name.
+need_debian() {
+  dpkg -s "$@" >/dev/null 2>&1 && return
+  echo "Installing $*." >&2
+  apt_install "$@"
 }
 
 # conda_install FOLDER PACKAGE...

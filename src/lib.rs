@@ -17,25 +17,49 @@
 //! client.worker("orders").run(close_order, std::future::pending()).await
 //! # }
 //! ```
+//!
+//! With `default-features = false`, the crate is the client alone.
 
 // Imports run one way: each module uses only those above it.
+#[cfg(feature = "server")]
 mod domain;
-mod pem;
 
-mod gate;
-mod metrics;
+/// The client needs only the limits.
+#[cfg(not(feature = "server"))]
+#[expect(dead_code)]
+mod domain {
+    pub mod error;
+    pub mod limits;
+}
+
 pub mod proto;
+#[cfg(feature = "server")]
+mod wire;
 
 mod client;
+
+#[cfg(feature = "server")]
+mod metrics;
+#[cfg(feature = "server")]
+mod pem;
+
+#[cfg(feature = "server")]
+mod gate;
+#[cfg(feature = "server")]
 mod store;
 
+#[cfg(feature = "server")]
 mod engine;
 
+#[cfg(feature = "server")]
 mod grpc;
+#[cfg(feature = "server")]
 mod web;
 
+#[cfg(feature = "server")]
 mod server;
 
+#[cfg(feature = "server")]
 #[doc(hidden)]
 pub mod cli;
 

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Client,
     domain::when,
-    proto::{MessageFilter, PurgeRequest, RedriveRequest, values::wire_duration},
+    proto::{MessageFilter, PurgeRequest, RedriveRequest, wire_duration},
 };
 
 const STEP: Duration = Duration::from_millis(250);

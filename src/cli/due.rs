@@ -43,6 +43,10 @@ impl ZoneArg {
     }
 }
 
+pub fn wire_time(time: Timestamp) -> prost_types::Timestamp {
+    prost_types::Timestamp { seconds: time.as_second(), nanos: time.subsec_nanosecond().max(0) }
+}
+
 /// Reads `now`, a delay from now, a delay followed by `ago`, or a time.
 pub fn moment(
     flag: &str,
@@ -57,10 +61,7 @@ pub fn moment(
         _ => local_time::parse(text, &zone.get()?, None)
             .map_err(|cause| anyhow!("{flag}: {cause}"))?,
     };
-    Ok(Some(prost_types::Timestamp {
-        seconds: time.as_second(),
-        nanos: time.subsec_nanosecond().max(0),
-    }))
+    Ok(Some(wire_time(time)))
 }
 
 impl DueArgs {

@@ -14,9 +14,7 @@ use super::{
 use crate::{
     Client,
     domain::{limits, when},
-    proto::{
-        ForecastRequest, ListMessagesRequest, Message, MessageFilter, State, values::wire_duration,
-    },
+    proto::{ForecastRequest, ListMessagesRequest, Message, MessageFilter, State, wire_duration},
 };
 
 #[derive(Args)]

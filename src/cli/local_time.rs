@@ -130,7 +130,8 @@ fn read_date(text: &str, order: Option<DateOrder>) -> Result<Date, String> {
             None if first > 12 || first == second => (year, second, first),
             None if second > 12 => (year, first, second),
             None => return Err(
-                "is ambiguous: either the day or the month may come first; write the year first"
+                "is ambiguous: either the day or the month may come first; write the year first, \
+                 or on an import give --date-order"
                     .into(),
             ),
         },

@@ -18,7 +18,7 @@ use crate::{
     domain::{limits, message::Body, when},
     proto::{
         CancelBatchRequest, CancelOutcome, GetRequest, OnConflict, ScheduleOutcome,
-        ScheduleRequest, values::wire_duration,
+        ScheduleRequest, wire_duration,
     },
 };
 

@@ -5,6 +5,8 @@ mod body;
 mod bulk;
 mod doctor;
 mod due;
+mod export;
+mod import;
 mod listing;
 mod local_time;
 mod messages;
@@ -85,6 +87,11 @@ enum Call {
         #[arg(value_name = "DELAY", value_parser = crate::domain::when::delay, allow_hyphen_values = true)]
         by: std::time::Duration,
     },
+    /// Bring messages over from a sorted set, Redisson or a file
+    #[command(subcommand)]
+    Import(import::Command),
+    /// Write a queue's messages to standard output, as JSON Lines
+    Export(export::Export),
     /// Check whether Redis is set up to keep messages: the server's, or the one that --redis names
     Doctor(doctor::Doctor),
     /// Measure a server, on a queue of the benchmark's own
@@ -107,6 +114,8 @@ impl Call {
             Self::Queue(command) => command.run(client, out).await,
             Self::Recurring(command) => command.run(client, out).await,
             Self::Advance { by } => recurring::advance(client, out, by).await,
+            Self::Import(command) => command.run(client, out).await,
+            Self::Export(command) => command.run(client).await,
             Self::Doctor(command) => command.run(client, out).await,
             Self::Bench(command) => command.run(client, out).await,
         }

@@ -28,7 +28,11 @@ impl Output {
 }
 
 pub fn line(text: &str) -> Result<()> {
-    match writeln!(io::stdout(), "{text}") {
+    written(writeln!(io::stdout(), "{text}"))
+}
+
+pub fn written(result: io::Result<()>) -> Result<()> {
+    match result {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ClosedPipe.into()),
         other => Ok(other?),
     }

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Client,
     domain::{message::Body, when},
-    proto::{recurring::Rule, values::wire_duration, *},
+    proto::{recurring::Rule, *},
 };
 
 #[derive(Subcommand)]

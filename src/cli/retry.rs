@@ -6,7 +6,7 @@ use clap::Args;
 
 use crate::{
     domain::when,
-    proto::{RetryPolicy, values::wire_duration},
+    proto::{RetryPolicy, wire_duration},
 };
 
 #[derive(Args)]

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{output::count, retry::RetryArgs, show};
 use crate::{
     domain::when,
-    proto::{QueueSettings, RateLimit, values::wire_duration},
+    proto::{QueueSettings, RateLimit, wire_duration},
 };
 
 #[derive(Args)]

@@ -9,7 +9,7 @@ use tonic::Status;
 use super::{Backoff, Failure, Worker, is_passing};
 use crate::{
     domain::limits,
-    proto::{AckRequest, ExtendRequest, values::wire_duration},
+    proto::{AckRequest, ExtendRequest, wire_duration},
 };
 
 /// After this long an answer is given up, and its message comes again when its lease ends.

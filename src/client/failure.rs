@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, time::Duration};
 
-use crate::proto::{NackAction, NackRequest, values::wire_duration};
+use crate::proto::{NackAction, NackRequest, wire_duration};
 
 /// What to do with a message that was not handled. Any error converts into a retry, so `?` works.
 #[derive(Clone, Debug, PartialEq, Eq)]

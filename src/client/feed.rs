@@ -8,7 +8,7 @@ use tonic::{Status, Streaming};
 use super::{Backoff, Worker, is_passing};
 use crate::{
     domain::limits,
-    proto::{Delivery, PullRequest, SubscribeRequest, SubscribeResponse, values::wire_duration},
+    proto::{Delivery, PullRequest, SubscribeRequest, SubscribeResponse, wire_duration},
 };
 
 /// Two missed heartbeats, and some slack.

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use crate::proto::{
     Message, OnConflict, ScheduleRequest, message, reschedule_request, schedule_request,
-    values::wire_duration,
+    wire_duration,
 };
 
 /// When a message is due. A `Duration` and a `SystemTime` both convert into it.

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, VecDeque},
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     pin::pin,
     time::Duration,
 };
@@ -161,7 +162,12 @@ impl Desk {
         while self.running.len() < concurrency
             && let Some((delivery, came)) = self.waiting.pop_front()
         {
-            let task = self.running.spawn(handler(delivery.message.unwrap_or_default()));
+            // A handler may also panic before it has made its future.
+            let made =
+                catch_unwind(AssertUnwindSafe(|| handler(delivery.message.unwrap_or_default())));
+            let task = self
+                .running
+                .spawn(async { made.unwrap_or_else(|panic| resume_unwind(panic)).await });
             self.held.insert(task.id(), (delivery.receipt, came));
         }
     }

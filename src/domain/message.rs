@@ -142,6 +142,16 @@ pub struct NewMessage {
     pub expire_after: Option<Duration>,
     /// The most that may be added to `due` at random.
     pub jitter: Duration,
+    pub origin: Option<Box<Origin>>,
+}
+
+/// What happened to a message before it was moved here.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    pub created: Option<Time>,
+    pub attempts: u32,
+    pub last_error: String,
+    pub dead: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

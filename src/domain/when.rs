@@ -117,6 +117,37 @@ mod tests {
     }
 
     #[test]
+    fn a_brief_delay_reads_back_and_no_text_causes_a_panic() {
+        let mut rng = fastrand::Rng::with_seed(8);
+        let pieces = [
+            "1",
+            "2027-",
+            "99999999999",
+            "d",
+            "h",
+            "m",
+            "s",
+            " ",
+            ".",
+            "-",
+            ":",
+            "T",
+            "Z",
+            "é",
+            "P",
+        ];
+        for _ in 0..20_000 {
+            let exact = Duration::from_millis(rng.u64(..1 << 41) >> rng.u32(..40));
+            let read = delay(&brief(exact)).unwrap();
+            assert!(read <= exact && exact - read <= exact / 24, "{exact:?}");
+            let text: String = (0..rng.usize(..8)).map(|_| rng.choice(pieces).unwrap()).collect();
+            if let Ok(Due::After(delay)) = parse(&text) {
+                assert!(delay <= crate::domain::limits::HORIZON, "{text}");
+            }
+        }
+    }
+
+    #[test]
     fn refusals_name_the_cause() {
         for (text, cause) in [
             ("", "empty"),

@@ -176,5 +176,6 @@ fn copy_of(message: &Message) -> NewMessage {
         retry: message.retry.clone(),
         expire_after: message.expires.map(|expires| expires - message.due),
         jitter: Duration::ZERO,
+        origin: None,
     }
 }

@@ -12,7 +12,8 @@ use crate::{
         settings::{Settings, Update},
     },
     engine::Detail,
-    proto::{admin, responses, schedules, settings, values, *},
+    proto::*,
+    wire::{admin, responses, schedules, settings, values},
 };
 
 pub async fn list_queues(call: Call, request: ListQueuesRequest) -> Result<ListQueuesResponse> {

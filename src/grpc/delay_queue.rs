@@ -8,7 +8,8 @@ use crate::{
         limits,
         names::MessageId,
     },
-    proto::{requests, responses, *},
+    proto::*,
+    wire::{requests, responses},
 };
 
 fn only<T>(mut one: Vec<T>) -> Result<T> {

@@ -26,7 +26,7 @@ use crate::{
     domain::error::Result,
     engine::Engine,
     gate::{self, Gate},
-    proto::{DESCRIPTORS, status},
+    wire::{DESCRIPTORS, status},
 };
 
 type Responding = BoxFuture<Response<Body>, Infallible>;

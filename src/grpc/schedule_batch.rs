@@ -12,7 +12,8 @@ use crate::{
         message::NewMessage,
         names::QueueName,
     },
-    proto::{ScheduleRequest, ScheduleResponse, responses},
+    proto::{ScheduleRequest, ScheduleResponse},
+    wire::responses,
 };
 
 /// The valid requests for one queue, and where each stood in the batch.

@@ -22,7 +22,8 @@ use crate::{
     },
     engine::Subscription,
     gate::{self, Gate},
-    proto::{SubscribeRequest, SubscribeResponse, requests, responses},
+    proto::{SubscribeRequest, SubscribeResponse},
+    wire::{requests, responses},
 };
 
 struct Feed {

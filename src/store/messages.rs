@@ -116,6 +116,7 @@ impl Store {
 fn have_same_terms(a: &NewMessage, b: &NewMessage) -> bool {
     (a.due, a.on_conflict, a.expire_after, &a.retry)
         == (b.due, b.on_conflict, b.expire_after, &b.retry)
+        && a.origin == b.origin
         && (a.jitter + b.jitter).is_zero()
 }
 
@@ -132,6 +133,16 @@ fn put_terms(out: &mut Vec<u8>, message: &NewMessage) {
     let mut policy = Vec::new();
     message.retry.iter().for_each(|retry| format::put_policy(&mut policy, retry));
     format::put_counted(out, &policy);
+    let (mut past, origin) = (Vec::new(), message.origin.as_deref());
+    format::put_number(out, origin.and_then(|origin| origin.created).unwrap_or_default().0);
+    if let Some(origin) =
+        origin.filter(|it| it.dead || it.attempts > 0 || !it.last_error.is_empty())
+    {
+        past.put_u8(origin.dead.into());
+        past.put_u32(origin.attempts);
+        past.put_slice(origin.last_error.as_bytes());
+    }
+    format::put_counted(out, &past);
 }
 
 fn read_scheduled(bytes: &[u8; 9], queue: &QueueName, id: &MessageId) -> Result<Scheduled> {

@@ -16,6 +16,7 @@ mod reply;
 mod roll_call;
 mod scripts;
 mod signals;
+mod source;
 mod survey;
 
 use std::{
@@ -36,6 +37,7 @@ pub use self::{
     registry::Definition,
     roll_call::{Answer, Question},
     signals::{Hint, HintKind, Listener, News, Notice, Pulse, Signal},
+    source::{Place, Scored, Source},
     survey::{Listed, Walk},
 };
 use self::{

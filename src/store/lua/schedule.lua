@@ -3,8 +3,9 @@
 -- ARGV    4  runs of messages with the same terms   5  1 if an id comes twice, else 0
 --         6...  every id, and then every payload
 -- run     how many (H), on conflict (c1: k keep, r replace, e earliest, f fail), kind of due time
---         (B: 0 at, 1 after, 2 at even if past), due, jitter, expire after or 0 (I7 each), then the
---         length (H) and bytes of a retry policy
+--         (B: 0 at, 1 after, 2 at even if past), due, jitter, expire after or 0 (I7 each), the
+--         length (H) and bytes of a retry policy, created or 0 (I7), the length (H) and bytes of a past
+-- past    dead (B), attempts (I4), last error
 -- Reply   for each message: outcome (c1), state (c1), due (I7)
 --         outcomes: c created, r replaced, k kept, e exists, f queue full, h past the horizon
 -- Work    256 messages, and 1 MiB or one message
@@ -21,10 +22,12 @@ local STATES = { scheduled = 's', leased = 'l', dead = 'x', done = 'd', cancelle
 local room, accepted = math.huge, 0
 
 local function read_run(at)
-  local length, conflict, kind, due, jitter, expire_after, policy
-  length, conflict, kind, due, jitter, expire_after, policy, at = struct.unpack('>Hc1BI7I7I7Hc0', runs, at)
+  local length, conflict, kind, due, jitter, expire_after, policy, created, past
+  length, conflict, kind, due, jitter, expire_after, policy, created, past, at =
+    struct.unpack('>Hc1BI7I7I7Hc0I7Hc0', runs, at)
   local requested = kind == 1 and now + due or due
-  local new = { conflict = conflict, created = now, policy = policy ~= '' and policy or nil }
+  local new = { conflict = conflict, created = created > 0 and created or now }
+  new.policy, new.past = policy ~= '' and policy, past ~= '' and past
   new.due = (kind == 2 and requested or math.max(requested, now)) + jitter
   if expire_after > 0 then
     new.expires, new.expire_after = requested + expire_after, expire_after
@@ -63,8 +66,12 @@ local function settle(new, id, payload, bytes)
     done.forget(id)
   end
   add(new, id, payload, live and live.seen)
+  if new.past then
+    intake.restore(id, new.past)
+  end
   room, accepted = room - (live and 0 or 1), accepted + 1
-  return struct.pack('>c2I7', live and 'rs' or 'cs', new.due)
+  local state = new.past and string.byte(new.past) == 1 and 'x' or 's'
+  return struct.pack('>c1c1I7', live and 'r' or 'c', state, new.due)
 end
 
 return script.run(function()
@@ -78,7 +85,7 @@ return script.run(function()
   while at <= #runs do
     local new, length
     new, length, at = read_run(at)
-    local simple = not repeats and new.due <= now + partition.HORIZON
+    local simple = not repeats and not new.past and new.due <= now + partition.HORIZON
     local created = struct.pack('>c2I7', 'cs', new.due)
     for i = #replies + 1, #replies + length do
       if simple and room > 0 and not stored[i] and not (ended and ended[i]) then

@@ -221,6 +221,21 @@ mod tests {
     }
 
     #[test]
+    fn no_garbled_url_panics_or_shows_its_password() {
+        let mut rng = fastrand::Rng::with_seed(7);
+        let pieces = ["@", ":", "/", "?", "%", "%ff", ",", "[", "]", "&", "=", "h", "1", "é", "db"];
+        for scheme in
+            ["redis", "rediss+cluster", "redis+sentinel", "redis+unix"].iter().cycle().take(20_000)
+        {
+            let mut noise =
+                || (0..rng.usize(..4)).map(|_| rng.choice(pieces).unwrap()).collect::<String>();
+            let text = format!("{scheme}://:{}secret{}@{}h{}", noise(), noise(), noise(), noise());
+            let shown = text.parse::<RedisUrl>().map_or_else(String::from, |url| url.to_string());
+            assert!(!shown.contains("secret"), "{text}: {shown}");
+        }
+    }
+
+    #[test]
     fn refusals_name_the_cause() {
         for (text, cause) in [
             ("localhost:6379", "must start with"),

@@ -56,4 +56,17 @@ function intake.flush()
   end
 end
 
+-- Gives a message that was just added its past: dead (B), attempts (I4), last error.
+function intake.restore(id, past)
+  intake.flush()
+  local message = messages.load(id)
+  local dead, attempts, error_at = struct.unpack('>BI4', past)
+  message.attempts, message.error = attempts, string.sub(past, error_at)
+  messages.save_progress(message)
+  if dead == 1 then
+    redis.call('ZREM', keys.due, message.member)
+    messages.bury(message, partition.now)
+  end
+end
+
 return intake

@@ -29,11 +29,6 @@ pub fn optional_duration(
     wire.map(|wire| duration(field, wire)).transpose()
 }
 
-pub fn wire_duration(duration: Duration) -> prost_types::Duration {
-    let seconds = i64::try_from(duration.as_secs()).unwrap_or(i64::MAX);
-    prost_types::Duration { seconds, nanos: duration.subsec_nanos() as i32 }
-}
-
 pub fn unix_nanos(field: &str, wire: Timestamp) -> Result<i128> {
     if !(0..NANOS).contains(&wire.nanos) {
         return Err(Error::invalid(field, "nanos must be from 0 to 999999999"));

@@ -1,10 +1,12 @@
 //! Turns domain values into the `DelayQueue` service's responses.
 
-use super as wire;
-use crate::domain::{
-    message::{Body, CancelOutcome, Delivery, Message, ScheduleOutcome, Scheduled, State},
-    names::{MessageId, QueueName},
-    receipt::{QueueMark, Receipt},
+use crate::{
+    domain::{
+        message::{Body, CancelOutcome, Delivery, Message, ScheduleOutcome, Scheduled, State},
+        names::{MessageId, QueueName},
+        receipt::{QueueMark, Receipt},
+    },
+    proto::{self as wire},
 };
 
 impl From<State> for wire::State {

@@ -2,16 +2,16 @@
 
 use prost_types::FieldMask;
 
-use super::{
-    self as wire,
-    values::{optional_duration, wire_duration},
-};
-use crate::domain::{
-    error::{Error, Quoted, Result},
-    limits,
-    names::QueueName,
-    retry::RetryPolicy,
-    settings::{RateLimit, Settings, Update},
+use super::values::optional_duration;
+use crate::{
+    domain::{
+        error::{Error, Quoted, Result},
+        limits,
+        names::QueueName,
+        retry::RetryPolicy,
+        settings::{RateLimit, Settings, Update},
+    },
+    proto::{self as wire, wire_duration},
 };
 
 impl From<&RetryPolicy> for wire::RetryPolicy {

@@ -2,19 +2,19 @@
 
 use std::time::Duration;
 
-use super::{
-    self as wire, reschedule_request, schedule_request,
-    values::{duration, known, optional_duration, unix_nanos},
-};
-use crate::domain::{
-    error::{Error, Result},
-    limits,
-    message::{Body, Nack, NackAction, NewMessage, OnConflict, Payload, Terms},
-    names::{MessageId, QueueName},
-    receipt::Receipt,
-    retry::RetryPolicy,
-    time::Due,
-    when,
+use super::values::{duration, known, optional_duration, optional_time, unix_nanos};
+use crate::{
+    domain::{
+        error::{Error, Result},
+        limits,
+        message::{Body, Nack, NackAction, NewMessage, OnConflict, Origin, Payload, Terms},
+        names::{MessageId, QueueName},
+        receipt::Receipt,
+        retry::RetryPolicy,
+        time::Due,
+        when,
+    },
+    proto::{self as wire, reschedule_request, schedule_request},
 };
 
 fn due(wire: Option<schedule_request::Due>) -> Result<Due> {
@@ -48,6 +48,21 @@ impl TryFrom<wire::RetryPolicy> for RetryPolicy {
     }
 }
 
+impl TryFrom<wire::Origin> for Origin {
+    type Error = Error;
+
+    fn try_from(mut wire: wire::Origin) -> Result<Self> {
+        limits::at_most("origin.attempt", wire.attempt as usize, limits::ATTEMPTS, "attempts")?;
+        wire.last_error.truncate(wire.last_error.floor_char_boundary(limits::ERROR_BYTES));
+        Ok(Self {
+            created: optional_time("origin.create_time", wire.create_time)?,
+            attempts: wire.attempt,
+            last_error: wire.last_error,
+            dead: wire.dead,
+        })
+    }
+}
+
 /// Everything but the queue, which a batch checks once for each name.
 impl TryFrom<wire::ScheduleRequest> for NewMessage {
     type Error = Error;
@@ -68,7 +83,11 @@ impl TryFrom<wire::ScheduleRequest> for NewMessage {
                 id => MessageId::new(id)?,
             },
             payload: Payload::new(body, request.headers)?,
-            due: due(request.due)?,
+            due: match due(request.due)? {
+                Due::At(time) if request.origin.is_some() => Due::Since(time),
+                due => due,
+            },
+            origin: request.origin.map(Origin::try_from).transpose()?.map(Box::new),
             on_conflict: match known("on_conflict", request.on_conflict)? {
                 wire::OnConflict::Unspecified | wire::OnConflict::Keep => OnConflict::Keep,
                 wire::OnConflict::Replace => OnConflict::Replace,

@@ -3,18 +3,21 @@
 use std::time::Duration;
 
 use super::{
-    self as wire, requests,
+    requests,
     values::{known, optional_duration, optional_time},
 };
-use crate::domain::{
-    error::{Error, Result},
-    finding::{Finding, Severity},
-    forecast::{Forecast, Range},
-    limits,
-    message::State,
-    names::QueueName,
-    queue::{Report, Stats, Subscriber},
-    selection::{Bulk, Cursor, Filter, Selection, Treatment},
+use crate::{
+    domain::{
+        error::{Error, Result},
+        finding::{Finding, Severity},
+        forecast::{Forecast, Range},
+        limits,
+        message::State,
+        names::QueueName,
+        queue::{Report, Stats, Subscriber},
+        selection::{Bulk, Cursor, Filter, Selection, Treatment},
+    },
+    proto::{self as wire},
 };
 
 pub fn filter(wire: Option<wire::MessageFilter>) -> Result<Filter> {

@@ -36,7 +36,7 @@ impl From<Error> for Status {
     }
 }
 
-impl From<Error> for super::Error {
+impl From<Error> for crate::proto::Error {
     fn from(error: Error) -> Self {
         Self { code: code(&error).into(), message: error.to_string() }
     }

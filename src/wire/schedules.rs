@@ -1,15 +1,15 @@
 //! Recurring schedules, to and from the wire.
 
-use super::{
-    self as wire, recurring,
-    values::{duration, known, unix_nanos, wire_duration},
-};
-use crate::domain::{
-    error::{Error, Result},
-    message::{Body, Payload},
-    names::QueueName,
-    recurring::{CatchUp, Recurring, RecurringName, Rule, Timing},
-    time::{Time, plausible},
+use super::values::{duration, known, unix_nanos};
+use crate::{
+    domain::{
+        error::{Error, Result},
+        message::{Body, Payload},
+        names::QueueName,
+        recurring::{CatchUp, Recurring, RecurringName, Rule, Timing},
+        time::{Time, plausible},
+    },
+    proto::{self as wire, recurring, wire_duration},
 };
 
 /// Everything but the queue.

@@ -1,0 +1,50 @@
+//! `export`: a queue's messages as JSON Lines, which `import file` reads.
+
+use std::{
+    collections::HashSet,
+    io::{self, BufWriter, Write},
+};
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{
+    import::digest,
+    listing::FilterArgs,
+    output::{self, counted},
+    show,
+};
+use crate::{Client, proto::Message};
+
+#[derive(Args)]
+pub struct Export {
+    /// The queue. Pause it first, or a message that changes state meanwhile may be missed
+    queue: String,
+
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+impl Export {
+    pub async fn run(self, client: &Client) -> Result<()> {
+        let (mut out, mut written) = (BufWriter::new(io::stdout()), HashSet::new());
+        let bar = output::progress("Exporting", None);
+        let write = |message: Message| {
+            // One that is claimed during the export comes by again.
+            if written.insert(digest(message.id.as_bytes())) {
+                output::written(writeln!(
+                    out,
+                    "{}",
+                    output::json_line(&show::message_json(&message))
+                ))?;
+                bar.inc(1);
+            }
+            Ok(())
+        };
+        self.filter.each(client, &self.queue, usize::MAX, write).await?;
+        output::written(out.flush())?;
+        bar.finish_and_clear();
+        output::note(&format!("exported {}", counted(written.len() as u64, "message")));
+        Ok(())
+    }
+}

@@ -1,0 +1,146 @@
+//! Finds a CSV file's header row, and what each of its columns means.
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{
+    csv::{self, Cell},
+    text::Text,
+};
+use crate::domain::error::Quoted;
+
+const DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
+/// How far down the header row may be.
+const TITLE_LINES: u64 = 50;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Role {
+    Id,
+    Queue,
+    Due,
+    /// A time of day, to go with the date in `Due`.
+    Time,
+    Delay,
+    Text,
+    Data,
+    ExpireAfter,
+    Header(String),
+    Ignore,
+}
+
+const ROLES: &str = "id, queue, due, time, delay, text, data, expire_after, header.NAME or ignore";
+
+/// Drops case, spaces and punctuation.
+fn bare(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+fn role(name: &str) -> Option<Role> {
+    if let Some((_, header)) =
+        name.split_once(['.', ':']).filter(|(start, _)| bare(start) == "header")
+    {
+        return Some(Role::Header(header.trim().into())).filter(|_| !header.trim().is_empty());
+    }
+    Some(match bare(name).as_str() {
+        "id" | "messageid" => Role::Id,
+        "queue" | "queuename" => Role::Queue,
+        "due" | "duetime" | "dueat" | "duedate" | "date" | "datetime" | "at" | "when" | "runat" => {
+            Role::Due
+        }
+        "time" => Role::Time,
+        "delay" | "in" => Role::Delay,
+        "text" | "body" | "payload" | "message" => Role::Text,
+        "data" => Role::Data,
+        "expireafter" => Role::ExpireAfter,
+        "ignore" => Role::Ignore,
+        _ => return None,
+    })
+}
+
+/// Reads `--column HEADING=ROLE`.
+pub fn assignment(text: &str) -> Result<(String, Role), String> {
+    let read = text.rsplit_once('=').and_then(|(heading, name)| Some((bare(heading), role(name)?)));
+    read.ok_or_else(|| format!("expected HEADING=ROLE, where ROLE is {ROLES}"))
+}
+
+pub struct Columns {
+    pub delimiter: char,
+    pub line: u64,
+    pub headings: Vec<Cell>,
+    /// `None` for a column with no heading, which must be empty.
+    pub roles: Vec<Option<Role>>,
+}
+
+impl Columns {
+    /// The header is the first row with the most headings that are known.
+    pub fn find(text: &Text, assigned: &[(String, Role)]) -> Result<Self> {
+        let role_of = |heading: &Cell| {
+            let given = assigned.iter().find(|(name, _)| *name == bare(&heading.text));
+            given.map(|(_, role)| role.clone()).or_else(|| role(&heading.text))
+        };
+        let (mut lines, mut best, mut most) = (text.lines()?, None, 0);
+        while let Some(line) = lines.next()?.filter(|_| lines.number <= TITLE_LINES) {
+            for delimiter in DELIMITERS {
+                let headings =
+                    csv::split(&mut line.clone(), delimiter, || Ok(None)).unwrap_or_default();
+                let roles: Vec<_> = headings.iter().map(role_of).collect();
+                let known = roles.iter().flatten().count();
+                if known > most {
+                    (best, most) =
+                        (Some(Self { delimiter, line: lines.number, headings, roles }), known);
+                }
+            }
+        }
+        let mut columns = best.context(
+            "line 1: there is no header row such as id,due,text; --column names other headings",
+        )?;
+        let line = columns.line;
+        columns.settle().with_context(|| format!("line {line}"))?;
+        Ok(columns)
+    }
+
+    pub fn position(&self, role: &Role) -> Option<usize> {
+        self.roles.iter().position(|one| one.as_ref() == Some(role))
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        // Beside a column called Date, a due time is a time of day. Alone, a time is the whole of it.
+        let is_date = |cell: &Cell| ["date", "duedate"].contains(&bare(&cell.text).as_str());
+        if let Some(time) = self.headings.iter().position(|cell| bare(&cell.text) == "duetime")
+            && self
+                .headings
+                .iter()
+                .zip(&self.roles)
+                .any(|(cell, role)| is_date(cell) && *role == Some(Role::Due))
+            && self.roles[time] == Some(Role::Due)
+        {
+            self.roles[time] = Some(Role::Time);
+        }
+        if let (None, Some(time)) = (self.position(&Role::Due), self.position(&Role::Time)) {
+            self.roles[time] = Some(Role::Due);
+        }
+        for (index, (heading, role)) in self.headings.iter().zip(&self.roles).enumerate() {
+            let shown = Quoted(heading.text.trim());
+            match role {
+                None if heading.text.trim().is_empty() => {}
+                None => bail!(
+                    "the column {shown} is not known; say what it is with --column HEADING=ROLE, where ROLE is {ROLES}"
+                ),
+                Some(Role::Ignore) => {}
+                Some(role) => ensure!(
+                    self.position(role) == Some(index),
+                    "the column {shown} means the same as an earlier one"
+                ),
+            }
+        }
+        ensure!(
+            self.position(&Role::Due).or(self.position(&Role::Delay)).is_some(),
+            "there is no column due or delay"
+        );
+        Ok(())
+    }
+
+    pub fn is_header(&self, cells: &[Cell]) -> bool {
+        cells.len() == self.headings.len()
+            && cells.iter().zip(&self.headings).all(|(a, b)| bare(&a.text) == bare(&b.text))
+    }
+}

@@ -1,0 +1,194 @@
+//! One row or line of a file, and the request that it stands for.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use base64::{Engine, engine::general_purpose::STANDARD};
+use jiff::tz::{Offset, TimeZone};
+
+use super::{
+    columns::{Columns, Role},
+    csv::Cell,
+    ids::Numbering,
+    units::Unit,
+};
+use crate::{
+    cli::{
+        due::wire_time,
+        local_time::{self, DateOrder},
+    },
+    domain::{error::Quoted, when},
+    proto::{
+        Origin, RetryPolicy, ScheduleRequest,
+        schedule_request::{Body, Due},
+        wire_duration,
+    },
+    wire::values::unix_nanos,
+};
+
+#[derive(Default)]
+pub struct Entry {
+    pub queue: Option<String>,
+    pub id: Option<String>,
+    pub due: Option<String>,
+    pub delay: Option<String>,
+    pub text: Option<String>,
+    /// In base64.
+    pub data: Option<String>,
+    pub headers: BTreeMap<String, String>,
+    pub expire_after: Option<String>,
+    pub expires: Option<prost_types::Timestamp>,
+    pub retry: Option<RetryPolicy>,
+    pub origin: Origin,
+}
+
+/// What a file leaves open.
+pub struct Reading {
+    pub queue: Option<String>,
+    pub zone: Option<TimeZone>,
+    pub order: Option<DateOrder>,
+}
+
+impl Entry {
+    pub fn of_row(columns: &Columns, cells: Vec<Cell>) -> Result<Self> {
+        let needed = columns.roles.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        ensure!(cells.len() >= needed, "it has {} of the header's {needed} columns", cells.len());
+        let (mut entry, mut time) = (Self::default(), None);
+        for (index, cell) in cells.into_iter().enumerate() {
+            let value = Some(cell.text.trim().to_owned()).filter(|text| !text.is_empty());
+            match columns.roles.get(index).and_then(Option::as_ref) {
+                None => ensure!(
+                    value.is_none(),
+                    "column {} has a value and no heading; quote a cell that has {:?} in it",
+                    index + 1,
+                    columns.delimiter
+                ),
+                Some(Role::Ignore) => {}
+                Some(Role::Id) => entry.id = Some(spreadsheet_id(&value.unwrap_or_default())?),
+                Some(Role::Queue) => entry.queue = value,
+                Some(Role::Due) => entry.due = value,
+                Some(Role::Time) => time = Some(value),
+                Some(Role::Delay) => entry.delay = value,
+                Some(Role::Data) => entry.data = value,
+                Some(Role::ExpireAfter) => entry.expire_after = value,
+                Some(Role::Header(name)) => {
+                    entry.headers.extend(value.map(|value| (name.clone(), value)))
+                }
+                // Spaces around a body are part of it, unless the file pads its headings too.
+                Some(Role::Text)
+                    if !cell.quoted
+                        && columns.headings[index].text.trim() != columns.headings[index].text =>
+                {
+                    entry.text = value
+                }
+                Some(Role::Text) => entry.text = Some(cell.text).filter(|text| !text.is_empty()),
+            }
+        }
+        if let (Some(date), Some(time)) = (&entry.due, time) {
+            entry.due = Some(format!("{date} {}", time.context("it has a date and no time")?));
+        }
+        Ok(entry)
+    }
+
+    /// The order of day and month that its due time allows, if that is only one.
+    pub fn date_order(&self) -> Option<DateOrder> {
+        let fits = |order| {
+            local_time::parse(self.due.as_deref().unwrap_or(""), &TimeZone::UTC, Some(order))
+                .is_ok()
+        };
+        match (fits(DateOrder::Dmy), fits(DateOrder::Mdy)) {
+            (true, false) => Some(DateOrder::Dmy),
+            (false, true) => Some(DateOrder::Mdy),
+            _ => None,
+        }
+    }
+
+    pub fn into_request(
+        self,
+        reading: &Reading,
+        numbering: &mut Numbering,
+    ) -> Result<ScheduleRequest> {
+        let delay = |field: &str, text: &str| {
+            when::delay(text).map_err(|cause| anyhow!("{field}: {cause}"))
+        };
+        let due = match (&self.due, &self.delay) {
+            (Some(due), None) => reading.due(due)?,
+            (None, Some(text)) => Due::Delay(wire_duration(delay("delay", text)?)),
+            (None, None) => bail!("it has no due time"),
+            _ => bail!("it has both a due time and a delay"),
+        };
+        let expire_after = match (self.expire_after, self.expires, &due) {
+            (None, Some(expires), Due::DueTime(due)) => {
+                let nanos = unix_nanos("expire_time", expires)? - unix_nanos("due_time", *due)?;
+                Some(Duration::from_nanos(nanos.clamp(1, i64::MAX.into()) as u64))
+            }
+            (text, None, _) => text.map(|text| delay("expire_after", &text)).transpose()?,
+            _ => bail!("expire_time needs a due time that is an instant, and no expire_after"),
+        };
+        let body = match (self.text, self.data) {
+            (text, None) => text.map(Body::Text),
+            (None, Some(data)) => Some(Body::Data(
+                STANDARD
+                    .decode(data)
+                    .context("data is not base64; a plain body goes in text")?
+                    .into(),
+            )),
+            _ => bail!("it has both text and data"),
+        };
+        let mut request = ScheduleRequest {
+            due: Some(due),
+            body,
+            headers: self.headers,
+            ..ScheduleRequest::default()
+        };
+        request.id = self.id.unwrap_or_else(|| {
+            format!("row-{}", numbering.next(&prost::Message::encode_to_vec(&request)))
+        });
+        ensure!(!request.id.is_empty(), "its id is empty");
+        Ok(ScheduleRequest {
+            queue: reading
+                .queue
+                .clone()
+                .or(self.queue)
+                .context("it names no queue; give --queue")?,
+            expire_after: expire_after.map(wire_duration),
+            retry: self.retry,
+            origin: Some(self.origin),
+            ..request
+        })
+    }
+}
+
+/// Such as `1.23457E+11`, which is what a spreadsheet leaves of a long number.
+fn is_rounded(text: &str) -> bool {
+    text.to_ascii_lowercase().contains("e+") && text.replace(',', ".").parse::<f64>().is_ok()
+}
+
+/// `="007"` is how exports stop a spreadsheet from dropping the zeros.
+fn spreadsheet_id(text: &str) -> Result<String> {
+    ensure!(
+        !is_rounded(text),
+        "a spreadsheet has rounded the id {}; format the column as text",
+        Quoted(text)
+    );
+    Ok(text.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).unwrap_or(text).into())
+}
+
+impl Reading {
+    fn due(&self, text: &str) -> Result<Due> {
+        ensure!(!is_rounded(text), "a spreadsheet has rounded the due time {}", Quoted(text));
+        if let Ok(number) = text.parse::<f64>() {
+            let unit = Unit::detect(number).context("write a date, or a delay with its unit")?;
+            return Ok(Due::DueTime(wire_time(unit.instant(number, self.zone.as_ref())?)));
+        } else if let Ok(delay) = when::delay(text) {
+            return Ok(Due::Delay(wire_duration(delay)));
+        }
+        let read =
+            |zone: &TimeZone| local_time::parse(text, zone, self.order).map_err(anyhow::Error::msg);
+        let time = read(self.zone.as_ref().unwrap_or(&TimeZone::UTC))?;
+        if self.zone.is_none() && read(&TimeZone::fixed(Offset::constant(1)))? != time {
+            bail!("{} has no UTC offset; give --zone, such as UTC or Europe/Berlin", Quoted(text));
+        }
+        Ok(Due::DueTime(wire_time(time)))
+    }
+}

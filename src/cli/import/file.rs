@@ -1,0 +1,163 @@
+//! `import file`.
+
+use std::{fs, io, path::PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use encoding_rs::Encoding;
+use jiff::tz::TimeZone;
+
+use super::{
+    Manner,
+    columns::{self, Columns, Role},
+    csv,
+    entry::{Entry, Reading},
+    ids::Numbering,
+    intake::{Report, Survey},
+    json_lines,
+    text::{self, Lines, Text},
+};
+use crate::{
+    Client,
+    cli::local_time::{self, DateOrder},
+};
+
+#[derive(Args)]
+pub struct File {
+    /// JSON Lines or CSV; - is standard input
+    path: PathBuf,
+
+    /// The queue to fill [default: the one that each line names]
+    #[arg(long)]
+    queue: Option<String>,
+
+    /// The time zone of times that have no offset, such as Europe/Berlin or UTC
+    #[arg(long, value_parser = local_time::zone, allow_hyphen_values = true)]
+    zone: Option<TimeZone>,
+
+    /// How to read 01/05/2027 [default: as the file's other dates show]
+    #[arg(long, value_name = "ORDER")]
+    date_order: Option<DateOrder>,
+
+    /// The file's encoding, if it is neither UTF-8 nor UTF-16
+    #[arg(long, value_parser = text::encoding)]
+    encoding: Option<&'static Encoding>,
+
+    /// Say what a CSV column is, such as "Order No=id" or "Notes=ignore"; may be repeated
+    #[arg(long = "column", value_name = "HEADING=ROLE", value_parser = columns::assignment)]
+    columns: Vec<(String, Role)>,
+
+    #[command(flatten)]
+    manner: Manner,
+}
+
+/// A file that can be read any number of times. Without columns, it is JSON Lines.
+struct Document {
+    text: Text,
+    columns: Option<Columns>,
+}
+
+impl File {
+    pub async fn run(self, client: &Client) -> Result<Report> {
+        let checked = self
+            .check()
+            .with_context(|| format!("nothing is imported from {}", self.path.display()));
+        let (document, reading, survey) = checked?;
+        let mut intake = survey.into_intake(client, self.manner);
+        intake.report.reading = match reading.order {
+            Some(DateOrder::Dmy) => "day before month".into(),
+            Some(DateOrder::Mdy) => "month before day".into(),
+            None => String::new(),
+        };
+        if !self.manner.dry_run {
+            let (mut lines, mut numbering) = (document.lines()?, Numbering::default());
+            while let Some((_, entry)) = document.next(&mut lines)? {
+                intake.add(entry.into_request(&reading, &mut numbering)?).await?;
+            }
+            intake.flush().await?;
+        }
+        Ok(intake.report)
+    }
+
+    fn check(&self) -> Result<(Document, Reading, Survey)> {
+        let text = match self.path.to_str() {
+            Some("-") => Text::decode(io::stdin(), self.encoding)?,
+            _ => Text::decode(fs::File::open(&self.path)?, self.encoding)?,
+        };
+        let document = Document::open(text, &self.columns)?;
+        let order =
+            self.date_order.map_or_else(|| document.date_order(), |given| Ok(Some(given)))?;
+        let reading = Reading { queue: self.queue.clone(), zone: self.zone.clone(), order };
+        let (mut survey, mut lines, mut numbering) =
+            (Survey::default(), document.lines()?, Numbering::default());
+        while let Some((line, entry)) = document.next(&mut lines)? {
+            let request = entry.into_request(&reading, &mut numbering);
+            request
+                .and_then(|request| survey.check(request))
+                .with_context(|| format!("line {line}"))?;
+        }
+        Ok((document, reading, survey))
+    }
+}
+
+impl Document {
+    fn open(text: Text, assigned: &[(String, Role)]) -> Result<Self> {
+        let (mut lines, mut start) = (text.lines()?, String::new());
+        while start.len() < 2
+            && let Some(line) = lines.next()?
+        {
+            start.extend(line.chars().filter(|c| !c.is_whitespace()).take(2));
+        }
+        if start.starts_with("[{") || start == "[]" {
+            bail!("line 1: this is one JSON array; `jq -c '.[]'` turns it into JSON Lines");
+        }
+        let is_json = start.is_empty() || start.starts_with('{');
+        Ok(Self { columns: (!is_json).then(|| Columns::find(&text, assigned)).transpose()?, text })
+    }
+
+    /// From the first entry.
+    fn lines(&self) -> Result<Lines> {
+        let mut lines = self.text.lines()?;
+        while lines.number < self.columns.as_ref().map_or(0, |columns| columns.line) {
+            lines.next()?;
+        }
+        Ok(lines)
+    }
+
+    /// The next entry, and the line where it starts.
+    fn next(&self, lines: &mut Lines) -> Result<Option<(u64, Entry)>> {
+        let (line, entry) = loop {
+            match &self.columns {
+                Some(columns) => match csv::next_row(lines, columns.delimiter)? {
+                    None => return Ok(None),
+                    Some(row)
+                        if row.cells.iter().all(|cell| cell.text.trim().is_empty())
+                            || columns.is_header(&row.cells) => {}
+                    Some(row) => break (row.line, Entry::of_row(columns, row.cells)),
+                },
+                None => match lines.next()? {
+                    None => return Ok(None),
+                    Some(text) if text.trim().is_empty() => {}
+                    Some(text) => break (lines.number, json_lines::read(&text)),
+                },
+            }
+        };
+        Ok(Some((line, entry.with_context(|| format!("line {line}"))?)))
+    }
+
+    /// One date such as 25/01/2027 settles how all the others are read.
+    fn date_order(&self) -> Result<Option<DateOrder>> {
+        let (mut lines, mut first) = (self.lines()?, None);
+        while let Some((line, entry)) = self.next(&mut lines)? {
+            if let Some(order) = entry.date_order() {
+                let (earlier, expected) = *first.get_or_insert((line, order));
+                if order != expected {
+                    bail!(
+                        "line {line}: it has the day and the month the other way round from line {earlier}"
+                    );
+                }
+            }
+        }
+        Ok(first.map(|(_, order)| order))
+    }
+}

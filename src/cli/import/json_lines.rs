@@ -1,0 +1,102 @@
+//! One line of JSON, as `export` writes it or a person might.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::entry::Entry;
+use crate::{
+    domain::when,
+    proto::{Origin, RetryPolicy, wire_duration},
+};
+
+/// An unknown field is refused, since it may be a misspelt one.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Line {
+    queue: Option<String>,
+    id: Value,
+    #[serde(alias = "body")]
+    text: Option<String>,
+    data: Option<String>,
+    headers: Option<BTreeMap<String, String>>,
+    #[serde(alias = "dueTime", alias = "due", alias = "when")]
+    due_time: Value,
+    delay: Option<String>,
+    #[serde(alias = "expireAfter")]
+    expire_after: Option<String>,
+    #[serde(alias = "expireTime")]
+    expire_time: Option<String>,
+    retry: Option<Policy>,
+    #[serde(alias = "createTime")]
+    create_time: Option<String>,
+    state: Option<String>,
+    attempt: Option<u32>,
+    #[serde(alias = "lastError")]
+    last_error: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Policy {
+    #[serde(alias = "maxAttempts")]
+    max_attempts: u32,
+    delays: Vec<String>,
+    jitter: Option<f64>,
+}
+
+pub fn read(text: &str) -> Result<Entry> {
+    let line: Line = serde_json::from_str(text).map_err(|error| {
+        let hint = if error.is_eof() { "; each object must be whole on one line" } else { "" };
+        anyhow!("{}{hint}", error.to_string().replace("line 1 column", "column"))
+    })?;
+    let time = |field: &str, text: Option<String>| {
+        text.map(|text| text.parse().with_context(|| format!("{field} is not an RFC 3339 time")))
+            .transpose()
+    };
+    let (dead, running) =
+        match line.state.unwrap_or_default().to_lowercase().trim_start_matches("state_") {
+            "" | "scheduled" => (false, 0),
+            "leased" => (false, 1),
+            "dead" => (true, 0),
+            _ => bail!("state must be scheduled, leased or dead"),
+        };
+    let delay = |text: &String| when::delay(text).map_err(|cause| anyhow!("retry: {cause}"));
+    let retry = line.retry.map(|Policy { max_attempts, delays, jitter }| {
+        let delays = delays.iter().map(delay).collect::<Result<Vec<Duration>>>()?;
+        anyhow::Ok(RetryPolicy {
+            max_attempts,
+            delays: delays.into_iter().map(wire_duration).collect(),
+            jitter,
+        })
+    });
+    Ok(Entry {
+        queue: line.queue,
+        id: match line.id {
+            Value::Null => None,
+            Value::String(id) => Some(id),
+            Value::Number(id) if !id.is_f64() => Some(id.to_string()),
+            _ => bail!("id must be a string, or a 64-bit whole number"),
+        },
+        due: match line.due_time {
+            Value::Null => None,
+            Value::String(text) => Some(text),
+            other => Some(other.to_string()),
+        },
+        delay: line.delay,
+        text: line.text,
+        data: line.data,
+        headers: line.headers.unwrap_or_default(),
+        expire_after: line.expire_after,
+        expires: time("expire_time", line.expire_time)?,
+        retry: retry.transpose()?,
+        origin: Origin {
+            create_time: time("create_time", line.create_time)?,
+            attempt: line.attempt.unwrap_or(0).saturating_sub(running),
+            last_error: line.last_error.unwrap_or_default(),
+            dead,
+        },
+    })
+}

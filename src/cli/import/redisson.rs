@@ -1,0 +1,134 @@
+//! `import redisson`.
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use jiff::Timestamp;
+
+use super::{
+    FromRedis,
+    ids::{self, Numbering},
+    intake::{Report, Survey},
+    units::Unit,
+    zset::{self, blame, has, moved},
+};
+use crate::{
+    Client,
+    domain::error::Quoted,
+    proto::ScheduleRequest,
+    store::{Scored, Source},
+};
+
+#[derive(Args)]
+pub struct Redisson {
+    #[command(flatten)]
+    from: FromRedis,
+
+    /// The name of the queue that was given to getDelayedQueue
+    #[arg(long, visible_alias = "key")]
+    name: String,
+
+    /// Take each id from the value, as `import zset` does, so that Cancel can name it
+    #[arg(long)]
+    id_from_value: bool,
+
+    /// Take each id from this field of a JSON value
+    #[arg(long, value_name = "FIELD")]
+    id_field: Option<String>,
+}
+
+impl Redisson {
+    pub async fn run(self, client: &Client) -> Result<Report> {
+        let (source, name) = (self.from.connect().await?, &self.name);
+        // Redisson leaves a name that has a hash tag of its own as it is.
+        let tagged = if name.contains('{') { name.clone() } else { format!("{{{name}}}") };
+        let (timeouts, order) = (
+            format!("redisson_delay_queue_timeout:{tagged}"),
+            format!("redisson_delay_queue:{tagged}"),
+        );
+        let exists = has(&source, &timeouts, "zset").await? | has(&source, name, "list").await?;
+        ensure!(
+            exists,
+            "there is no key {} or {}; check the name and the database number",
+            Quoted(&timeouts),
+            Quoted(name)
+        );
+        let convert = |entry: &Scored| {
+            let (random, value) =
+                unpack(&entry.member).context("it is not packed as Redisson packs them")?;
+            self.request(
+                value,
+                format!("redisson-{}", ids::hex(random)),
+                Unit::Milliseconds.instant(entry.score, None)?,
+            )
+        };
+
+        let (mut survey, now) = (Survey::default(), Timestamp::now());
+        self.each_due(&source, now, async |request| survey.check(request)).await?;
+        zset::check(&source, &timeouts, &convert, &mut survey).await?;
+        let mut intake = survey.into_intake(client, self.from.manner);
+        if self.from.manner.dry_run {
+            return Ok(intake.report);
+        }
+        let accepted =
+            self.each_due(&source, now, async |request| intake.add(request).await).await?;
+        intake.flush().await?;
+        // Equal items are told apart by counting, so none may go until all are accepted.
+        if self.from.remove {
+            intake.report.removed = Some(self.remove_due(&source, accepted).await?);
+        }
+        zset::copy(&source, &[&timeouts, &order], &convert, &mut intake, self.from.remove).await?;
+        Ok(intake.report)
+    }
+
+    fn request(&self, value: &[u8], own_id: String, due: Timestamp) -> Result<ScheduleRequest> {
+        let from_value = self.id_from_value || self.id_field.is_some();
+        let id = if from_value { ids::of_value(value, self.id_field.as_deref())? } else { own_id };
+        Ok(moved(&self.from.queue, id, due).with_data(value.to_vec()))
+    }
+
+    /// The items that Redisson has already moved to the list. Their due times are not recorded.
+    async fn each_due(
+        &self,
+        source: &Source,
+        now: Timestamp,
+        mut take: impl AsyncFnMut(ScheduleRequest) -> Result<()>,
+    ) -> Result<Numbering> {
+        let (mut numbering, mut start) = (Numbering::default(), 0);
+        while let page @ [_, ..] = source.list_page(&self.name, start).await?.as_slice() {
+            for value in page {
+                let id = format!("redisson-due-{}", numbering.next(value));
+                take(self.request(value, id, now).with_context(|| blame(value))?).await?;
+            }
+            start += page.len();
+        }
+        Ok(numbering)
+    }
+
+    async fn remove_due(&self, source: &Source, Numbering(mut accepted): Numbering) -> Result<u64> {
+        let (mut removed, mut start) = (0, 0);
+        while let page @ [_, ..] = source.list_page(&self.name, start).await?.as_slice() {
+            for value in page {
+                match accepted.get_mut(&ids::digest(value)) {
+                    Some(left @ 1..) => {
+                        *left -= 1;
+                        removed += u64::from(source.remove_listed(&self.name, value).await?);
+                    }
+                    _ => start += 1,
+                }
+            }
+        }
+        Ok(removed)
+    }
+}
+
+/// The random id and the value, from Lua's `Bc0Lc0` or the older `dLc0`.
+fn unpack(member: &[u8]) -> Option<(&[u8], &[u8])> {
+    let split = |start: usize, length: usize| {
+        let (random, rest) = member.get(start..)?.split_at_checked(length)?;
+        let (size, value) = rest.split_first_chunk()?;
+        (u64::from_le_bytes(*size) == value.len() as u64).then_some((random, value))
+    };
+    // The first byte of a double may look like a length, so the older form is tried first. Taken
+    // for it, the newer form would have the end of its random id in the size, which cannot fit.
+    split(0, 8).or_else(|| split(1, usize::from(*member.first()?)))
+}

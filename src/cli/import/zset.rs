@@ -1,0 +1,141 @@
+//! `import zset`.
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use jiff::{Timestamp, tz::TimeZone};
+
+use super::{
+    FromRedis, ids,
+    intake::{Intake, Report, Survey},
+    units::Unit,
+};
+use crate::{
+    Client,
+    cli::{due::wire_time, local_time},
+    domain::error::Quoted,
+    proto::{Origin, ScheduleRequest, schedule_request::Due},
+    store::{Place, Scored, Source},
+};
+
+#[derive(Args)]
+pub struct Zset {
+    #[command(flatten)]
+    from: FromRedis,
+
+    /// The sorted set
+    #[arg(long)]
+    key: String,
+
+    /// What the scores count [default: detected from their size]
+    #[arg(long)]
+    unit: Option<Unit>,
+
+    /// The time zone that .NET ticks were taken in, such as Asia/Shanghai or UTC
+    #[arg(long, value_parser = local_time::zone, allow_hyphen_values = true)]
+    zone: Option<TimeZone>,
+
+    /// Take the id from this field of a JSON member, such as order.id
+    #[arg(long, value_name = "FIELD")]
+    id_field: Option<String>,
+}
+
+impl Zset {
+    pub async fn run(self, client: &Client) -> Result<Report> {
+        let source = self.from.connect().await?;
+        let exists = has(&source, &self.key, "zset").await?;
+        ensure!(
+            exists,
+            "there is no key {}; check the name and the database number",
+            Quoted(&self.key)
+        );
+        let lowest = source.next_scored(&self.key, &mut Place::default()).await?.into_iter().next();
+        let unit = match (self.unit, lowest) {
+            (None, Some(lowest)) => {
+                Unit::detect(lowest.score).with_context(|| blame(&lowest.member))?
+            }
+            (given, _) => given.unwrap_or(Unit::Seconds),
+        };
+        ensure!(
+            self.zone.is_none() || unit == Unit::Ticks,
+            "the scores are {} since 1970, which --zone does not apply to",
+            unit.name()
+        );
+        let convert = |entry: &Scored| {
+            let id = ids::of_value(&entry.member, self.id_field.as_deref())?;
+            let request =
+                moved(&self.from.queue, id, unit.instant(entry.score, self.zone.as_ref())?);
+            Ok(match ids::as_text(&entry.member) {
+                Some(text) => request.with_text(text),
+                None => request.with_data(entry.member.clone()),
+            })
+        };
+        let mut survey = Survey::default();
+        check(&source, &self.key, &convert, &mut survey).await?;
+        let mut intake = survey.into_intake(client, self.from.manner);
+        intake.report.reading = unit.name().into();
+        if !self.from.manner.dry_run {
+            copy(&source, &[&self.key], &convert, &mut intake, self.from.remove).await?;
+        }
+        Ok(intake.report)
+    }
+}
+
+/// A message that keeps its due time even if that has passed.
+pub fn moved(queue: &str, id: String, due: Timestamp) -> ScheduleRequest {
+    let (due, origin) = (Some(Due::DueTime(wire_time(due))), Some(Origin::default()));
+    ScheduleRequest { queue: queue.into(), id, due, origin, ..ScheduleRequest::default() }
+}
+
+pub fn blame(member: &[u8]) -> String {
+    format!("nothing is imported, because of {}", Quoted(&String::from_utf8_lossy(member)))
+}
+
+pub async fn has(source: &Source, key: &str, kind: &str) -> Result<bool> {
+    match source.kind(key).await?.as_str() {
+        "none" => Ok(false),
+        found if found == kind => Ok(true),
+        found => bail!("key {} is a {found}, not a {kind}", Quoted(key)),
+    }
+}
+
+type Convert<'a> = &'a dyn Fn(&Scored) -> Result<ScheduleRequest>;
+
+pub async fn check(
+    source: &Source,
+    key: &str,
+    convert: Convert<'_>,
+    survey: &mut Survey,
+) -> Result<()> {
+    let mut place = Place::default();
+    while let page @ [_, ..] = source.next_scored(key, &mut place).await?.as_slice() {
+        for entry in page {
+            convert(entry)
+                .and_then(|request| survey.check(request))
+                .with_context(|| blame(&entry.member))?;
+        }
+    }
+    Ok(())
+}
+
+/// `keys` are the sorted set, and perhaps a list that has the same members.
+pub async fn copy(
+    source: &Source,
+    keys: &[&str],
+    convert: Convert<'_>,
+    intake: &mut Intake,
+    remove: bool,
+) -> Result<()> {
+    let mut place = Place::default();
+    while let page @ [_, ..] = source.next_scored(keys[0], &mut place).await?.as_slice() {
+        for entry in page {
+            intake
+                .add(convert(entry).context("an entry that came during the import is not valid")?)
+                .await?;
+        }
+        intake.flush().await?;
+        if remove {
+            *intake.report.removed.get_or_insert(0) += source.remove_scored(keys, page).await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,17 @@
+//! The `delayq.v1` API: its messages, and the generated clients.
+//!
+//! Later releases add fields, so build a message with `..Default::default()`.
+
+use std::time::Duration;
+
+#[allow(missing_docs, clippy::all)]
+mod generated {
+    tonic::include_proto!("delayq.v1");
+}
+
+pub use generated::*;
+
+pub(crate) fn wire_duration(duration: Duration) -> prost_types::Duration {
+    let seconds = i64::try_from(duration.as_secs()).unwrap_or(i64::MAX);
+    prost_types::Duration { seconds, nanos: duration.subsec_nanos() as i32 }
+}

@@ -1,0 +1,116 @@
+//! Somebody else's delay queue in Redis, read with commands that any version has.
+
+use redis::{Cmd, Value};
+
+use super::{
+    RedisTls, RedisUrl,
+    redis::{Lane, Redis, slot},
+    reply::{self, Fields},
+};
+use crate::domain::error::Result;
+
+const PAGE: usize = 500;
+
+/// KEYS: the sorted set, and perhaps a list with the same members. ARGV: pairs of member and score.
+/// A member whose score has changed is a newer timer, which has not been copied.
+const REMOVE: &str = "
+local removed = 0
+for i = 1, #ARGV, 2 do
+  if tonumber(redis.call('ZSCORE', KEYS[1], ARGV[i])) == tonumber(ARGV[i + 1]) then
+    removed = removed + redis.call('ZREM', KEYS[1], ARGV[i])
+    if KEYS[2] then redis.call('LREM', KEYS[2], 1, ARGV[i]) end
+  end
+end
+return removed";
+
+pub struct Source(Redis);
+
+/// Orders as Redis does.
+#[derive(Clone, Debug, PartialEq, PartialOrd)]
+pub struct Scored {
+    pub score: f64,
+    pub member: Vec<u8>,
+}
+
+/// How far a walk through a sorted set has got.
+#[derive(Default)]
+pub struct Place {
+    last: Option<Scored>,
+    rank: usize,
+}
+
+impl Source {
+    pub async fn connect(url: RedisUrl, tls: &RedisTls) -> anyhow::Result<Self> {
+        Ok(Self(Redis::connect(url, tls, 0).await?))
+    }
+
+    async fn send(&self, key: &str, command: &Cmd) -> Result<Value> {
+        let tag =
+            key.split_once('{').and_then(|(_, rest)| rest.split_once('}')).map(|(tag, _)| tag);
+        self.0
+            .send(slot(tag.filter(|tag| !tag.is_empty()).unwrap_or(key)), Lane::Survey, command, "")
+            .await
+    }
+
+    /// Such as `zset`, `list` or `none`.
+    pub async fn kind(&self, key: &str) -> Result<String> {
+        match self.send(key, redis::cmd("TYPE").arg(key)).await? {
+            Value::SimpleString(kind) => Ok(kind),
+            _ => Err(reply::unexpected()),
+        }
+    }
+
+    /// The next members in order, or none at the end. It misses none while others come and go.
+    pub async fn next_scored(&self, key: &str, place: &mut Place) -> Result<Vec<Scored>> {
+        let mut back = 1;
+        loop {
+            let start = place.rank.saturating_sub(back);
+            let range = redis::cmd("ZRANGE")
+                .arg(key)
+                .arg(start)
+                .arg(start + PAGE)
+                .arg("WITHSCORES")
+                .to_owned();
+            let mut page = Fields::of(self.send(key, &range).await?)?.each(|pairs| {
+                Ok(Scored {
+                    member: pairs.vec()?,
+                    score: pairs.text()?.parse().map_err(|_| reply::unexpected())?,
+                })
+            })?;
+            let is_new = |entry: &Scored| place.last.as_ref().is_none_or(|last| entry > last);
+            // Removals shift the ranks down, so a page counts only if it overlaps what was read.
+            if start > 0 && page.first().is_none_or(is_new) {
+                back = (2 * back).max(PAGE);
+                continue;
+            }
+            let length = page.len();
+            page.retain(is_new);
+            (place.rank, back) = (start + length, 1);
+            if !page.is_empty() || length <= PAGE {
+                place.last = page.last().cloned().or(place.last.take());
+                return Ok(page);
+            }
+        }
+    }
+
+    /// Returns how many were still as they were read, and are now gone.
+    pub async fn remove_scored(&self, keys: &[&str], entries: &[Scored]) -> Result<u64> {
+        let mut command = redis::cmd("EVAL");
+        command.arg(REMOVE).arg(keys.len()).arg(keys);
+        for entry in entries {
+            command.arg(&entry.member).arg(format!("{:e}", entry.score));
+        }
+        reply::number(&self.send(keys[0], &command).await?)
+    }
+
+    pub async fn list_page(&self, key: &str, start: usize) -> Result<Vec<Vec<u8>>> {
+        let range = redis::cmd("LRANGE").arg(key).arg(start).arg(start + PAGE - 1).to_owned();
+        Fields::of(self.send(key, &range).await?)?.each(Fields::vec)
+    }
+
+    /// Removes the first item that equals `value`, and says whether there was one.
+    pub async fn remove_listed(&self, key: &str, value: &[u8]) -> Result<bool> {
+        Ok(reply::number(&self.send(key, redis::cmd("LREM").arg(key).arg(1).arg(value)).await?)?
+            == 1)
+    }
+}

@@ -1,0 +1,12 @@
+//! Turns the API's messages into domain values, checking them on the way, and back.
+
+pub mod admin;
+pub mod requests;
+pub mod responses;
+pub mod schedules;
+pub mod settings;
+pub mod status;
+pub mod values;
+
+/// The compiled `.proto` files, comments included.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

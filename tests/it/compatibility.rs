@@ -1,0 +1,165 @@
+//! What a release stored opens, whole, in every later one.
+//!
+//! A fixture is never written again. For a new format, add another: `WRITE_FIXTURE=PATH` makes the
+//! second test save what it stored.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde_json::{Map, Value, json};
+
+use crate::support::*;
+
+const FIXTURES: [&str; 1] = [include_str!("../fixtures/format-1.json")];
+
+/// A sandbox at the start of 2100, where a fixture's leases are always still running.
+async fn in_2100() -> (Server, Api, redis::Connection) {
+    let (server, api) = sandbox().await;
+    let now = api.advance(NOW).await;
+    api.advance((UNIX_EPOCH + Duration::from_secs(4_102_444_800)).duration_since(now).unwrap())
+        .await;
+    let folder =
+        server.folder.as_ref().unwrap().path().read_dir().unwrap().next().unwrap().unwrap().path();
+    let url = format!("redis+unix://{}/redis.sock", folder.display());
+    (server, api, redis::Client::open(url).unwrap().get_connection().unwrap())
+}
+
+fn settings() -> QueueSettings {
+    QueueSettings {
+        paused: Some(false),
+        retry: Some(RetryPolicy {
+            max_attempts: 9,
+            jitter: Some(0.0),
+            ..ladder(&[2 * HOUR]).unwrap()
+        }),
+        capacity: Some(300),
+        keep_done: span(48 * HOUR),
+        keep_dead: span(72 * HOUR),
+        partitions: 3,
+        rate_limit: Some(RateLimit { count: 100_000, per: span(SECOND) }),
+        copy_to: Vec::new(),
+    }
+}
+
+/// Returns the receipts of `leased` and `extended`.
+async fn store_everything(api: &Api) -> Vec<String> {
+    api.create(settings()).await;
+    let take = async |id| {
+        api.send(api.request(id, NOW).with_text(id)).await;
+        [api.take(3 * HOUR).await]
+    };
+    api.ack(&take("done").await).await;
+    api.nack(&take("dead").await, NackAction::Dead, None).await;
+    api.nack(&take("retried").await, NackAction::Retry, None).await;
+    let (leased, extended) = (take("leased").await, take("extended").await);
+    api.extend(&extended, 12 * HOUR).await;
+    take("lapsing").await;
+    api.schedule("cancelled", HOUR).await;
+    api.cancel("cancelled").await;
+    let (headers, retry) = ([("k".into(), "v".into())].into(), ladder(&[HOUR]));
+    api.send(ScheduleRequest {
+        headers,
+        retry,
+        ..api.request("large", 4 * HOUR).with_data(vec![0xfe; 2_000])
+    })
+    .await;
+    api.send(ScheduleRequest { expire_after: span(HOUR), ..api.request("expiring", HOUR) }).await;
+    let (rule, body) =
+        (recurring::Rule::Cron("0 14 * * *".into()), recurring::Body::Text("report".into()));
+    api.put(Recurring {
+        rule: Some(rule),
+        time_zone: "Asia/Tokyo".into(),
+        body: Some(body),
+        ..api.every("daily", HOUR)
+    })
+    .await;
+    api.on("source")
+        .create(QueueSettings { copy_to: vec!["target".into()], ..Default::default() })
+        .await;
+    api.on("source").schedule("copied", HOUR).await;
+    [receipts(&leased), receipts(&extended)].concat()
+}
+
+async fn open(fixture: &Value) {
+    let (_server, api, mut redis) = in_2100().await;
+    for (key, dump) in fixture["keys"].as_object().unwrap() {
+        let dump = STANDARD.decode(dump.as_str().unwrap()).unwrap();
+        redis::cmd("RESTORE").arg(key).arg(0).arg(dump).exec(&mut redis).unwrap();
+    }
+    let queue = api.queue().await;
+    assert_eq!(
+        (queue.settings, queue.stats.unwrap().totals.unwrap().scheduled),
+        (Some(settings()), 9)
+    );
+    for (id, state) in [
+        ("done", State::Done),
+        ("cancelled", State::Cancelled),
+        ("dead", State::Dead),
+        ("leased", State::Leased),
+        ("extended", State::Leased),
+        ("retried", State::Scheduled),
+        ("expiring", State::Scheduled),
+    ] {
+        assert_eq!(api.state(id).await, Some(state), "{id}");
+    }
+    let ack = async |index: usize| {
+        let request = AckRequest {
+            queue: "q".into(),
+            receipts: vec![fixture["receipts"][index].as_str().unwrap().into()],
+        };
+        assert_eq!(api.rpc().ack(request).await.unwrap().into_inner().stale_receipts, NONE);
+    };
+    ack(0).await;
+
+    api.advance(6 * HOUR).await;
+    assert_eq!(
+        (api.state("expiring").await, api.state("extended").await),
+        (None, Some(State::Leased))
+    );
+    ack(1).await;
+    api.admin()
+        .redrive(RedriveRequest { queue: "q".into(), all: true, ..Default::default() })
+        .await
+        .unwrap();
+    let mut due: Vec<_> =
+        api.drain(5).await.into_iter().filter_map(|delivery| delivery.message).collect();
+    due.sort_by(|a, b| a.id.cmp(&b.id));
+    let seen: Vec<_> = due
+        .iter()
+        .map(|it| (it.id.as_str(), it.bytes(), it.attempt, it.last_error.as_str()))
+        .collect();
+    let expected: [(_, &[u8], _, _); 5] = [
+        ("daily@2100-01-01T05:00:00Z", b"report", 1, ""),
+        ("dead", b"dead", 1, "it failed"),
+        ("lapsing", b"lapsing", 2, "the lease ran out"),
+        ("large", &[0xfe; 2_000], 1, ""),
+        ("retried", b"retried", 2, "it failed"),
+    ];
+    assert_eq!(seen, expected);
+    assert!(due[3].headers["k"] == "v" && due[3].retry.as_ref().unwrap().max_attempts == 2);
+    assert_eq!(ids(&[api.on("target").take(HOUR).await]), ["copied"]);
+}
+
+#[tokio::test]
+async fn every_released_format_opens() {
+    for fixture in FIXTURES {
+        open(&serde_json::from_str(fixture).unwrap()).await;
+    }
+}
+
+#[tokio::test]
+async fn what_is_stored_today_opens_in_another_redis() {
+    let (_server, api, mut redis) = in_2100().await;
+    let receipts = store_everything(&api).await;
+    let mut names: Vec<String> = words("KEYS *").query(&mut redis).unwrap();
+    names.sort();
+    let mut dump = |name: &String| {
+        STANDARD.encode(redis::cmd("DUMP").arg(name).query::<Vec<u8>>(&mut redis).unwrap())
+    };
+    let keys: Map<_, _> = names.iter().map(|name| (name.clone(), dump(name).into())).collect();
+    let fixture = json!({ "receipts": receipts, "keys": keys });
+    open(&fixture).await;
+    if let Some(path) = std::env::var_os("WRITE_FIXTURE") {
+        std::fs::write(path, format!("{fixture:#}\n")).unwrap();
+    }
+}

@@ -1,0 +1,100 @@
+//! The Rust client's worker.
+
+use std::sync::Arc;
+
+use delayq::{Client, Failure};
+use tokio::sync::{Semaphore, mpsc};
+use tokio_util::sync::CancellationToken;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn each_result_and_each_panic_becomes_its_answer() {
+    let w = World::start().await;
+    w.create(QueueSettings { retry: ladder(&[HOUR]), ..Default::default() }).await;
+    let names = ["done", "error", "later", "dead", "panic", "early panic"];
+    w.send_all(names.map(|id| w.request(id, NOW))).await;
+    let handler = |message: Message| {
+        assert!(message.id != "early panic", "too soon");
+        async move {
+            match message.id.as_str() {
+                "done" => Ok(()),
+                "error" => Ok("x".parse::<u8>().map(drop)?),
+                "later" => Err(Failure::postpone(HOUR)),
+                "dead" => Err(Failure::dead("hopeless")),
+                _ => panic!("boom"),
+            }
+        }
+    };
+    soon(w.client.worker("q").limit(6).run(handler, std::future::pending())).await.unwrap();
+
+    assert_eq!(w.get("done").await, None);
+    for (id, state, attempt, error) in [
+        ("error", State::Scheduled, 1, "invalid digit"),
+        ("later", State::Scheduled, 0, ""),
+        ("dead", State::Dead, 1, "hopeless"),
+        ("panic", State::Scheduled, 1, "boom"),
+        ("early panic", State::Scheduled, 1, "too soon"),
+    ] {
+        let message = w.get(id).await.unwrap();
+        assert_eq!((message.state(), message.attempt), (state, attempt), "{id}");
+        assert_contains(&message.last_error, error);
+    }
+    let refused = w.client.worker("not a name").run(handler, std::future::pending()).await;
+    assert_eq!(refused.unwrap_err().code(), Code::InvalidArgument);
+}
+
+#[tokio::test]
+async fn it_keeps_to_its_concurrency_extends_leases_and_drains_on_shutdown() {
+    let w = World::start().await;
+    w.fill(120, NOW).await;
+    let (gate, stop) = (Arc::new(Semaphore::new(0)), CancellationToken::new());
+    let handler = |_| {
+        let gate = gate.clone();
+        async move { Ok(gate.acquire().await.map(drop)?) }
+    };
+    let worker = w.client.worker("q").concurrency(100).lease(2 * SECOND);
+    let (ended, ()) = tokio::join!(worker.run(handler, stop.cancelled()), async {
+        until("it is full", async || w.stats().await.leased == 100).await;
+        stop.cancel();
+        w.let_pass(3 * SECOND).await;
+        gate.add_permits(100);
+    });
+    ended.unwrap();
+    let stats = w.stats().await;
+    assert_eq!(
+        (stats.scheduled, stats.totals.unwrap().acknowledged, stats.totals.unwrap().lapsed),
+        (20, 100, 0)
+    );
+    let acks =
+        w.server.metric(r#"delayq_rpc_duration_seconds_count{method="Ack",code="OK"}"#).await;
+    assert!(acks < Some(50.0), "{acks:?}");
+}
+
+#[tokio::test]
+async fn it_comes_back_after_a_restart_and_after_silence() {
+    let redis = Redis::start(&[]).await;
+    let address = format!("127.0.0.1:{}", free_port());
+    let mut server = Server::on(&redis.url(), &["--listen", &address]).await;
+    let proxy = Proxy::to(Target::Tcp(address.clone())).await;
+    let (sender, mut handled) = mpsc::unbounded_channel();
+    let handler =
+        |message: Message| std::future::ready(sender.send(message.id).map_err(Failure::retry));
+    let events = async {
+        for id in ["at first", "after a restart", "after silence"] {
+            match id {
+                "after a restart" => {
+                    server.process.kill();
+                    server = Server::on(&redis.url(), &["--listen", &address]).await;
+                }
+                "after silence" => proxy.silence(false),
+                _ => {}
+            }
+            server.api().schedule(id, NOW).await;
+            assert_eq!(soon(handled.recv()).await.unwrap(), id);
+            server.api().until_state(id, None).await;
+        }
+    };
+    let worker = Client::new(&proxy.address).unwrap().worker("q").lease(2 * SECOND);
+    worker.run(handler, events).await.unwrap();
+}
