@@ -36,7 +36,8 @@ def throughput(port: int, figures: Figures) -> None:
     figures.numbers["batch"] = MESSAGES / (time.perf_counter() - started)
 
     time.sleep(1.1)
-    started, deleted, deletes = time.perf_counter(), 0, []
+    deletes: list[bytes] = []
+    started, deleted = time.perf_counter(), 0
     for _ in range(MESSAGES // WINDOW):
         replies = exchange(connection, b"".join(deletes) + b"reserve\r\n" * WINDOW, len(deletes) + 2 * WINDOW)
         deleted += replies.count(b"DELETED")

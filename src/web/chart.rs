@@ -74,7 +74,13 @@ impl Chart {
         });
         Self::new(
             columns.collect(),
-            |top| format!("{top:.1}/s"),
+            |top| {
+                if top < 100.0 {
+                    format!("{top:.1}/s")
+                } else {
+                    format!("{}/s", text::count(top as u64))
+                }
+            },
             recent_axis(),
             "No traffic in the last 10 minutes.",
         )

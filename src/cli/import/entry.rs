@@ -26,6 +26,9 @@ use crate::{
     wire::values::unix_nanos,
 };
 
+/// The years 2000 to 2100, in days since 1900.
+const SPREADSHEET_DAYS: std::ops::Range<f64> = 36_526.0..73_051.0;
+
 #[derive(Default)]
 pub struct Entry {
     pub queue: Option<String>,
@@ -178,6 +181,10 @@ impl Reading {
     fn due(&self, text: &str) -> Result<Due> {
         ensure!(!is_rounded(text), "a spreadsheet has rounded the due time {}", Quoted(text));
         if let Ok(number) = text.parse::<f64>() {
+            ensure!(
+                !SPREADSHEET_DAYS.contains(&number),
+                "the due time {text} may be a spreadsheet's number for a date; format the column as a date, or give a delay its unit"
+            );
             let unit = Unit::detect(number).context("write a date, or a delay with its unit")?;
             return Ok(Due::DueTime(wire_time(unit.instant(number, self.zone.as_ref())?)));
         } else if let Ok(delay) = when::delay(text) {
