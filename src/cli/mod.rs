@@ -25,7 +25,7 @@ use std::{
 };
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind};
 use tokio::{
     runtime,
     signal::unix::{SignalKind, signal},
@@ -124,7 +124,16 @@ impl Call {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let Cli { remote, command } = Cli::parse();
+    let matches = Cli::command().get_matches();
+    let Cli { remote, command } =
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    if let (Command::Serve(_), Some(flag)) = (&command, Remote::typed_flag(&matches)) {
+        let why = format!(
+            "--{flag} is for the commands that call a server; serve has --listen, --tokens, \
+             --tls-cert, --tls-client-ca and --log-format"
+        );
+        Cli::command().error(ErrorKind::ArgumentConflict, why).exit();
+    }
     let result = match command {
         Command::Serve(config) => {
             server::logging::init(config.log_format);

@@ -64,7 +64,13 @@ impl Command {
                     client.admin().create_queue(CreateQueueRequest { queue, settings }).await?;
                 created.into_inner().queue.unwrap_or_default()
             }
-            Self::Update { queue, settings } => update(client, queue, settings.given()).await?,
+            Self::Update { queue, settings } => {
+                let (mut settings, paths) = settings.given();
+                if let Some(retry) = settings.retry.as_mut().filter(|it| it.delays.is_empty()) {
+                    keep_ladder(client, &queue, retry).await?;
+                }
+                update(client, queue, (settings, paths)).await?
+            }
             Self::Pause { queue } => {
                 update(client, queue, (pause(true), vec!["paused".into()])).await?
             }
@@ -84,6 +90,17 @@ async fn get(client: &Client, queue: String) -> Result<Queue> {
         .into_inner()
         .queue
         .unwrap_or_default())
+}
+
+/// An update replaces the whole policy, so what the flags leave open is taken from the present one.
+async fn keep_ladder(client: &Client, queue: &str, retry: &mut RetryPolicy) -> Result<()> {
+    let settings = get(client, queue.into()).await?.settings;
+    let present = settings.and_then(|settings| settings.retry).unwrap_or_default();
+    if retry.max_attempts == 0 {
+        retry.max_attempts = present.max_attempts;
+    }
+    (retry.delays, retry.jitter) = (present.delays, retry.jitter.or(present.jitter));
+    Ok(())
 }
 
 async fn update(

@@ -3,7 +3,7 @@
 use std::{error::Error, path::PathBuf};
 
 use anyhow::Result;
-use clap::Args;
+use clap::{ArgMatches, Args, Command, parser::ValueSource};
 use tonic::Status;
 
 use super::output::Output;
@@ -56,6 +56,15 @@ pub struct Remote {
 }
 
 impl Remote {
+    /// One of these flags, if the command line has any.
+    pub fn typed_flag(matches: &ArgMatches) -> Option<String> {
+        let flags = Self::augment_args(Command::new(""));
+        let typed = flags.get_arguments().find(|flag| {
+            matches.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine)
+        });
+        typed?.get_long().map(String::from)
+    }
+
     pub fn client(&self) -> Result<Client> {
         let certificates = |path| {
             let bytes = pem::read(path)?;

@@ -79,6 +79,7 @@ pub fn message_json(message: &Message) -> Value {
         "due_time": rfc3339(message.due_time),
         "create_time": rfc3339(message.create_time),
         "attempt": message.attempt,
+        "seen": message.seen,
         "last_error": message.last_error,
         "headers": message.headers,
     });

@@ -115,6 +115,8 @@ async fn execute(command: &str, message: &Message) -> Result<(), String> {
         .env("DELAYQ_MESSAGE_ID", message.id.replace('\0', "\u{fffd}"))
         .env("DELAYQ_MESSAGE_ATTEMPT", message.attempt.to_string())
         .stdin(Stdio::piped())
+        // Ctrl-C reaches the terminal's whole group, and must let a running command finish.
+        .process_group(0)
         .spawn()
         .map_err(|error| format!("cannot run the command: {error}"))?;
     let input = child.stdin.take();

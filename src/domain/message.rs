@@ -102,6 +102,8 @@ pub struct Message {
     pub last_error: String,
     pub retry: Option<RetryPolicy>,
     pub expires: Option<Time>,
+    /// By a subscriber, perhaps.
+    pub seen: bool,
 }
 
 impl Message {
@@ -129,6 +131,8 @@ pub enum OnConflict {
     Replace,
     Earliest,
     Fail,
+    /// Replaces all but a message that was created later. Only copies use it.
+    Newest,
 }
 
 /// A message on its way in.
@@ -152,6 +156,7 @@ pub struct Origin {
     pub attempts: u32,
     pub last_error: String,
     pub dead: bool,
+    pub seen: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -52,6 +52,11 @@ pub fn delay(text: &str) -> Result<Duration, String> {
              {DELAY_EXAMPLES}"
         ));
     }
+    if text.as_bytes().windows(3).any(|it| matches!(it, [b'0'..=b'9', b',', b'0'..=b'9'])) {
+        return Err(format!(
+            "{quoted} has a comma, which could mark thousands or a fraction; write 3600s or 1.5h"
+        ));
+    }
     let unreadable = || format!("{quoted} is not a delay {DELAY_EXAMPLES}");
     if text.len() > LONGEST {
         return Err(unreadable());
@@ -162,6 +167,7 @@ mod tests {
             ("1 month", "vary in length"),
             ("40000d", "100 years"),
             ("1970-01-21T00:00:00Z", "year 2000"),
+            ("3,600s", "thousands"),
             ("soon", "not a delay"),
         ] {
             let error = parse(text).unwrap_err().to_string();

@@ -31,6 +31,14 @@ pub struct Audience {
 }
 
 #[derive(Default)]
+pub struct Settled {
+    /// Batches whose stream has left.
+    pub orphans: Vec<Batch>,
+    /// Batches whose stream stopped asking during the claim, as when another partition served it.
+    pub unasked: Vec<Token>,
+}
+
+#[derive(Default)]
 struct Seats {
     by_stream: HashMap<u32, Seat>,
     /// The rank and stream of every seat with room.
@@ -138,26 +146,37 @@ impl Audience {
         }
     }
 
-    /// Frees the room of `offers` and seats `batches`. Returns those whose stream has left.
-    pub fn settle(&self, offers: &[Offer], batches: Vec<Batch>) -> Vec<Batch> {
+    /// Frees the room of `offers` and seats `batches`.
+    pub fn settle(&self, offers: &[Offer], batches: Vec<Batch>) -> Settled {
         self.change(|seats| {
             for offer in offers {
                 seats.update(offer.token.stream, |seat| seat.withdraw(offer));
             }
-            let mut orphans = Vec::new();
+            let mut settled = Settled::default();
             for batch in batches {
                 let (stream, rank) = (batch.token.stream, seats.next_rank());
-                if seats.by_stream.contains_key(&stream) {
-                    seats.update(stream, |seat| {
-                        seat.rank = rank;
-                        seat.receive(batch);
-                    });
-                } else {
-                    orphans.push(batch);
+                if !seats.by_stream.contains_key(&stream) {
+                    settled.orphans.push(batch);
+                    continue;
                 }
+                seats.update(stream, |seat| {
+                    settled.unasked.extend(seat.asking.is_none().then_some(batch.token));
+                    seat.rank = rank;
+                    seat.receive(batch);
+                });
             }
-            orphans
+            settled
         })
+    }
+
+    /// Takes back those of the batches that their streams have not taken.
+    pub fn recall(&self, tokens: &[Token]) -> Vec<Batch> {
+        let mut seats = self.seats.lock();
+        let recall = |token: &Token| {
+            let outbox = &mut seats.by_stream.get_mut(&token.stream)?.outbox;
+            outbox.remove(outbox.iter().position(|batch| batch.token == *token)?)
+        };
+        tokens.iter().filter_map(recall).collect()
     }
 
     pub fn note(&self, notice: Notice) {

@@ -152,15 +152,15 @@ impl Engine {
 
     async fn realign(&self, part: &Part, sealed: bool) -> Result<()> {
         let name = &part.partition.label.queue;
-        let mut definition = match self.look_up(name, Missing::Refuse).await {
+        let definition = match self.look_up(name, Missing::Refuse).await {
             Ok((queue, definition)) if queue.generation == part.partition.generation => definition,
             Ok(_) | Err(Error::NotFound(_)) => return Ok(()),
             Err(error) => return Err(error),
         };
-        // A new revision lifts the seal, and makes the deletion that set it start again.
+        // A new revision lifts the seals, and makes the deletion that set them start again.
         if sealed {
             let Some(revised) = self.store.revise(name, &definition).await? else { return Ok(()) };
-            definition = revised;
+            return self.spread(name, &revised).await;
         }
         unless_gone(self.store.configure(&part.partition, &definition).await).map(drop)
     }

@@ -18,10 +18,10 @@ use crate::{
     domain::{
         error::{Error, Result},
         limits::{self, MIB},
-        message::{Delivery, Message, Nack, NackAction, NewMessage, OnConflict, Terms},
+        message::{Delivery, Nack, NackAction, NewMessage, OnConflict, Origin, Terms},
         names::QueueName,
         receipt::{QueueMark, Receipt},
-        time::Due,
+        time::{Due, Time, micros},
     },
     store::Label,
 };
@@ -147,7 +147,7 @@ impl Copier {
             }
             *next_try = Instant::now() + DEADLINE;
         }
-        let copies = Arc::new(owed.map(|delivery| copy_of(&delivery.message)).collect());
+        let copies = Arc::new(owed.map(copy_of).collect());
         let results = self.engine.schedule(target, &copies).await;
         let mut unreachable = self.unreachable.lock();
         match results.first() {
@@ -167,15 +167,18 @@ impl Copier {
     }
 }
 
-fn copy_of(message: &Message) -> NewMessage {
+/// A copy is created at its claim. Two versions of one id may be under way at once, and this lets
+/// the target tell which is the newer, whichever arrives first.
+fn copy_of(Delivery { message, lease_end, .. }: &Delivery) -> NewMessage {
+    let claimed = Time(lease_end.0 - micros(LEASE));
     NewMessage {
         id: message.id.clone(),
         payload: message.payload.clone(),
         due: Due::Since(message.due),
-        on_conflict: OnConflict::Replace,
+        on_conflict: OnConflict::Newest,
         retry: message.retry.clone(),
         expire_after: message.expires.map(|expires| expires - message.due),
         jitter: Duration::ZERO,
-        origin: None,
+        origin: Some(Box::new(Origin { created: Some(claimed), ..Origin::default() })),
     }
 }

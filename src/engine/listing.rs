@@ -15,7 +15,7 @@ use crate::{
         names::QueueName,
         selection::{Cursor, Filter, Position},
     },
-    store::{Listed, Walk},
+    store::{Found, Listed, Walk},
 };
 
 /// The most script calls for one page, which bounds the work of a filter that matches little.
@@ -48,7 +48,10 @@ impl Engine {
                     self.store.list(&part.partition, walk, most, MIB / partitions).await
                 };
                 let Listed { found, reached } = merge(self.on_every_partition(name, call).await?);
-                for (position, message) in found {
+                for Found { position, mut message, bare } in found {
+                    if bare && messages.len() < size && !self.complete(name, &mut message).await? {
+                        continue;
+                    }
                     bytes += message.size();
                     if messages.len() == size || bytes > PAGE_BYTES {
                         return Ok(Page { messages, next: Some(cursor) });
@@ -66,13 +69,23 @@ impl Engine {
         })
         .await
     }
+
+    /// Reads a large payload only once its message is on the page, or every partition would send
+    /// one each round. False if the message has gone meanwhile.
+    async fn complete(&self, name: &QueueName, message: &mut Message) -> Result<bool> {
+        let id = &message.id;
+        let call = |part: Arc<Part>| async move { self.store.get(&part.partition, id).await };
+        let read = self.on_partition(name, Missing::Refuse, |count| id.partition(count), call);
+        let same = read.await?.filter(|now| now.created == message.created);
+        Ok(same.map(|same| message.payload = same.payload).is_some())
+    }
 }
 
 /// The order is known only as far as the partition that got least far.
 fn merge(partitions: Vec<Listed>) -> Listed {
     let reached: Option<Position> = partitions.iter().filter_map(|one| one.reached.clone()).min();
     let mut found: Vec<_> = partitions.into_iter().flat_map(|one| one.found).collect();
-    found.retain(|(position, _)| reached.as_ref().is_none_or(|reached| position <= reached));
-    found.sort_by(|a, b| a.0.cmp(&b.0));
+    found.retain(|one| reached.as_ref().is_none_or(|reached| one.position <= *reached));
+    found.sort_by(|a, b| a.position.cmp(&b.position));
     Listed { found, reached }
 }

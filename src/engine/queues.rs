@@ -101,6 +101,10 @@ impl Engine {
         self.spread(name, definition).await?;
         for part in &self.remember(name, definition).parts {
             if unless_gone(self.store.seal(&part.partition).await)? == Some(false) {
+                // A new revision lifts the seals that are set so far.
+                if let Some(revised) = self.store.revise(name, definition).await? {
+                    self.spread(name, &revised).await?;
+                }
                 let why =
                     format!("queue {name} holds messages or schedules; force deletes them too");
                 return Err(Error::FailedPrecondition(why));

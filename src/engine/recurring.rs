@@ -23,6 +23,9 @@ use crate::{
     store::{Plan, Reply, SLICE, StoreError, Stored},
 };
 
+/// Below this, a response has room for one more schedule of the largest size.
+const PAGE_BYTES: usize = 5 * MIB / 2;
+
 impl Engine {
     pub async fn put_recurring(&self, queue: &QueueName, new: &Recurring) -> Result<Recurring> {
         // Nothing is created for a definition that could never work.
@@ -81,22 +84,38 @@ impl Engine {
         let mut found: Vec<_> = partitions.into_iter().flat_map(|one| one.found).collect();
         found.retain(|(one, _)| horizon.as_ref().is_none_or(|horizon| one.name <= *horizon));
         found.sort_by(|a, b| a.0.name.cmp(&b.0.name));
-        let mut size = 0;
-        let fits = |(_, payload): &&(Stored, Payload)| {
-            size += payload.size() + 2 * KIB;
-            size < 3 * MIB
+        let (mut page, mut size, mut last) = (Vec::new(), 0, None);
+        for (stored, payload) in found {
+            if page.len() == most || size > PAGE_BYTES {
+                return Ok((page, last));
+            }
+            last = Some(stored.name.clone());
+            let Ok(name) = RecurringName::new("name", stored.name.clone()) else { continue };
+            let whole = match payload {
+                None => self.read_recurring(queue, &name).await?,
+                payload => Some((stored, payload)),
+            };
+            if let Some((stored, Some(payload))) = whole
+                && let (next, Some(timing)) = (stored.next(), stored.timing)
+            {
+                size += payload.size() + 2 * KIB;
+                page.push(Recurring { name, timing, payload, next });
+            }
+        }
+        Ok((page, horizon))
+    }
+
+    async fn read_recurring(
+        &self,
+        queue: &QueueName,
+        name: &RecurringName,
+    ) -> Result<Option<(Stored, Option<Payload>)>> {
+        let only = (Included(name.as_str()), Included(name.as_str()));
+        let call = |part: Arc<Part>| async move {
+            self.store.list_recurring(&part.partition, only, 1, 2 * MIB).await
         };
-        let count = found.iter().take(most).take_while(fits).count();
-        let next = if count < found.len() {
-            found[..count].last().map(|(last, _)| last.name.clone())
-        } else {
-            horizon
-        };
-        let readable = |(stored, payload): (Stored, Payload)| {
-            let (next, name) = (stored.next(), RecurringName::new("name", stored.name).ok()?);
-            Some(Recurring { name, timing: stored.timing?, payload, next })
-        };
-        Ok((found.into_iter().take(count).filter_map(readable).collect(), next))
+        let read = self.on_partition(queue, Missing::Refuse, |count| name.partition(count), call);
+        Ok(read.await?.found.pop())
     }
 
     /// Runs a slice of the ticks that have come, and says whether the queue is full.

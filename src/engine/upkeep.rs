@@ -24,7 +24,7 @@ use crate::{
         error::{Error, Result},
         names::QueueName,
     },
-    store::{Label, Reply},
+    store::{Label, Reply, StoreError},
 };
 
 /// Hints keep the agenda true. A sweep over the registry makes up for any that were missed.
@@ -119,8 +119,16 @@ impl Engine {
             if chores.copies {
                 self.ensure_copier(&label.queue);
             }
-            let full = !chores.due.is_empty() && self.tick(&part, &chores.due, now).await?;
-            let wait = if full { RETRY_PAUSE } else { chores.next - now };
+            let full = !chores.due.is_empty()
+                && match self.tick(&part, &chores.due, now).await {
+                    Err(StoreError::Failed(Error::Exhausted(_))) => true,
+                    other => other?,
+                };
+            // Ticks that wait for room must not slow the chores that make it.
+            let wait = match full {
+                true => RETRY_PAUSE.min(chores.next_but_ticks - now),
+                false => chores.next - now,
+            };
             Ok(Reply { now, notices: Vec::new(), value: wait })
         };
         self.on_partition(&label.queue, Missing::Refuse, |count| label.index % count, call).await

@@ -9,16 +9,22 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Engine,
     alarm::Alarm,
+    audience::Settled,
     catalog::{Missing, Part, Queue},
     dispatcher::Venue,
     fan_out,
     post::{Post, Step},
 };
-use crate::{domain::error::Error, store::StoreError};
+use crate::{
+    domain::{error::Error, receipt::Token},
+    store::StoreError,
+};
 
 /// The `link` asks for a look whenever a hint may have been lost, so this is only a backstop.
 const LOOK_EVERY: Duration = Duration::from_secs(60);
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
+/// The longest that claimed messages wait for their stream's transport.
+const HANDOVER: Duration = Duration::from_millis(250);
 
 /// Keeps a watcher on each partition until the venue closes or the queue is deleted.
 pub async fn run(engine: Arc<Engine>, venue: Arc<Venue>, mut queue: Arc<Queue>) {
@@ -138,8 +144,23 @@ impl Watcher {
             }
             Err(error) => (Vec::new(), Err(error)),
         };
-        self.engine.give_back(audience.settle(&offers, batches));
+        let Settled { orphans, unasked } = audience.settle(&offers, batches);
+        self.engine.give_back(orphans);
+        if let Some(lease) = offers.iter().map(|offer| offer.lease).min() {
+            self.recall_later(unasked, HANDOVER.min(lease / 2));
+        }
         Some(result)
+    }
+
+    /// A stream that has stopped reading must not cost attempts of messages that it never got.
+    fn recall_later(&self, tokens: Vec<Token>, patience: Duration) {
+        if !tokens.is_empty() {
+            let (engine, venue) = (self.engine.clone(), self.venue.clone());
+            tokio::spawn(async move {
+                tokio::time::sleep(patience).await;
+                engine.give_back(venue.audience.recall(&tokens));
+            });
+        }
     }
 
     async fn set_up(&self) -> Result<(), StoreError> {

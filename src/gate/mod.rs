@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use tokio::sync::watch;
 
 pub use self::{
-    accept::{Peer, Port},
+    accept::{GREETING_TIMEOUT, Peer, Port},
     tls::{Protocol, TlsFiles},
 };
 use self::{tls::Tls, tokens::Tokens};

@@ -1,18 +1,20 @@
 //! Speaks HTTP/2 on each connection, and closes it gracefully.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{io::Cursor, pin::pin, sync::Arc, time::Duration};
 
 use hyper::{server::conn::http2, service::service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use tokio::{io::AsyncReadExt, time::timeout};
 
 use super::Router;
 use crate::{
     domain::limits::MIB,
-    gate::{Peer, Port},
+    gate::{GREETING_TIMEOUT, Peer, Port},
 };
 
 /// A silent peer is pinged after this long, and dropped when as long again passes with no answer.
 const KEEPALIVE: Duration = Duration::from_secs(10);
+const PREFACE_BYTES: usize = 24;
 const STREAMS_PER_CONNECTION: u32 = 20_000;
 
 /// Returns once the port is closing and every connection has finished its calls.
@@ -22,6 +24,12 @@ pub async fn serve(port: Port, router: Router) {
 }
 
 async fn talk(peer: Peer, router: Arc<Router>) -> hyper::Result<()> {
+    // Pings start only after the client's preface, so that needs a deadline of its own.
+    let ((mut input, output), mut preface) = (tokio::io::split(peer.socket), [0; PREFACE_BYTES]);
+    let greeting = timeout(GREETING_TIMEOUT, input.read_exact(&mut preface));
+    let Some(Ok(Ok(_))) = peer.closing.run_until_cancelled(greeting).await else { return Ok(()) };
+    let socket = tokio::io::join(Cursor::new(preface).chain(input), output);
+
     let open = router.outflow.open(peer.address);
     let service = service_fn(|request| router.clone().call(open.line.clone(), request));
     let mut connection = pin!(
@@ -35,7 +43,7 @@ async fn talk(peer: Peer, router: Arc<Router>) -> hyper::Result<()> {
             .initial_stream_window_size(MIB as u32)
             .initial_connection_window_size(4 * MIB as u32)
             .auto_date_header(false)
-            .serve_connection(TokioIo::new(peer.socket), service)
+            .serve_connection(TokioIo::new(socket), service)
     );
     tokio::select! {
         biased;

@@ -92,7 +92,7 @@ impl Router {
             "DelayQueue" "CancelBatch": draining delay_queue::cancel_batch;
             "DelayQueue" "Reschedule": adding delay_queue::reschedule;
             "DelayQueue" "Get": adding delay_queue::get;
-            "DelayQueue" "Pull": adding delay_queue::pull;
+            "DelayQueue" "Pull": draining delay_queue::pull;
             "DelayQueue" "Ack": draining delay_queue::ack;
             "DelayQueue" "Nack": draining delay_queue::nack;
             "DelayQueue" "Extend": draining delay_queue::extend;
@@ -126,7 +126,9 @@ impl Router {
         let (head, body) = request.into_parts();
         let responding = async {
             let access = self.gate.admit(gate::credentials(&head.headers, "Bearer"))?;
-            let (request, _memory) = budget.read(body).await?;
+            let (request, memory) = budget.read(body).await?;
+            // A Pull that waits holds next to nothing, and counts against the limit on streams.
+            let _memory = (method != "Pull").then_some(memory);
             handler(
                 Call { engine: self.engine.clone(), line, access, metadata: head.headers },
                 request,

@@ -12,6 +12,8 @@ use crate::domain::{recurring::tick_ending, time::Time};
 pub struct Chores {
     /// When upkeep is needed again.
     pub next: Time,
+    /// The same if ticks are left out.
+    pub next_but_ticks: Time,
     /// The queue has `copy_to`.
     pub copies: bool,
     /// Schedules whose next tick has come.
@@ -31,9 +33,10 @@ impl Store {
         let call = self.call(&scripts::UPKEEP, partition, Lane::Survey);
         call.run(|value, _| {
             let mut fields = Fields::of(value)?;
-            let (next, copies) = (fields.time()?, !fields.vec()?.is_empty());
+            let (next, next_but_ticks) = (fields.time()?, fields.time()?);
+            let copies = !fields.vec()?.is_empty();
             let due = fields.array()?.each(|list| Stored::read(&mut list.array()?))?;
-            Ok(Chores { next, copies, due })
+            Ok(Chores { next, next_but_ticks, copies, due })
         })
         .await
     }

@@ -139,6 +139,7 @@ fn read_claim(mut fields: Fields, offers: &[Offer], now: Time) -> Result<Claim> 
                 last_error: String::new(),
                 retry: head.retry,
                 expires: head.expires,
+                seen: true,
             };
             let mut targets = copy_to.clone();
             if let Some(progress) = format::read_progress(extra.progress) {

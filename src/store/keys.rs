@@ -5,7 +5,7 @@ use std::fmt;
 use super::redis::slot;
 use crate::domain::names::QueueName;
 
-/// In the order in which `lua/lib/partition.lua` takes them.
+/// In the order in which `lua/lib/context.lua` takes them.
 const PARTITION_KEYS: [&str; 15] = [
     "meta",
     "due",

@@ -126,6 +126,7 @@ fn put_terms(out: &mut Vec<u8>, message: &NewMessage) {
         OnConflict::Replace => b'r',
         OnConflict::Earliest => b'e',
         OnConflict::Fail => b'f',
+        OnConflict::Newest => b'n',
     });
     format::put_due(out, message.due);
     format::put_number(out, fastrand::u64(..=micros(message.jitter)));
@@ -136,7 +137,7 @@ fn put_terms(out: &mut Vec<u8>, message: &NewMessage) {
     let (mut past, origin) = (Vec::new(), message.origin.as_deref());
     format::put_number(out, origin.and_then(|origin| origin.created).unwrap_or_default().0);
     if let Some(origin) =
-        origin.filter(|it| it.dead || it.attempts > 0 || !it.last_error.is_empty())
+        origin.filter(|it| it.seen || it.dead || it.attempts > 0 || !it.last_error.is_empty())
     {
         past.put_u8(origin.dead.into());
         past.put_u32(origin.attempts);
@@ -183,5 +184,6 @@ pub fn read_view(mut view: Fields) -> Result<Message> {
         payload: format::salvage_payload(view.bytes()?),
         retry: format::take_policy(&view.vec()?),
         expires: Some(view.time()?).filter(|time| time.0 > 0),
+        seen: view.number()? == 1,
     })
 }

@@ -38,7 +38,7 @@ pub use self::{
     roll_call::{Answer, Question},
     signals::{Hint, HintKind, Listener, News, Notice, Pulse, Signal},
     source::{Place, Scored, Source},
-    survey::{Listed, Walk},
+    survey::{Found, Listed, Walk},
 };
 use self::{
     keys::{KeyGroup, Namespace},

@@ -28,7 +28,8 @@ pub struct Stored {
 }
 
 pub struct Schedules {
-    pub found: Vec<(Stored, Payload)>,
+    /// A payload that is larger than all the bytes asked for is left out.
+    pub found: Vec<(Stored, Option<Payload>)>,
     pub more: bool,
 }
 
@@ -129,7 +130,12 @@ impl Store {
             let mut fields = Fields::of(value)?;
             let found = fields.array()?.each(|list| {
                 let mut one = list.array()?;
-                Ok((Stored::read(&mut one)?, format::salvage_payload(one.bytes()?)))
+                let stored = Stored::read(&mut one)?;
+                let payload = match one.value()? {
+                    redis::Value::Nil => None,
+                    bytes => Some(format::salvage_payload(reply::vec(bytes)?.into())),
+                };
+                Ok((stored, payload))
             })?;
             Ok(Schedules { found, more: fields.number()? == 1 })
         })

@@ -11,17 +11,24 @@ use crate::domain::error::Result;
 
 const PAGE: usize = 500;
 
-/// KEYS: the sorted set, and perhaps a list with the same members. ARGV: pairs of member and score.
+/// KEYS: the sorted set. ARGV: pairs of member and score.
 /// A member whose score has changed is a newer timer, which has not been copied.
 const REMOVE: &str = "
 local removed = 0
 for i = 1, #ARGV, 2 do
   if tonumber(redis.call('ZSCORE', KEYS[1], ARGV[i])) == tonumber(ARGV[i + 1]) then
     removed = removed + redis.call('ZREM', KEYS[1], ARGV[i])
-    if KEYS[2] then redis.call('LREM', KEYS[2], 1, ARGV[i]) end
   end
 end
 return removed";
+
+/// KEYS: a list, a sorted set. ARGV: how many items to take from the list's head. Those that are in
+/// the set go to its tail, so one whole turn keeps their order. LREM would scan the list for each.
+const TURN: &str = "
+for _ = 1, tonumber(ARGV[1]) do
+  local item = redis.call('LPOP', KEYS[1])
+  if item and redis.call('ZSCORE', KEYS[2], item) then redis.call('RPUSH', KEYS[1], item) end
+end";
 
 pub struct Source(Redis);
 
@@ -94,13 +101,28 @@ impl Source {
     }
 
     /// Returns how many were still as they were read, and are now gone.
-    pub async fn remove_scored(&self, keys: &[&str], entries: &[Scored]) -> Result<u64> {
+    pub async fn remove_scored(
+        &self,
+        key: &str,
+        entries: impl Iterator<Item = &Scored>,
+    ) -> Result<u64> {
         let mut command = redis::cmd("EVAL");
-        command.arg(REMOVE).arg(keys.len()).arg(keys);
+        command.arg(REMOVE).arg(1).arg(key);
         for entry in entries {
             command.arg(&entry.member).arg(format!("{:e}", entry.score));
         }
-        reply::number(&self.send(keys[0], &command).await?)
+        reply::number(&self.send(key, &command).await?)
+    }
+
+    /// Removes the items of `list` that are not in `set`.
+    pub async fn keep_scored(&self, list: &str, set: &str) -> Result<()> {
+        let length = reply::number(&self.send(list, redis::cmd("LLEN").arg(list)).await?)? as usize;
+        for start in (0..length).step_by(PAGE) {
+            let mut command = redis::cmd("EVAL");
+            command.arg(TURN).arg(2).arg(list).arg(set).arg(PAGE.min(length - start));
+            self.send(list, &command).await?;
+        }
+        Ok(())
     }
 
     pub async fn list_page(&self, key: &str, start: usize) -> Result<Vec<Vec<u8>>> {

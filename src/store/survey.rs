@@ -30,8 +30,15 @@ pub struct Walk<'a> {
     pub after: &'a Position,
 }
 
+pub struct Found {
+    pub position: Position,
+    pub message: Message,
+    /// Its payload was too large to come along, and is still to be read.
+    pub bare: bool,
+}
+
 pub struct Listed {
-    pub found: Vec<(Position, Message)>,
+    pub found: Vec<Found>,
     /// The last place looked at, or `None` at the end.
     pub reached: Option<Position>,
 }
@@ -79,7 +86,7 @@ impl Store {
         call.run(|value, _| Fields::of(value)?.each(Fields::number)).await
     }
 
-    /// Stops at `most` messages, or with the one that passes `bytes`.
+    /// Stops at `most` messages, or with the one that passes `bytes`. No payload is larger than that.
     pub async fn list(
         &self,
         partition: &Partition,
@@ -92,9 +99,9 @@ impl Store {
         call.run(|value, _| {
             let mut fields = Fields::of(value)?;
             let found = fields.array()?.each(|list| {
-                let mut pair = list.array()?;
-                let position = read_position(pair.value()?)?.ok_or_else(reply::unexpected)?;
-                Ok((position, read_view(pair.array()?)?))
+                let mut one = list.array()?;
+                let position = read_position(one.value()?)?.ok_or_else(reply::unexpected)?;
+                Ok(Found { position, message: read_view(one.array()?)?, bare: one.number()? == 1 })
             })?;
             Ok(Listed { found, reached: read_position(fields.value()?)? })
         })

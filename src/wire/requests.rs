@@ -59,6 +59,7 @@ impl TryFrom<wire::Origin> for Origin {
             attempts: wire.attempt,
             last_error: wire.last_error,
             dead: wire.dead,
+            seen: wire.seen,
         })
     }
 }

@@ -60,6 +60,7 @@ pub fn message(queue: &QueueName, message: Message) -> wire::Message {
         last_error: message.last_error,
         retry: message.retry.as_ref().map(Into::into),
         expire_time: message.expires.map(Into::into),
+        seen: message.seen,
     }
 }
 

@@ -174,6 +174,43 @@ async fn deleting_needs_force_ends_streams_and_frees_the_name() {
 }
 
 #[tokio::test]
+async fn a_delete_that_is_refused_or_cut_short_leaves_every_partition_open() {
+    let w = World::start().await;
+    w.create(QueueSettings { partitions: 32, ..Default::default() }).await;
+    let meta = |index| format!("delayq:{{q/{index}}}:meta");
+    w.schedule("a", HOUR).await;
+    assert_eq!(w.delete(false).await.unwrap_err().code(), Code::FailedPrecondition);
+    assert!((0..32).all(|index| !w.redis.ask::<bool>(&format!("HEXISTS {} sealed", meta(index)))));
+
+    (0..32).for_each(|index| w.redis.ask::<()>(&format!("HSET {} sealed 1", meta(index))));
+    w.fill(500, HOUR).await;
+}
+
+#[tokio::test]
+async fn large_bodies_are_read_only_for_the_page_that_shows_them() {
+    let w = World::start().await;
+    w.create(QueueSettings { partitions: 32, ..Default::default() }).await;
+    let (names, body) = ((10..42).map(|n| n.to_string()).collect::<Vec<_>>(), vec![7; 500_000]);
+    for name in &names {
+        w.send(w.request(name, HOUR).with_data(body.clone())).await;
+        let body = Some(recurring::Body::Data(body.clone().into()));
+        w.put(Recurring { body, ..w.every(name, HOUR) }).await;
+    }
+    let before = w.redis.info("total_net_output_bytes");
+    assert_eq!(w.list(in_state(State::Scheduled), 100).await, names);
+    let mut request = ListRecurringRequest { queue: "q".into(), ..Default::default() };
+    let mut listed = Vec::new();
+    while listed.is_empty() || !request.page_token.is_empty() {
+        let page = w.admin().list_recurring(request.clone()).await.unwrap().into_inner();
+        listed.extend(page.recurring);
+        request.page_token = page.next_page_token;
+    }
+    assert!(listed.iter().map(|one| &one.name).eq(&names));
+    assert!(listed.iter().all(|one| one.body == Some(recurring::Body::Data(body.clone().into()))));
+    assert!(w.redis.info("total_net_output_bytes") - before < 3 * 32 * 500_000);
+}
+
+#[tokio::test]
 async fn a_delete_without_force_never_takes_a_racing_message() {
     let w = World::start().await;
     let other = Server::on(&w.redis.url(), &[]).await;

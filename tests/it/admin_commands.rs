@@ -131,3 +131,12 @@ async fn bench_checks_its_messages_and_cleans_up() {
         []
     );
 }
+
+#[tokio::test]
+async fn one_retry_flag_leaves_the_rest_of_the_policy() {
+    let w = World::start().await;
+    w.server.cli(&["queue", "create", "q", "--retry", "1m,1h"]).await.ok();
+    w.server.cli(&["queue", "update", "q", "--max-attempts", "9"]).await.ok();
+    let shown = w.server.cli(&["queue", "update", "q", "--retry-jitter", "0.5"]).await.ok();
+    assert_contains(&shown, "9 attempts: 1m, 1h; jitter 0.5");
+}

@@ -1,6 +1,6 @@
 //! `schedule`, `cancel`, `reschedule`, `get` and `subscribe`.
 
-use std::{fs, process::Stdio};
+use std::{fs, os::unix::process::CommandExt, process::Stdio};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -142,4 +142,18 @@ async fn a_closed_pipe_ends_subscribe_quietly_and_loses_nothing() {
     let output = soon(child.wait_with_output()).await.unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
     assert!(w.get("a").await.is_some());
+}
+
+#[tokio::test]
+async fn ctrl_c_lets_a_running_command_finish() {
+    let w = World::start().await;
+    w.schedule("a", NOW).await;
+    let mut command =
+        w.server.command(&["subscribe", "q", "--exec", "echo start; sleep 1; echo end"]);
+    let mut subscriber = Process::spawn(command.process_group(0));
+    until("it runs", async || !subscriber.stdout().is_empty()).await;
+    let group = rustix::process::Pid::from_raw(subscriber.id() as i32).unwrap();
+    rustix::process::kill_process_group(group, Signal::INT).unwrap();
+    assert_eq!(subscriber.finish().await.ok(), "start\nend\n");
+    assert_eq!(w.get("a").await, None);
 }

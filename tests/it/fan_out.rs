@@ -107,3 +107,36 @@ async fn chains_and_cycles_are_refused_even_in_a_race() {
     source.delete(false).await.unwrap();
     target.update(copying(&["c"])).await;
 }
+
+#[tokio::test]
+async fn an_older_copy_never_replaces_a_newer_one() {
+    let w = World::start().await;
+    let proxy = Proxy::to(Target::Unix(w.redis.socket())).await;
+    let _slower = Server::on(&proxy.url(), &[]).await;
+    w.create(copying(&["mail"])).await;
+    let versions = |worker: usize| {
+        let w = &w;
+        async move {
+            for n in 0..100 {
+                for text in ["old", "new"] {
+                    let request = w.request(&format!("{worker}-{n}"), NOW).with_text(text);
+                    w.send(request.with_conflict(OnConflict::Replace)).await;
+                }
+            }
+        }
+    };
+    futures_util::future::join_all((0..8).map(versions)).await;
+    until("all is copied", async || w.redis.data_keys().is_empty()).await;
+    assert!(w.on("mail").drain(800).await.iter().all(|copy| message(copy).bytes() == b"new"));
+}
+
+#[tokio::test]
+async fn a_message_that_claims_to_be_from_the_future_does_not_keep_a_copy_out() {
+    let w = World::start().await;
+    let create_time = Some((std::time::SystemTime::now() + HOUR).into());
+    let (mail, origin) = (w.on("mail"), Some(Origin { create_time, ..Default::default() }));
+    mail.send(ScheduleRequest { origin, ..mail.request("a", HOUR) }).await;
+    w.create(copying(&["mail"])).await;
+    w.send(w.request("a", NOW).with_text("copy")).await;
+    assert_eq!(message(&mail.take(HOUR).await).bytes(), b"copy");
+}

@@ -52,6 +52,19 @@ async fn a_queue_round_trips_through_json_lines() {
 }
 
 #[tokio::test]
+async fn cancel_still_tells_the_truth_about_an_imported_message() {
+    let w = World::start().await;
+    w.fill(3, NOW).await;
+    w.pull(2).await;
+    w.send(w.request("1", HOUR).with_conflict(OnConflict::Replace)).await;
+    let file = w.server.cli(&["export", "q"]).await.ok();
+    import(&w, "copy", file.as_bytes(), &[]).await.ok();
+    for id in ["0", "1", "2"] {
+        assert_eq!(w.on("copy").cancel(id).await, w.cancel(id).await, "{id}");
+    }
+}
+
+#[tokio::test]
 async fn csv_as_people_save_it_reads_as_the_clean_file() {
     let w = World::start().await;
     let utf16 = |text: String, bytes: fn(u16) -> [u8; 2]| {
@@ -80,6 +93,7 @@ async fn csv_as_people_save_it_reads_as_the_clean_file() {
             &[],
         ),
         (CLEAN.replace("id,", "Order No.,").into(), &["--column", "order no=id"]),
+        (CLEAN.replace("id,due,text", "#,\"Due\ntime\",text,").into(), &["--column", "#=id"]),
         (dated("25.01.2099 09:00", "03.02.2099 09:30").into(), &berlin),
         (dated("1/25/2099 9:00 AM", "2/3/2099 9:30 AM").into(), &berlin),
         (dated("\"Jan 25, 2099 8:00 UTC\"", "4073790600000").into(), &[]),
@@ -113,7 +127,12 @@ async fn what_is_unclear_is_refused_with_its_line_before_anything_is_scheduled()
             "other way round from line 5",
         ),
         (after("c,2099-01-05 09:00,x"), "line 5", "--zone"),
-        (after("c,46000.375,x"), "line 5", "any unit"),
+        (after("c,46000.375,x"), "line 5", "spreadsheet's number"),
+        (after("c,900,x"), "line 5", "any unit"),
+        (after("c,2027010509,x"), "line 5", "a date and an hour"),
+        (b"delay\n\"3,600s\"".into(), "line 2", "thousands"),
+        (format!("id,due\na,1h\n{CLEAN}").into(), "line 3", "differs from the one in line 1"),
+        (format!("Timers\na,1h,x\n{CLEAN}").into(), "line 2", "above the header"),
         (after("c,1.79911E+12,x"), "line 5", "rounded"),
         (after("1.23457E+11,1h,x"), "line 5", "rounded the id"),
         (after("c,2199-01-01T00:00:00Z,x"), "line 5", "100 years"),
@@ -138,6 +157,9 @@ async fn what_is_unclear_is_refused_with_its_line_before_anything_is_scheduled()
         assert_contains(&error, line);
         assert_contains(&error, cause);
     }
+    for (contents, cause) in [(after(""), "not a heading"), (json(""), "is for CSV")] {
+        assert_contains(&import(&w, "q", &contents, &["--column", "No=id"]).await.error(), cause);
+    }
     import(&w, "q", CLEAN.as_bytes(), &["--dry-run"]).await.ok();
     assert_eq!(w.redis.data_keys(), NONE);
 }
@@ -150,4 +172,8 @@ async fn equal_rows_without_ids_are_each_imported_once_however_often_it_runs() {
     }
     let messages = exported(&w, "q", &[]).await;
     assert!(messages.len() == 2 && messages[1]["headers"]["Kind"] == "a");
+    for contents in [b"delay,ignore\n1h,a\n", b"delay,ignore\n1h,b\n"] {
+        import(&w, "q", contents, &[]).await.ok();
+    }
+    assert_eq!(w.stats().await.scheduled, 4);
 }

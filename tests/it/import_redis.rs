@@ -61,6 +61,7 @@ async fn every_unit_of_score_gives_the_same_instant() {
         ("s --id-field id", "not JSON"),
         ("plain", "is a string"),
         ("absent", "no key"),
+        ("s --from-ca ca.pem", "starts with rediss"),
     ] {
         assert_contains(
             &import(&w, &format!("zset --queue q --move --key {flags}")).await.error(),
@@ -167,4 +168,31 @@ async fn redisson_keeps_equal_values_both_packings_and_what_is_already_due() {
         &import(&w, "redisson --name jobs --queue q").await.error(),
         "not packed as Redisson",
     );
+}
+
+#[tokio::test]
+async fn a_move_leaves_an_entry_whose_id_stands_for_another_timer() {
+    let w = World::start().await;
+    [b"a", b"b"].iter().for_each(|member| add(&w, "old", MILLIS, *member));
+    import(&w, "zset --key old --queue q").await.ok();
+    add(&w, "old", MILLIS + 1, b"b");
+    let moved = report(import(&w, "zset --key old --queue q --move").await);
+    assert!(moved["removed"] == 1 && moved["differing"] == 1, "{moved}");
+    assert_eq!(w.redis.ask::<Vec<String>>("ZRANGE old 0 -1"), ["b"]);
+    assert_eq!(report(import(&w, "zset --key old --queue q --move --replace").await)["removed"], 1);
+    assert_eq!(time(w.get("b").await.unwrap().due_time), instant(MILLIS + 1));
+}
+
+#[tokio::test]
+async fn what_redisson_has_listed_comes_before_what_is_only_overdue() {
+    let w = World::start().await;
+    add(
+        &w,
+        "redisson_delay_queue_timeout:{jobs}",
+        1_700_000_000_000_u64,
+        b"\x01r\x01\0\0\0\0\0\0\0b",
+    );
+    w.redis.ask::<()>("RPUSH jobs a");
+    import(&w, "redisson --name jobs --queue q --id-from-value").await.ok();
+    assert_eq!(ids(&w.pull(9).await), ["a", "b"]);
 }

@@ -1,7 +1,10 @@
 //! What happens past the server's limits.
 
 use futures_util::future::join_all;
-use tokio::{io::AsyncReadExt, net::TcpStream};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
 
 use crate::{bad_input::assert_invalid, support::*};
 
@@ -72,4 +75,50 @@ async fn a_vast_batch_of_empty_items_is_refused_before_it_is_unpacked() {
         "request",
         "1000",
     );
+}
+
+#[tokio::test]
+async fn a_connection_that_never_finishes_its_greeting_is_closed() {
+    let w = World::start().await;
+    let stall = async |bytes: &[u8]| {
+        let mut socket = TcpStream::connect(&w.server.address).await.unwrap();
+        socket.write_all(bytes).await.unwrap();
+        let _ = soon(socket.read_to_end(&mut Vec::new())).await;
+    };
+    tokio::join!(stall(b""), stall(b"P"), stall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"));
+    w.schedule("a", HOUR).await;
+}
+
+#[tokio::test]
+async fn pulls_that_wait_leave_the_budget_for_requests_free() {
+    #[derive(Clone, prost::Message)]
+    struct Padded {
+        #[prost(bytes, tag = "99")]
+        padding: Vec<u8>,
+        #[prost(string, tag = "1")]
+        queue: String,
+        #[prost(message, tag = "3")]
+        wait: Option<prost_types::Duration>,
+    }
+    let w = World::start().await;
+    w.create(QueueSettings::default()).await;
+    let channel = tonic::transport::Channel::from_shared(format!("http://{}", w.server.address));
+    let channel = channel.unwrap().connect().await.unwrap();
+    let mut pulls = tokio::task::JoinSet::new();
+    for waiting in 1..=6 {
+        let mut grpc = tonic::client::Grpc::new(channel.clone());
+        let request =
+            Padded { padding: vec![0; 15 * MIB], queue: "q".into(), wait: span(PATIENCE) };
+        pulls.spawn(async move {
+            grpc.ready().await.unwrap();
+            let codec = tonic_prost::ProstCodec::<_, PullResponse>::default();
+            let path = "/delayq.v1.DelayQueue/Pull".parse().unwrap();
+            grpc.unary(tonic::Request::new(request), path, codec).await
+        });
+        until("it waits", async || w.queue().await.subscriber_count == waiting).await;
+    }
+    w.fill(6, NOW).await;
+    for response in pulls.join_all().await {
+        assert_eq!(response.unwrap().get_ref().deliveries.len(), 1);
+    }
 }

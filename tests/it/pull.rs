@@ -38,8 +38,14 @@ async fn a_caller_that_hangs_up_takes_nothing() {
 async fn every_response_fits_a_default_client() {
     let world = World::start().await;
     let w = world.on(&"q".repeat(128));
-    for (count, size) in [(8, 1 << 20), (12, 400_000), (1_000, 4_000)] {
-        let request = |n| w.request(&format!("{n:0256}"), NOW).with_data(vec![0; size]);
+    for (count, size, steps) in
+        [(8, 1 << 20, 0), (12, 400_000, 0), (1_000, 4_000, 0), (1_000, 2_300, 100)]
+    {
+        let retry = ladder(&vec![800_000 * HOUR + ms(999); steps]).filter(|_| steps > 0);
+        let request = |n| ScheduleRequest {
+            retry: retry.clone(),
+            ..w.request(&format!("{n:0256}"), NOW).with_data(vec![0; size])
+        };
         w.send_all((0..count).map(request)).await;
         let mut held = Vec::new();
         while held.len() < count {

@@ -189,3 +189,17 @@ async fn a_bad_schedule_is_refused_with_the_cause() {
     }
     assert_eq!(w.redis.ask::<Vec<String>>("KEYS *"), NONE);
 }
+
+#[tokio::test]
+async fn a_tick_that_waits_for_room_does_not_slow_other_upkeep() {
+    let w = World::start().await;
+    w.create(QueueSettings { keep_done: span(HOUR), ..Default::default() }).await;
+    w.fill(10_000, NOW).await;
+    w.drain(10_000).await;
+    w.schedule("in the way", HOUR).await;
+    w.update(QueueSettings { capacity: Some(1), ..Default::default() }).await;
+    w.put(w.every("held", SECOND)).await;
+    w.let_pass(SECOND).await;
+    w.update(QueueSettings { keep_done: span(ms(1)), ..Default::default() }).await;
+    until("all is forgotten", async || !w.redis.ask::<bool>("EXISTS delayq:{q/0}:done")).await;
+}

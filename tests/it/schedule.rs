@@ -40,7 +40,7 @@ async fn a_message_comes_back_as_it_was_sent() {
         let delivered = w.pull(1).await;
         assert!(
             *message(&delivered[0])
-                == Message { state: State::Leased.into(), attempt: 1, ..expected }
+                == Message { state: State::Leased.into(), attempt: 1, seen: true, ..expected }
         );
         w.ack(&delivered).await;
     }

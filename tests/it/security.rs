@@ -207,3 +207,12 @@ async fn either_port_beyond_loopback_needs_authentication() {
         assert_contains(&refused.error(), "--tokens, --tls-client-ca or --allow-anonymous");
     }
 }
+
+#[tokio::test]
+async fn a_client_flag_does_not_pass_for_the_servers_own() {
+    for flag in ["--token", "--ca", "--server"] {
+        let refused = run(&mut serve(&["--sandbox", flag, "x"])).await;
+        assert_eq!(refused.code, Some(2));
+        assert_contains(&refused.stderr, &format!("{flag} is for the commands that call a server"));
+    }
+}

@@ -105,6 +105,22 @@ async fn nothing_is_claimed_for_a_connection_that_takes_no_more() {
 }
 
 #[tokio::test]
+async fn what_several_partitions_claimed_for_such_a_connection_goes_back_unseen() {
+    let w = World::start().await;
+    w.create(QueueSettings { partitions: 16, ..Default::default() }).await;
+    w.send_all((0..12).map(|n| w.request(&n.to_string(), SECOND).with_data(vec![0; 1 << 20])))
+        .await;
+    w.let_pass(SECOND).await;
+    let _unread = w.server.api().subscribe(1_000, HOUR).await;
+    until("some have gone back", async || {
+        let stats = w.stats().await;
+        stats.totals.unwrap().delivered > stats.leased && stats.leased <= 6
+    })
+    .await;
+    assert!(w.drain(6).await.iter().all(|delivery| message(delivery).attempt == 1));
+}
+
+#[tokio::test]
 async fn a_claim_whose_stream_has_gone_goes_back_unseen() {
     let w = World::start().await;
     let stream = w.subscribe(10, HOUR).await;

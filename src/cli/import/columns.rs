@@ -1,5 +1,7 @@
 //! Finds a CSV file's header row, and what each of its columns means.
 
+use std::ops::RangeInclusive;
+
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{
@@ -29,9 +31,11 @@ pub enum Role {
 
 const ROLES: &str = "id, queue, due, time, delay, text, data, expire_after, header.NAME or ignore";
 
-/// Drops case, spaces and punctuation.
+/// Drops case, spaces and punctuation, unless punctuation is all there is.
 fn bare(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    let letters: String =
+        name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect();
+    if letters.is_empty() { name.trim().into() } else { letters }
 }
 
 fn role(name: &str) -> Option<Role> {
@@ -64,7 +68,8 @@ pub fn assignment(text: &str) -> Result<(String, Role), String> {
 
 pub struct Columns {
     pub delimiter: char,
-    pub line: u64,
+    /// The lines that the header row takes.
+    pub lines: RangeInclusive<u64>,
     pub headings: Vec<Cell>,
     /// `None` for a column with no heading, which must be empty.
     pub roles: Vec<Option<Role>>,
@@ -77,25 +82,52 @@ impl Columns {
             let given = assigned.iter().find(|(name, _)| *name == bare(&heading.text));
             given.map(|(_, role)| role.clone()).or_else(|| role(&heading.text))
         };
-        let (mut lines, mut best, mut most) = (text.lines()?, None, 0);
+        let (mut lines, mut top) = (text.lines()?, Vec::new());
         while let Some(line) = lines.next()?.filter(|_| lines.number <= TITLE_LINES) {
+            top.push(line);
+        }
+        let mut rows = Vec::new();
+        for (first, line) in (1..).zip(&top) {
             for delimiter in DELIMITERS {
-                let headings =
-                    csv::split(&mut line.clone(), delimiter, || Ok(None)).unwrap_or_default();
-                let roles: Vec<_> = headings.iter().map(role_of).collect();
-                let known = roles.iter().flatten().count();
-                if known > most {
-                    (best, most) =
-                        (Some(Self { delimiter, line: lines.number, headings, roles }), known);
-                }
+                let mut last = first;
+                let more = || {
+                    last += 1;
+                    Ok(top.get(last as usize - 1).cloned())
+                };
+                let headings = csv::split(&mut line.clone(), delimiter, more).unwrap_or_default();
+                let roles = headings.iter().map(role_of).collect();
+                rows.push(Self { delimiter, lines: first..=last, headings, roles });
             }
         }
-        let mut columns = best.context(
+        let most = rows.iter().map(Self::known).max().filter(|most| *most > 0);
+        let best = rows.iter().position(|row| Some(row.known()) == most).context(
             "line 1: there is no header row such as id,due,text; --column names other headings",
         )?;
-        let line = columns.line;
+        let mut columns = rows.swap_remove(best);
+        let line = *columns.lines.start();
+        let is_header = |row: &&Self| {
+            let mut cells = row.headings.iter().zip(&row.roles);
+            row.known() > 1
+                && cells.all(|(cell, role)| role.is_some() || cell.text.trim().is_empty())
+        };
+        if let Some(other) =
+            rows[..best].iter().filter(|row| *row.lines.end() < line).find(is_header)
+        {
+            bail!(
+                "line {line}: this header row differs from the one in line {}; import each table by itself",
+                other.lines.start()
+            );
+        }
+        for (name, _) in assigned {
+            let found = columns.headings.iter().any(|heading| bare(&heading.text) == *name);
+            ensure!(found, "line {line}: --column names {}, which is not a heading", Quoted(name));
+        }
         columns.settle().with_context(|| format!("line {line}"))?;
         Ok(columns)
+    }
+
+    fn known(&self) -> usize {
+        self.roles.iter().flatten().count()
     }
 
     pub fn position(&self, role: &Role) -> Option<usize> {

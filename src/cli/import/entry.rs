@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
-use jiff::tz::{Offset, TimeZone};
+use jiff::{
+    civil::DateTime,
+    tz::{Offset, TimeZone},
+};
 
 use super::{
     columns::{Columns, Role},
@@ -43,6 +46,8 @@ pub struct Entry {
     pub expires: Option<prost_types::Timestamp>,
     pub retry: Option<RetryPolicy>,
     pub origin: Origin,
+    /// The cells of ignored columns, which may be all that tells two rows apart.
+    pub ignored: String,
 }
 
 /// What a file leaves open.
@@ -66,7 +71,7 @@ impl Entry {
                     index + 1,
                     columns.delimiter
                 ),
-                Some(Role::Ignore) => {}
+                Some(Role::Ignore) => entry.ignored.extend([cell.text.trim(), "\0"]),
                 Some(Role::Id) => entry.id = Some(spreadsheet_id(&value.unwrap_or_default())?),
                 Some(Role::Queue) => entry.queue = value,
                 Some(Role::Due) => entry.due = value,
@@ -91,6 +96,15 @@ impl Entry {
             entry.due = Some(format!("{date} {}", time.context("it has a date and no time")?));
         }
         Ok(entry)
+    }
+
+    /// Whether its due time or delay could be read in some way.
+    pub fn has_a_time(&self) -> bool {
+        let can_read = |text: &String, order| {
+            Reading { queue: None, zone: Some(TimeZone::UTC), order: Some(order) }.due(text).is_ok()
+        };
+        let mut texts = self.due.iter().chain(&self.delay);
+        texts.any(|text| can_read(text, DateOrder::Dmy) || can_read(text, DateOrder::Mdy))
     }
 
     /// The order of day and month that its due time allows, if that is only one.
@@ -142,10 +156,13 @@ impl Entry {
             due: Some(due),
             body,
             headers: self.headers,
+            expire_after: expire_after.map(wire_duration),
+            retry: self.retry,
             ..ScheduleRequest::default()
         };
         request.id = self.id.unwrap_or_else(|| {
-            format!("row-{}", numbering.next(&prost::Message::encode_to_vec(&request)))
+            let content = [prost::Message::encode_to_vec(&request), self.ignored.into()].concat();
+            format!("row-{}", numbering.next(&content))
         });
         ensure!(!request.id.is_empty(), "its id is empty");
         Ok(ScheduleRequest {
@@ -154,8 +171,6 @@ impl Entry {
                 .clone()
                 .or(self.queue)
                 .context("it names no queue; give --queue")?,
-            expire_after: expire_after.map(wire_duration),
-            retry: self.retry,
             origin: Some(self.origin),
             ..request
         })
@@ -184,6 +199,12 @@ impl Reading {
             ensure!(
                 !SPREADSHEET_DAYS.contains(&number),
                 "the due time {text} may be a spreadsheet's number for a date; format the column as a date, or give a delay its unit"
+            );
+            ensure!(
+                text.len() != 10
+                    || !text.starts_with("20")
+                    || DateTime::strptime("%Y%m%d%H", text).is_err(),
+                "the due time {text} may be seconds since 1970, or a date and an hour; write it as a date"
             );
             let unit = Unit::detect(number).context("write a date, or a delay with its unit")?;
             return Ok(Due::DueTime(wire_time(unit.instant(number, self.zone.as_ref())?)));

@@ -2,7 +2,7 @@
 
 use std::{fs, io, path::PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use encoding_rs::Encoding;
 use jiff::tz::TimeZone;
@@ -13,8 +13,9 @@ use super::{
     csv,
     entry::{Entry, Reading},
     ids::Numbering,
-    intake::{Report, Survey},
-    json_lines,
+    intake::Survey,
+    json_lines, queue_name,
+    report::Report,
     text::{self, Lines, Text},
 };
 use crate::{
@@ -28,7 +29,7 @@ pub struct File {
     path: PathBuf,
 
     /// The queue to fill [default: the one that each line names]
-    #[arg(long)]
+    #[arg(long, value_parser = queue_name)]
     queue: Option<String>,
 
     /// The time zone of times that have no offset, such as Europe/Berlin or UTC
@@ -112,13 +113,19 @@ impl Document {
             bail!("line 1: this is one JSON array; `jq -c '.[]'` turns it into JSON Lines");
         }
         let is_json = start.is_empty() || start.starts_with('{');
-        Ok(Self { columns: (!is_json).then(|| Columns::find(&text, assigned)).transpose()?, text })
+        if is_json {
+            ensure!(assigned.is_empty(), "--column is for CSV, and this is JSON Lines");
+            return Ok(Self { columns: None, text });
+        }
+        let columns = Columns::find(&text, assigned)?;
+        check_titles(&text, &columns)?;
+        Ok(Self { columns: Some(columns), text })
     }
 
     /// From the first entry.
     fn lines(&self) -> Result<Lines> {
         let mut lines = self.text.lines()?;
-        while lines.number < self.columns.as_ref().map_or(0, |columns| columns.line) {
+        while lines.number < self.columns.as_ref().map_or(0, |columns| *columns.lines.end()) {
             lines.next()?;
         }
         Ok(lines)
@@ -160,4 +167,19 @@ impl Document {
         }
         Ok(first.map(|(_, order)| order))
     }
+}
+
+/// Rows above the header are passed over, so none of them may be a timer.
+fn check_titles(text: &Text, columns: &Columns) -> Result<()> {
+    let (mut lines, header) = (text.lines()?, *columns.lines.start());
+    while let Some(mut line) = lines.next()?.filter(|_| lines.number < header) {
+        let cells = csv::split(&mut line, columns.delimiter, || Ok(None));
+        let entry = cells.and_then(|cells| Entry::of_row(columns, cells));
+        ensure!(
+            !entry.is_ok_and(|entry| entry.has_a_time()),
+            "line {}: it reads as a timer, but is above the header in line {header}; move or delete it",
+            lines.number
+        );
+    }
+    Ok(())
 }

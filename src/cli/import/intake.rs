@@ -3,17 +3,14 @@
 use std::{collections::HashSet, time::SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
+use futures_util::future::try_join_all;
 use indicatif::ProgressBar;
-use serde_json::json;
 use tonic::Code;
 
-use super::{Manner, ids::digest};
+use super::{Manner, ids::digest, report::Report};
 use crate::{
     Client,
-    cli::{
-        output::{self, Output, count, counted},
-        show,
-    },
+    cli::output::{self, count},
     domain::{
         error::Quoted,
         limits::{self, MIB},
@@ -21,7 +18,9 @@ use crate::{
         names::QueueName,
         time::{Due, Time},
     },
-    proto::{OnConflict, ScheduleBatchRequest, ScheduleRequest, schedule_result},
+    proto::{
+        OnConflict, ScheduleBatchRequest, ScheduleRequest, State, schedule_request, schedule_result,
+    },
 };
 
 /// What the first reading found.
@@ -78,10 +77,19 @@ impl Survey {
             manner,
             waiting: Vec::new(),
             bytes: 0,
+            likeness: None,
+            differing: HashSet::new(),
             bar: output::progress("Importing", Some(total)),
             report: Report { total, overdue, span, dry_run: manner.dry_run, ..Report::default() },
         }
     }
+}
+
+/// What a message that is already in the queue must share with an entry, to be its copy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Likeness {
+    Body,
+    BodyAndDueTime,
 }
 
 pub struct Intake {
@@ -89,6 +97,9 @@ pub struct Intake {
     manner: Manner,
     waiting: Vec<ScheduleRequest>,
     bytes: usize,
+    /// Set if entries are to be removed from their source, which takes more than an equal id.
+    pub likeness: Option<Likeness>,
+    differing: HashSet<[u8; 16]>,
     bar: ProgressBar,
     pub report: Report,
 }
@@ -108,103 +119,61 @@ impl Intake {
 
     pub async fn flush(&mut self) -> Result<()> {
         let sent = self.send().await;
-        sent.with_context(|| {
-            format!(
-                "stopped with {} imported; it is safe to run again",
-                count(self.report.imported)
-            )
-        })
+        sent.with_context(|| self.stopped())
+    }
+
+    pub fn stopped(&self) -> String {
+        format!("stopped with {} imported; it is safe to run again", count(self.report.imported))
+    }
+
+    /// Whether the queue has the entry that was added under `id`, and not just another of that id.
+    pub fn has(&self, id: &str) -> bool {
+        !self.differing.contains(&digest(id.as_bytes()))
     }
 
     async fn send(&mut self) -> Result<()> {
         let requests = std::mem::take(&mut self.waiting);
-        let ids: Vec<_> = requests.iter().map(|request| request.id.clone()).collect();
-        let response =
-            self.client.delay_queue().schedule_batch(ScheduleBatchRequest { requests }).await?;
-        let mut refusal = None;
-        for (id, result) in ids.iter().zip(response.into_inner().results) {
+        let batch = ScheduleBatchRequest { requests: requests.clone() };
+        let response = self.client.delay_queue().schedule_batch(batch).await?;
+        let (mut kept, mut refusal) = (Vec::new(), None);
+        for (request, result) in requests.iter().zip(response.into_inner().results) {
             match result.result {
                 Some(schedule_result::Result::Response(_)) => self.report.imported += 1,
                 Some(schedule_result::Result::Error(error))
                     if error.code == Code::AlreadyExists as i32 =>
                 {
-                    self.report.kept += 1
+                    kept.push(request);
                 }
                 Some(schedule_result::Result::Error(error)) => {
-                    refusal = refusal.or(Some((id, error.message)))
+                    refusal = refusal.or(Some((&request.id, error.message)))
                 }
                 None => bail!("the server gave no result"),
             }
         }
+        self.report.kept += kept.len() as u64;
+        for some in kept.chunks(32).filter(|_| self.likeness.is_some()) {
+            let answers = try_join_all(some.iter().map(|one| self.is_stored(one))).await?;
+            let others = some.iter().zip(answers).filter(|(_, is_stored)| !is_stored);
+            self.differing.extend(others.map(|(request, _)| digest(request.id.as_bytes())));
+        }
+        self.report.differing = self.differing.len() as u64;
         self.bytes = 0;
-        self.bar.inc(ids.len() as u64);
+        self.bar.inc(requests.len() as u64);
         refusal.map_or(Ok(()), |(id, cause)| bail!("{}: {cause}", Quoted(id)))
     }
-}
 
-#[derive(Default)]
-pub struct Report {
-    dry_run: bool,
-    total: u64,
-    overdue: u64,
-    span: Option<(Time, Time)>,
-    imported: u64,
-    kept: u64,
-    /// How the due times were read, if there was a choice.
-    pub reading: String,
-    /// `None` if the source is left alone.
-    pub removed: Option<u64>,
-}
-
-impl Report {
-    pub fn print(self, out: Output) -> Result<()> {
-        let (first, last) = self.span.map(|(first, last)| (first.into(), last.into())).unzip();
-        let object = json!({
-            "dry_run": self.dry_run,
-            "found": self.total,
-            "overdue": self.overdue,
-            "first_due_time": show::rfc3339(first),
-            "last_due_time": show::rfc3339(last),
-            "read_as": self.reading,
-            "imported": self.imported,
-            "kept": self.kept,
-            "removed": self.removed,
-        });
-        let removed =
-            self.removed.map(|removed| match (self.imported + self.kept).saturating_sub(removed) {
-                0 => format!("{} from the source", count(removed)),
-                rest => format!(
-                    "{} from the source; {} changed or went there meanwhile",
-                    count(removed),
-                    count(rest)
-                ),
-            });
-        let rows = [
-            (
-                "found",
-                format!("{}, {} already due", counted(self.total, "message"), count(self.overdue)),
-            ),
-            ("read as", self.reading.clone()),
-            ("first due", show::time(first)),
-            ("last due", show::time(last)),
-            (
-                "imported",
-                if self.dry_run {
-                    "nothing: this is a dry run".into()
-                } else {
-                    count(self.imported)
-                },
-            ),
-            (
-                "kept",
-                if self.kept > 0 {
-                    format!("{} already in the queue", count(self.kept))
-                } else {
-                    String::new()
-                },
-            ),
-            ("removed", removed.unwrap_or_default()),
-        ];
-        out.print(&object, || output::fields(&rows))
+    async fn is_stored(&self, request: &ScheduleRequest) -> Result<bool> {
+        let Some(stored) = self.client.get(&request.queue, &request.id).await? else {
+            return Ok(false);
+        };
+        let body = match &request.body {
+            Some(schedule_request::Body::Data(data)) => data,
+            Some(schedule_request::Body::Text(text)) => text.as_bytes(),
+            None => &[],
+        };
+        // A message that has ended keeps its due time, but not its body.
+        let ended = matches!(stored.state(), State::Done | State::Cancelled);
+        let on_time = request.due == stored.due_time.map(schedule_request::Due::DueTime);
+        Ok((ended || stored.bytes() == body) && (on_time || self.likeness == Some(Likeness::Body)))
     }
 }

@@ -34,6 +34,7 @@ struct Line {
     create_time: Option<String>,
     state: Option<String>,
     attempt: Option<u32>,
+    seen: bool,
     #[serde(alias = "lastError")]
     last_error: Option<String>,
 }
@@ -97,6 +98,8 @@ pub fn read(text: &str) -> Result<Entry> {
             attempt: line.attempt.unwrap_or(0).saturating_sub(running),
             last_error: line.last_error.unwrap_or_default(),
             dead,
+            seen: line.seen || running > 0,
         },
+        ignored: String::new(),
     })
 }

@@ -8,20 +8,22 @@ mod ids;
 mod intake;
 mod json_lines;
 mod redisson;
+mod report;
 mod text;
 mod units;
 mod zset;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use clap::{Args, Subcommand};
 
 pub use self::ids::digest;
 use super::output::Output;
 use crate::{
     Client,
-    store::{RedisTls, Source},
+    domain::names::QueueName,
+    store::{RedisTls, RedisUrl, Source},
 };
 
 #[derive(Subcommand)]
@@ -42,6 +44,10 @@ impl Command {
             Self::File(command) => command.run(client).await?.print(out),
         }
     }
+}
+
+fn queue_name(text: &str) -> Result<String> {
+    Ok(QueueName::new(text)?.to_string())
 }
 
 #[derive(Args, Clone, Copy)]
@@ -66,7 +72,7 @@ struct FromRedis {
     from_ca: Option<PathBuf>,
 
     /// The queue to fill
-    #[arg(long)]
+    #[arg(long, value_parser = queue_name)]
     queue: String,
 
     /// Remove each entry from the source once it is accepted
@@ -79,10 +85,11 @@ struct FromRedis {
 
 impl FromRedis {
     async fn connect(&self) -> Result<Source> {
-        let url = self
+        let url: RedisUrl = self
             .from
             .parse()
             .map_err(|cause| anyhow!("the URL of --from is not valid: {cause}"))?;
+        ensure!(url.tls || self.from_ca.is_none(), "--from-ca needs a URL that starts with rediss");
         Source::connect(url, &RedisTls { ca: self.from_ca.clone(), identity: None }).await
     }
 }

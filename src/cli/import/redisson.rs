@@ -2,12 +2,13 @@
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{
     FromRedis,
     ids::{self, Numbering},
-    intake::{Report, Survey},
+    intake::{Intake, Likeness, Survey},
+    report::Report,
     units::Unit,
     zset::{self, blame, has, moved},
 };
@@ -15,7 +16,7 @@ use crate::{
     Client,
     domain::error::Quoted,
     proto::ScheduleRequest,
-    store::{Scored, Source},
+    store::{Place, Scored, Source},
 };
 
 #[derive(Args)]
@@ -45,7 +46,9 @@ impl Redisson {
             format!("redisson_delay_queue_timeout:{tagged}"),
             format!("redisson_delay_queue:{tagged}"),
         );
-        let exists = has(&source, &timeouts, "zset").await? | has(&source, name, "list").await?;
+        let exists = has(&source, &timeouts, "zset").await?
+            | has(&source, &order, "list").await?
+            | has(&source, name, "list").await?;
         ensure!(
             exists,
             "there is no key {} or {}; check the name and the database number",
@@ -62,27 +65,42 @@ impl Redisson {
             )
         };
 
-        let (mut survey, now) = (Survey::default(), Timestamp::now());
-        self.each_due(&source, now, async |request| survey.check(request)).await?;
+        // What is in the list fell due before anything that is still in the sorted set.
+        let first = source.next_scored(&timeouts, &mut Place::default()).await?.into_iter().next();
+        let first = first.and_then(|first| Unit::Milliseconds.instant(first.score, None).ok());
+        let due =
+            first.unwrap_or(Timestamp::MAX).min(Timestamp::now()) - SignedDuration::from_millis(1);
+
+        let mut survey = Survey::default();
+        self.each_due(&source, due, async |request| survey.check(request)).await?;
         zset::check(&source, &timeouts, &convert, &mut survey).await?;
         let mut intake = survey.into_intake(client, self.from.manner);
         if self.from.manner.dry_run {
             return Ok(intake.report);
         }
+        intake.likeness = self.from.remove.then_some(Likeness::Body);
         let accepted =
-            self.each_due(&source, now, async |request| intake.add(request).await).await?;
+            self.each_due(&source, due, async |request| intake.add(request).await).await?;
         intake.flush().await?;
         // Equal items are told apart by counting, so none may go until all are accepted.
         if self.from.remove {
-            intake.report.removed = Some(self.remove_due(&source, accepted).await?);
+            let removed = self.remove_due(&source, accepted, &intake).await;
+            intake.report.removed = Some(removed.with_context(|| intake.stopped())?);
         }
-        zset::copy(&source, &[&timeouts, &order], &convert, &mut intake, self.from.remove).await?;
+        zset::copy(&source, &timeouts, &convert, &mut intake, self.from.remove).await?;
+        if self.from.remove {
+            source.keep_scored(&order, &timeouts).await.with_context(|| intake.stopped())?;
+        }
         Ok(intake.report)
     }
 
-    fn request(&self, value: &[u8], own_id: String, due: Timestamp) -> Result<ScheduleRequest> {
+    fn id_of(&self, value: &[u8]) -> Result<Option<String>> {
         let from_value = self.id_from_value || self.id_field.is_some();
-        let id = if from_value { ids::of_value(value, self.id_field.as_deref())? } else { own_id };
+        from_value.then(|| ids::of_value(value, self.id_field.as_deref())).transpose()
+    }
+
+    fn request(&self, value: &[u8], own_id: String, due: Timestamp) -> Result<ScheduleRequest> {
+        let id = self.id_of(value)?.unwrap_or(own_id);
         Ok(moved(&self.from.queue, id, due).with_data(value.to_vec()))
     }
 
@@ -90,26 +108,31 @@ impl Redisson {
     async fn each_due(
         &self,
         source: &Source,
-        now: Timestamp,
+        due: Timestamp,
         mut take: impl AsyncFnMut(ScheduleRequest) -> Result<()>,
     ) -> Result<Numbering> {
         let (mut numbering, mut start) = (Numbering::default(), 0);
         while let page @ [_, ..] = source.list_page(&self.name, start).await?.as_slice() {
             for value in page {
                 let id = format!("redisson-due-{}", numbering.next(value));
-                take(self.request(value, id, now).with_context(|| blame(value))?).await?;
+                take(self.request(value, id, due).with_context(|| blame(value))?).await?;
             }
             start += page.len();
         }
         Ok(numbering)
     }
 
-    async fn remove_due(&self, source: &Source, Numbering(mut accepted): Numbering) -> Result<u64> {
+    async fn remove_due(
+        &self,
+        source: &Source,
+        Numbering(mut accepted): Numbering,
+        intake: &Intake,
+    ) -> Result<u64> {
         let (mut removed, mut start) = (0, 0);
         while let page @ [_, ..] = source.list_page(&self.name, start).await?.as_slice() {
             for value in page {
                 match accepted.get_mut(&ids::digest(value)) {
-                    Some(left @ 1..) => {
+                    Some(left @ 1..) if self.id_of(value)?.is_none_or(|id| intake.has(&id)) => {
                         *left -= 1;
                         removed += u64::from(source.remove_listed(&self.name, value).await?);
                     }

@@ -6,7 +6,8 @@ use jiff::{Timestamp, tz::TimeZone};
 
 use super::{
     FromRedis, ids,
-    intake::{Intake, Report, Survey},
+    intake::{Intake, Likeness, Survey},
+    report::Report,
     units::Unit,
 };
 use crate::{
@@ -74,7 +75,7 @@ impl Zset {
         let mut intake = survey.into_intake(client, self.from.manner);
         intake.report.reading = unit.name().into();
         if !self.from.manner.dry_run {
-            copy(&source, &[&self.key], &convert, &mut intake, self.from.remove).await?;
+            copy(&source, &self.key, &convert, &mut intake, self.from.remove).await?;
         }
         Ok(intake.report)
     }
@@ -117,25 +118,33 @@ pub async fn check(
     Ok(())
 }
 
-/// `keys` are the sorted set, and perhaps a list that has the same members.
 pub async fn copy(
     source: &Source,
-    keys: &[&str],
+    key: &str,
     convert: Convert<'_>,
     intake: &mut Intake,
     remove: bool,
 ) -> Result<()> {
+    intake.likeness = remove.then_some(Likeness::BodyAndDueTime);
     let mut place = Place::default();
-    while let page @ [_, ..] = source.next_scored(keys[0], &mut place).await?.as_slice() {
+    loop {
+        let page = source.next_scored(key, &mut place).await.with_context(|| intake.stopped())?;
+        if page.is_empty() {
+            return Ok(());
+        }
+        let mut sent = Vec::new();
         for entry in page {
-            intake
-                .add(convert(entry).context("an entry that came during the import is not valid")?)
-                .await?;
+            let request =
+                convert(&entry).context("an entry that came during the import is not valid")?;
+            sent.push((request.id.clone(), entry));
+            intake.add(request).await?;
         }
         intake.flush().await?;
         if remove {
-            *intake.report.removed.get_or_insert(0) += source.remove_scored(keys, page).await?;
+            let copied = sent.iter().filter(|(id, _)| intake.has(id)).map(|(_, entry)| entry);
+            let removed =
+                source.remove_scored(key, copied).await.with_context(|| intake.stopped())?;
+            *intake.report.removed.get_or_insert(0) += removed;
         }
     }
-    Ok(())
 }

@@ -5,12 +5,13 @@
 -- Reply  a character for each: y counted, n stale
 -- Work   256 messages
 local script = require('script')
+local context = require('context')
 local partition = require('partition')
 local record = require('record')
 local messages = require('messages')
 local leases = require('leases')
 local done = require('done')
-local tickets, IDS, keys = ARGV[4], 4, partition.keys
+local tickets, IDS, keys = ARGV[4], 4, context.keys
 
 local function is_plain(bytes, sequence)
   if bytes and #bytes >= record.HEAD then

@@ -4,6 +4,7 @@
 -- Reply  how many of the tokens were audited; their counts come as notices
 -- Work   256 leases, and about 512 messages
 local script = require('script')
+local context = require('context')
 local partition = require('partition')
 local leases = require('leases')
 local budget = 512
@@ -16,7 +17,7 @@ local function drop_revoked(lease)
   if #ids == 0 then
     return
   end
-  for i, bytes in ipairs(redis.call('HMGET', partition.keys.records, unpack(ids))) do
+  for i, bytes in ipairs(redis.call('HMGET', context.keys.records, unpack(ids))) do
     local entry = entries[i]
     if not bytes or string.sub(bytes, 2, 8) ~= string.sub(entry.member, 1, 7) then
       leases.settle(lease, entry.index, entry.sequence, entry.id)

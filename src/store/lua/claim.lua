@@ -6,12 +6,13 @@
 -- Reply  { when to claim next, copy_to, the share of each offer, ids, records, extras, ids set aside }
 -- Work   256 messages, and the bytes of ARGV 5
 local script = require('script')
+local context = require('context')
 local partition = require('partition')
 local leases = require('leases')
 local harvest = require('harvest')
 local pace = require('pace')
 local line = require('line')
-local keys, now = partition.keys, partition.now
+local keys, now = context.keys, context.now
 local packed_offers, byte_budget = ARGV[4], tonumber(ARGV[5])
 local MOST = 256
 
@@ -36,10 +37,10 @@ end
 
 -- Comes back when the other's turn is over, or sooner for a message that may be its own turn.
 local function give_way(eligible)
-  local later = redis.call('ZRANGE', keys.due, '(' .. partition.int(now), '+inf', 'BYSCORE',
+  local later = redis.call('ZRANGE', keys.due, '(' .. context.int(now), '+inf', 'BYSCORE',
     'LIMIT', '0', '1', 'WITHSCORES')
   line.join()
-  return nothing_until(math.min(eligible + line.GRACE, tonumber(later[2]) or partition.NEVER))
+  return nothing_until(math.min(eligible + line.GRACE, tonumber(later[2]) or context.NEVER))
 end
 
 -- Deals `count` messages evenly; what does not divide goes to the first offers.
@@ -57,12 +58,12 @@ end
 
 return script.run(function()
   if partition.paused then
-    return nothing_until(partition.NEVER)
+    return nothing_until(context.NEVER)
   end
   local offers, room, streams = read_offers()
   local contested, eligible = streams and line.is_behind_another(), now
   if contested or partition.interval > 0 then
-    eligible = pace.eligible(partition.first_score(keys.due))
+    eligible = pace.eligible(context.first_score(keys.due))
   end
   if contested and eligible <= now and now < eligible + line.GRACE then
     return give_way(eligible)
@@ -85,6 +86,6 @@ return script.run(function()
   if streams then
     (dealt > 0 and line.leave or line.join)()
   end
-  local next_claim = pace.next_claim(partition.first_score(keys.due))
+  local next_claim = pace.next_claim(context.first_score(keys.due))
   return { next_claim, partition.copy_to, shares, ids, records, extras, set_aside }
 end)

@@ -4,8 +4,8 @@
 -- Reply  1 if it was there, else 0
 -- Work   one schedule
 local script = require('script')
-local partition = require('partition')
-local keys, name = partition.keys, ARGV[4]
+local context = require('context')
+local keys, name = context.keys, ARGV[4]
 
 return script.run(function()
   redis.call('HDEL', keys.recurring_bodies, name)

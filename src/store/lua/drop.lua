@@ -3,17 +3,17 @@
 --
 -- Reply  the frame of `script`, with status ok or format
 -- Work   constant, since Redis frees the keys in the background
-local partition = require('partition')
-local meta_key, int = partition.keys.meta, partition.int
+local context = require('context')
+local meta_key, int = context.keys.meta, context.int
 
 local meta = redis.call('HMGET', meta_key, 'format', 'generation')
-if meta[1] and tonumber(meta[1]) ~= partition.format then
-  return { 'format', partition.now, '', false }
+if meta[1] and tonumber(meta[1]) ~= context.format then
+  return { 'format', context.now, '', false }
 end
-if (tonumber(meta[2]) or 0) <= partition.generation then
+if (tonumber(meta[2]) or 0) <= context.generation then
   redis.call('UNLINK', unpack(KEYS))
-  redis.call('HSET', meta_key, 'format', int(partition.format), 'generation', int(partition.generation))
+  redis.call('HSET', meta_key, 'format', int(context.format), 'generation', int(context.generation))
   redis.call('EXPIRE', meta_key, '600')
-  partition.hint('s', partition.now)
+  context.hint('s', context.now)
 end
-return { 'ok', partition.now, '', false }
+return { 'ok', context.now, '', false }

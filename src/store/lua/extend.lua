@@ -4,10 +4,10 @@
 -- Reply  a character for each: y done, n stale
 -- Work   256 messages
 local script = require('script')
-local partition = require('partition')
+local context = require('context')
 local leases = require('leases')
 local answers = require('answers')
-local ends = partition.now + struct.unpack('>I7', ARGV[5])
+local ends = context.now + struct.unpack('>I7', ARGV[5])
 
 return script.run(function()
   return answers.each(function(message, lease, index)

@@ -4,12 +4,12 @@
 -- Reply  the counts
 -- Work   256 counts, each logarithmic
 local script = require('script')
-local partition = require('partition')
+local context = require('context')
 
 return script.run(function()
   local counts = {}
   for i = 4, #ARGV - 1 do
-    counts[i - 3] = redis.call('ZCOUNT', partition.keys.due, ARGV[i], '(' .. ARGV[i + 1])
+    counts[i - 3] = redis.call('ZCOUNT', context.keys.due, ARGV[i], '(' .. ARGV[i + 1])
   end
   return counts
 end)

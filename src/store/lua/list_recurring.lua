@@ -2,23 +2,26 @@
 --
 -- ARGV   4, 5  the range, as ZRANGE BYLEX takes it   6  the most schedules
 --        7     the most bytes, which the last may pass
--- Reply  { { name, entry, next tick, payload }..., 1 if there are more in the range }
+-- Reply  { { name, entry, next tick, payload or nil if that alone is past ARGV 7 }...,
+--          1 if there are more in the range }
 -- Work   256 schedules, and the bytes of ARGV 7
 local script = require('script')
-local partition = require('partition')
-local keys, most, bytes = partition.keys, tonumber(ARGV[6]), tonumber(ARGV[7])
+local context = require('context')
+local keys, most, share = context.keys, tonumber(ARGV[6]), tonumber(ARGV[7])
 
 return script.run(function()
-  local found = {}
+  local found, bytes = {}, share
   local names = redis.call('ZRANGE', keys.recurring_names, ARGV[4], ARGV[5], 'BYLEX',
-    'LIMIT', '0', partition.int(most + 1))
+    'LIMIT', '0', context.int(most + 1))
   for i, name in ipairs(names) do
     if i > most or bytes <= 0 then
       return { found, 1 }
     end
-    local payload = redis.call('HGET', keys.recurring_bodies, name) or ''
+    local size = redis.call('HSTRLEN', keys.recurring_bodies, name)
+    local payload = size <= share and (redis.call('HGET', keys.recurring_bodies, name) or '')
     local tick = tonumber(redis.call('ZSCORE', keys.ticks, name)) or 0
-    found[i], bytes = { name, redis.call('HGET', keys.recurring, name), tick, payload }, bytes - #payload
+    found[i] = { name, redis.call('HGET', keys.recurring, name), tick, payload }
+    bytes = bytes - (payload and size or 0)
   end
   return { found, 0 }
 end)

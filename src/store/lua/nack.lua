@@ -6,13 +6,14 @@
 -- Reply  a character for each: y done, n stale
 -- Work   256 messages
 local script = require('script')
+local context = require('context')
 local partition = require('partition')
 local messages = require('messages')
 local leases = require('leases')
 local failure = require('failure')
 local answers = require('answers')
 local action, delay, copied, error_at = struct.unpack('>c1I7Hc0', ARGV[5])
-local last_error, now = string.sub(ARGV[5], error_at), partition.now
+local last_error, now = string.sub(ARGV[5], error_at), context.now
 
 return script.run(function()
   return answers.each(function(message, lease, index)

@@ -5,9 +5,10 @@
 -- Reply  1 if it is stored, 0 if it must be read again
 -- Work   one schedule
 local script = require('script')
+local context = require('context')
 local partition = require('partition')
 local schedules = require('schedules')
-local keys, name, timing, payload = partition.keys, ARGV[4], ARGV[6], ARGV[7]
+local keys, name, timing, payload = context.keys, ARGV[4], ARGV[6], ARGV[7]
 local version, old_tick, new_tick = struct.unpack('>I7I7I7', ARGV[5])
 
 return script.run(function()

@@ -5,17 +5,18 @@
 -- Reply  { 'moved', due }, { 'missing', 0 }, { 'horizon', 0 }, or { the message's state, 0 }
 -- Work   one message
 local script = require('script')
+local context = require('context')
 local partition = require('partition')
 local record = require('record')
 local messages = require('messages')
 local done = require('done')
 local id = ARGV[4]
 local relative, due = struct.unpack('>BI7', ARGV[5])
-local keys, now = partition.keys, partition.now
+local keys, now = context.keys, context.now
 
 return script.run(function()
   local requested = relative == 1 and now + due or due
-  if requested > now + partition.HORIZON then
+  if requested > now + context.HORIZON then
     return { 'horizon', 0 }
   end
   local message = messages.find(id) or done.find(id)

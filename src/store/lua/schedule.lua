@@ -2,7 +2,7 @@
 --
 -- ARGV    4  runs of messages with the same terms   5  1 if an id comes twice, else 0
 --         6...  every id, and then every payload
--- run     how many (H), on conflict (c1: k keep, r replace, e earliest, f fail), kind of due time
+-- run     how many (H), on conflict (c1: k keep, r replace, e earliest, f fail, n newest), kind of due time
 --         (B: 0 at, 1 after, 2 at even if past), due, jitter, expire after or 0 (I7 each), the
 --         length (H) and bytes of a retry policy, created or 0 (I7), the length (H) and bytes of a past
 -- past    dead (B), attempts (I4), last error
@@ -10,6 +10,7 @@
 --         outcomes: c created, r replaced, k kept, e exists, f queue full, h past the horizon
 -- Work    256 messages, and 1 MiB or one message
 local script = require('script')
+local context = require('context')
 local partition = require('partition')
 local messages = require('messages')
 local done = require('done')
@@ -17,7 +18,7 @@ local intake = require('intake')
 local arguments, runs, repeats = ARGV, ARGV[4], ARGV[5] == '1'
 local count = (#arguments - 5) / 2
 local IDS, PAYLOADS = 5, 5 + count
-local keys, now, add = partition.keys, partition.now, intake.add
+local keys, now, add = context.keys, context.now, intake.add
 local STATES = { scheduled = 's', leased = 'l', dead = 'x', done = 'd', cancelled = 'c' }
 local room, accepted = math.huge, 0
 
@@ -26,7 +27,11 @@ local function read_run(at)
   length, conflict, kind, due, jitter, expire_after, policy, created, past, at =
     struct.unpack('>Hc1BI7I7I7Hc0I7Hc0', runs, at)
   local requested = kind == 1 and now + due or due
-  local new = { conflict = conflict, created = created > 0 and created or now }
+  -- A message created in the future would keep out the copies that are made until then.
+  if created == 0 or (created > now and conflict ~= 'n') then
+    created = now
+  end
+  local new = { conflict = conflict, created = created }
   new.policy, new.past = policy ~= '' and policy, past ~= '' and past
   new.due = (kind == 2 and requested or math.max(requested, now)) + jitter
   if expire_after > 0 then
@@ -38,6 +43,8 @@ end
 local function stands(old, new)
   if new.conflict == 'k' then
     return old.state ~= 'dead'
+  elseif new.conflict == 'n' then
+    return not old.outcome and old.created > new.created
   end
   return new.conflict == 'f' or (new.conflict == 'e' and old.state == 'scheduled' and old.due <= new.due)
 end
@@ -53,7 +60,7 @@ local function settle(new, id, payload, bytes)
     room = room + 1
   end
   local old = live or done.find(id)
-  if new.due > now + partition.HORIZON then
+  if new.due > now + context.HORIZON then
     return struct.pack('>c2I7', 'hs', 0)
   elseif old and stands(old, new) then
     return struct.pack('>c1c1I7', new.conflict == 'f' and 'e' or 'k', STATES[old.state], old.due)
@@ -85,7 +92,7 @@ return script.run(function()
   while at <= #runs do
     local new, length
     new, length, at = read_run(at)
-    local simple = not repeats and not new.past and new.due <= now + partition.HORIZON
+    local simple = not repeats and not new.past and new.due <= now + context.HORIZON
     local created = struct.pack('>c2I7', 'cs', new.due)
     for i = #replies + 1, #replies + length do
       if simple and room > 0 and not stored[i] and not (ended and ended[i]) then

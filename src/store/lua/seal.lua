@@ -3,10 +3,11 @@
 -- Reply  1 if it is sealed, 0 if it holds something
 -- Work   constant
 local script = require('script')
+local context = require('context')
 local partition = require('partition')
 
 return script.run(function()
-  if redis.call('EXISTS', partition.keys.records, partition.keys.recurring) > 0 then
+  if redis.call('EXISTS', context.keys.records, context.keys.recurring) > 0 then
     return 0
   end
   partition.set('sealed', '1')

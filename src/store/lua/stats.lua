@@ -4,18 +4,18 @@
 -- Reply  { scheduled, overdue, leased, dead, recurring schedules, the first due time, each total... }
 -- Work   logarithmic
 local script = require('script')
-local partition = require('partition')
-local keys = partition.keys
+local context = require('context')
+local keys = context.keys
 
 return script.run(function()
   local scheduled, dead = redis.call('ZCARD', keys.due), redis.call('ZCARD', keys.dead)
   local reply = {
     scheduled,
-    redis.call('ZCOUNT', keys.due, '-inf', partition.int(partition.now)),
+    redis.call('ZCOUNT', keys.due, '-inf', context.int(context.now)),
     math.max(0, redis.call('HLEN', keys.records) - scheduled - dead),
     dead,
     redis.call('HLEN', keys.recurring),
-    partition.first_score(keys.due),
+    context.first_score(keys.due),
   }
   for _, total in ipairs(redis.call('HMGET', keys.meta, unpack(ARGV, 4))) do
     reply[#reply + 1] = tonumber(total) or 0

@@ -6,12 +6,13 @@
 -- Reply  1 if the queue is at its capacity, else 0
 -- Work   256 ticks, and about 1 MiB
 local script = require('script')
+local context = require('context')
 local partition = require('partition')
 local messages = require('messages')
 local done = require('done')
 local intake = require('intake')
 local schedules = require('schedules')
-local keys = partition.keys
+local keys = context.keys
 local room, bytes = math.huge, 2 ^ 20
 
 -- Returns the first tick that there was no room for.
@@ -25,7 +26,7 @@ local function run(name, plan, at)
     end
     local id = name .. ending
     if not (messages.find(id) or done.find(id)) then
-      intake.add(intake.mould({ due = tick, created = partition.now }), id, payload)
+      intake.add(intake.mould({ due = tick, created = context.now }), id, payload)
       partition.count('scheduled', 1)
       partition.count('ticked', 1)
       room = room - 1

@@ -5,6 +5,7 @@
 -- Reply  { how many, when the walk began, the last position looked at or nil at the end }
 -- Work   192 messages loaded, or 768 passed over; 4 MiB of bodies freed
 local script = require('script')
+local context = require('context')
 local partition = require('partition')
 local walk = require('walk')
 local treatment = require('treatment')
@@ -14,9 +15,9 @@ return script.run(function()
   began = began > 0 and began or partition.newest()
   local count, bytes = 0, 0
   local waits = walk.state == 'scheduled' or walk.state == 'leased'
-  local reached = walk.each(waits and partition.NEVER or began, function(message)
+  local reached = walk.each(waits and context.NEVER or began, function(message)
     if (message.sequence or 0) <= began then
-      bytes = bytes + (message.apart and redis.call('HSTRLEN', partition.keys.bodies, message.id) or 0)
+      bytes = bytes + (message.apart and redis.call('HSTRLEN', context.keys.bodies, message.id) or 0)
       count = count + treat(message)
     end
     return bytes >= 4 * 2 ^ 20

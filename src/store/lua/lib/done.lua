@@ -2,8 +2,9 @@
 --
 -- entry  outcome (c1: a acknowledged, c cancelled, i interrupted), ended, due, created (I7 each),
 --        attempts (I4)
+local context = require('context')
 local partition = require('partition')
-local keys, now = partition.keys, partition.now
+local keys, now = context.keys, context.now
 local done = {}
 
 function done.remember(message, outcome)
@@ -11,7 +12,7 @@ function done.remember(message, outcome)
     local attempts = message.attempts + (message.state == 'leased' and 1 or 0)
     redis.call('HSET', keys.done, message.id,
       struct.pack('>c1I7I7I7I4', outcome, now, message.due, message.created, attempts))
-    redis.call('ZADD', keys.done_times, partition.int(now), message.id)
+    redis.call('ZADD', keys.done_times, context.int(now), message.id)
     partition.chore(now + partition.keep_done)
   end
 end
@@ -22,7 +23,7 @@ function done.find(id)
   if ok and ended + partition.keep_done > now then
     return {
       id = id, outcome = outcome, due = due, created = created, attempts = attempts,
-      state = outcome == 'a' and 'done' or 'cancelled',
+      state = outcome == 'a' and 'done' or 'cancelled', seen = outcome ~= 'c',
     }
   end
 end

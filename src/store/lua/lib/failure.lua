@@ -1,10 +1,11 @@
 -- What becomes of a leased message that was not acknowledged.
 --
 -- policy  max attempts (I4), jitter (d), then each step of the ladder (I7)
+local context = require('context')
 local partition = require('partition')
 local messages = require('messages')
 local leases = require('leases')
-local keys, now = partition.keys, partition.now
+local keys, now = context.keys, context.now
 local failure = {}
 local REAP_BUDGET = 128
 
@@ -12,7 +13,7 @@ local function backoff(policy, attempts)
   local _, jitter, ladder_at = struct.unpack('>I4d', policy)
   local step = math.min(attempts, (#policy - ladder_at + 1) / 7)
   local wait = struct.unpack('>I7', policy, ladder_at + (step - 1) * 7)
-  return math.min(math.ceil(wait * (1 + jitter * partition.random())), partition.HORIZON)
+  return math.min(math.ceil(wait * (1 + jitter * context.random())), context.HORIZON)
 end
 
 -- Lets the message wait for `due`, unless it has expired.

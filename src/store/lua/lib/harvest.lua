@@ -1,8 +1,8 @@
 -- Takes due messages out of `due`, in order, within a count and a number of bytes.
-local partition = require('partition')
+local context = require('context')
 local record = require('record')
 local messages = require('messages')
-local keys, now = partition.keys, partition.now
+local keys, now = context.keys, context.now
 local sub, unpack_struct = string.sub, struct.unpack
 local harvest = {}
 
@@ -10,7 +10,8 @@ local harvest = {}
 -- and the id both as itself and inside the receipt.
 local OVERHEAD, ID_COPIES = 320, 3
 
--- For a member that is not plain: its message and size, or else how to be rid of it.
+-- For a member that is not plain: its message and size, or else how to be rid of it. A retry policy
+-- takes up to three times as much in a response as in a record.
 local function inspect(member, id, bytes)
   local message = messages.load(id, bytes)
   local apart = message and message.apart and redis.call('HSTRLEN', keys.bodies, id)
@@ -27,13 +28,13 @@ local function inspect(member, id, bytes)
       end
     end
   end
-  return message, #bytes + (apart or 0) + #(message.progress or '')
+  return message, #bytes + (apart or 0) + #(message.progress or '') + 2 * #(message.policy or '')
 end
 
 -- Returns the members taken; their ids and records; `extras`, which has position, progress and
 -- payload for each that has either apart; and the ids that were set aside as damaged.
 function harvest.take(limit, byte_budget)
-  local members = partition.passed(keys.due, now, limit)
+  local members = context.passed(keys.due, now, limit)
   local ids, extras, set_aside = {}, {}, {}
   if #members == 0 then
     return members, ids, {}, extras, set_aside
@@ -72,7 +73,7 @@ function harvest.take(limit, byte_budget)
     end
     examined = i
   end
-  redis.call('ZREMRANGEBYRANK', keys.due, '0', partition.int(examined - 1))
+  redis.call('ZREMRANGEBYRANK', keys.due, '0', context.int(examined - 1))
   for _, reject in ipairs(rejects) do
     set_aside[#set_aside + 1] = reject()
   end

@@ -1,10 +1,11 @@
 -- Stores new messages, with one Redis command for many.
 --
 -- Making strings is most of what a script costs, so this makes only a member and a record for each.
+local context = require('context')
 local partition = require('partition')
 local record = require('record')
 local messages = require('messages')
-local keys, char, INLINE = partition.keys, string.char, record.INLINE
+local keys, char, INLINE = context.keys, string.char, record.INLINE
 local intake = {}
 local fields, scored, size = {}, {}, 0
 
@@ -13,7 +14,7 @@ local high, low = '', 256
 
 -- Prepares what messages share if they have the due time, creation time and options of `like`.
 function intake.mould(like)
-  like.sequence, like.score = 0, partition.int(like.due)
+  like.sequence, like.score = 0, context.int(like.due)
   local head = record.encode(like, '')
   like.flags, like.rest = string.byte(head), string.sub(head, 9)
   like.first = char(like.flags)
@@ -65,7 +66,7 @@ function intake.restore(id, past)
   messages.save_progress(message)
   if dead == 1 then
     redis.call('ZREM', keys.due, message.member)
-    messages.bury(message, partition.now)
+    messages.bury(message, context.now)
   end
 end
 

@@ -6,8 +6,9 @@
 --             TOKEN index (B) member  ends one message marked EXTENDED
 --
 -- A token is the replica (I4), the stream (I4) and a serial number (I4). Indexes count from 0.
+local context = require('context')
 local partition = require('partition')
-local keys, int = partition.keys, partition.int
+local keys, int = context.keys, context.int
 local leases = { TOKEN = 12, TICKET = '>c12BI7' }
 local HELD, EXTENDED, SETTLED = 104, 120, 46 -- h x .
 local loaded = {}
@@ -120,10 +121,10 @@ function leases.close()
       local replica, stream = struct.unpack('>I4I4', token)
       local notice = token .. struct.pack('>Hc1', lease.open, lease.news)
       -- A lapse goes the way of the wake-up that follows it, so that it arrives first.
-      if replica == partition.replica and lease.news ~= 'l' then
+      if replica == context.replica and lease.news ~= 'l' then
         own[#own + 1] = notice
       elseif stream ~= 0 then
-        redis.call('PUBLISH', string.format('%s:%08x', partition.channel, replica), 'n' .. notice)
+        redis.call('PUBLISH', string.format('%s:%08x', context.channel, replica), 'n' .. notice)
       end
     end
   end

@@ -2,8 +2,9 @@
 --
 -- The partition's `line` lists the replicas (I4 each) that came with room and got nothing. For a
 -- moment after a message is eligible, only the first of them may claim it.
+local context = require('context')
 local partition = require('partition')
-local me = struct.pack('>I4', partition.replica)
+local me = struct.pack('>I4', context.replica)
 local line = { GRACE = 2e3 }
 local LONGEST = 64
 

@@ -1,9 +1,10 @@
 -- Finds, moves and removes single messages.
 --
 -- A message is scheduled if its member is in `due`, dead if it is in `dead`, and otherwise leased.
+local context = require('context')
 local partition = require('partition')
 local record = require('record')
-local keys, now, int = partition.keys, partition.now, partition.int
+local keys, now, int = context.keys, context.now, context.int
 local messages = {}
 
 -- The message stored under `id`, with its progress. `bytes` is its record, if already read.

@@ -1,7 +1,8 @@
 -- The rate limit. The partition's `pace` is the time from which the next claim is allowed, and each
 -- claim moves it on by one interval.
+local context = require('context')
 local partition = require('partition')
-local now = partition.now
+local now = context.now
 local pace = {}
 
 -- Unused time this old can still be made up for, so that a late wake-up costs no throughput.
@@ -27,7 +28,7 @@ end
 function pace.spend(since, count)
   if partition.interval > 0 and count > 0 then
     partition.pace = math.ceil(math.max(since, now - CREDIT) + count * partition.interval)
-    partition.set('pace', partition.int(partition.pace))
+    partition.set('pace', context.int(partition.pace))
   end
 end
 

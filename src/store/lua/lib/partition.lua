@@ -1,47 +1,9 @@
--- The partition that a script works on: its keys, settings, clock and counters.
---
--- Every partition script takes the KEYS below, and these ARGV before its own:
---   1  format (B), generation (I7), clock skew (I7), calling replica (I4), confirm (B)
---   2  the channel for hints
---   3  the partition's label, QUEUE/INDEX
-local partition = {
-  keys = {
-    meta = KEYS[1],
-    due = KEYS[2],
-    records = KEYS[3],
-    bodies = KEYS[4],
-    progress = KEYS[5],
-    expiry = KEYS[6],
-    leases = KEYS[7],
-    lease_ends = KEYS[8],
-    dead = KEYS[9],
-    done = KEYS[10],
-    done_times = KEYS[11],
-    -- Only scripts that deal with recurring schedules get these.
-    recurring = KEYS[12],
-    recurring_bodies = KEYS[13],
-    recurring_names = KEYS[14],
-    ticks = KEYS[15],
-  },
-  channel = ARGV[2],
-  NEVER = 2 ^ 53 - 1,
-  HORIZON = 36525 * 86400e6,
-}
-local keys = partition.keys
-local format, generation, skew, replica, confirm = struct.unpack('>BI7I7I4B', ARGV[1])
-local clock = redis.call('TIME')
-local now = clock[1] * 1e6 + clock[2] + skew
-partition.format, partition.generation = format, generation
-partition.replica, partition.now = replica, now
-
--- Lua's own conversion keeps 14 digits, and some Redis versions pass round numbers as 1e9.
-local function int(number)
-  return string.format('%d', number)
-end
-partition.int = int
-
+-- The meta hash of the partition that a script works on: its settings, counters and next deadline.
+local context = require('context')
+local keys, now, int = context.keys, context.now, context.int
+local partition = {}
 local changes, totals = {}, {}
-local sequence, sequence_moved, earliest_due, earliest_chore, seeded
+local sequence, sequence_moved, earliest_due, earliest_chore
 
 -- Reads the partition's meta hash. Returns the reason if the caller may not go on.
 function partition.open()
@@ -49,13 +11,13 @@ function partition.open()
     'format', 'generation', 'settings', 'sequence', 'chore_at', 'revoked', 'sealed', 'pace', 'line')
   if not meta[1] then
     return 'absent'
-  elseif tonumber(meta[1]) ~= format then
+  elseif tonumber(meta[1]) ~= context.format then
     return 'format'
   end
   local stored = tonumber(meta[2])
-  if stored < generation then
+  if stored < context.generation then
     return 'absent'
-  elseif stored > generation or not meta[3] then
+  elseif stored > context.generation or not meta[3] then
     return 'deleted'
   end
   local paused, policy_at
@@ -107,15 +69,6 @@ function partition.newest()
   return math.max(sequence, now)
 end
 
--- From 0 to 1.
-function partition.random()
-  if not seeded then
-    math.randomseed(now % 2 ^ 31)
-    seeded = true
-  end
-  return math.random()
-end
-
 -- Notes that a leased message was removed behind its lease's back. Audits look for such messages.
 function partition.revoke()
   partition.revoked = partition.revoked + 1
@@ -136,20 +89,6 @@ function partition.chore(at)
   end
 end
 
--- The lowest score in a sorted set, or NEVER.
-function partition.first_score(key)
-  return tonumber(redis.call('ZRANGE', key, '0', '0', 'WITHSCORES')[2]) or partition.NEVER
-end
-
--- Up to `limit` members scored at or below `time`, lowest first.
-function partition.passed(key, time, limit)
-  return redis.call('ZRANGE', key, '-inf', int(time), 'BYSCORE', 'LIMIT', '0', int(limit))
-end
-
-function partition.hint(kind, at)
-  redis.call('PUBLISH', partition.channel, struct.pack('>c1I7I7', kind, at, now) .. ARGV[3])
-end
-
 -- Writes what the script has noted, and wakes whoever it concerns.
 function partition.close()
   if sequence_moved then
@@ -157,11 +96,11 @@ function partition.close()
   end
   if earliest_chore then
     partition.set('chore_at', int(earliest_chore))
-    partition.hint('c', earliest_chore)
+    context.hint('c', earliest_chore)
   end
   -- WAIT covers only what its own connection wrote. A retry that changes nothing must still write,
   -- or it would confirm a first try that no replica has.
-  if confirm == 1 then
+  if context.confirm == 1 then
     partition.set('confirmed_at', int(now))
   end
   if #changes > 0 then
@@ -170,8 +109,8 @@ function partition.close()
   for outcome, amount in pairs(totals) do
     redis.call('HINCRBY', keys.meta, outcome, int(amount))
   end
-  if earliest_due and partition.first_score(keys.due) >= earliest_due then
-    partition.hint('d', earliest_due)
+  if earliest_due and context.first_score(keys.due) >= earliest_due then
+    context.hint('d', earliest_due)
   end
 end
 

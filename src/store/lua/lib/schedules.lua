@@ -4,8 +4,9 @@
 -- recurring_bodies  name -> payload
 -- recurring_names   the names, for paging
 -- ticks             name -> its next tick, or NEVER
+local context = require('context')
 local partition = require('partition')
-local keys = partition.keys
+local keys = context.keys
 local schedules = {}
 
 -- Whether a schedule still has the version and next tick that the caller read. Zeros mean absent.
@@ -16,7 +17,7 @@ function schedules.is_at(name, version, tick)
 end
 
 function schedules.move(name, tick)
-  redis.call('ZADD', keys.ticks, partition.int(tick), name)
+  redis.call('ZADD', keys.ticks, context.int(tick), name)
   partition.chore(tick)
 end
 

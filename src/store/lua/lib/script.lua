@@ -7,6 +7,7 @@
 --   deleted  the queue of this generation has been deleted
 --   sealed   the queue is about to be deleted, and takes nothing new
 --   format   the partition is stored in a format that this script does not know
+local context = require('context')
 local partition = require('partition')
 local leases = require('leases')
 local failure = require('failure')
@@ -16,7 +17,7 @@ local script = {}
 function script.run(transition, adds_messages)
   local refusal = partition.open() or (adds_messages and partition.sealed and 'sealed')
   if refusal then
-    return { refusal, partition.now, '', false }
+    return { refusal, context.now, '', false }
   end
   local status, reply = 'again', false
   if failure.reap() then
@@ -24,7 +25,7 @@ function script.run(transition, adds_messages)
   end
   local notices = leases.close()
   partition.close()
-  return { status, partition.now, notices, reply }
+  return { status, context.now, notices, reply }
 end
 
 return script

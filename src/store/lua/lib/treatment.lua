@@ -1,6 +1,7 @@
 -- What Purge and Redrive do to one message.
 --
 -- terms  action (c1: p purge, r redrive), dry run (B), spread (I7)
+local context = require('context')
 local partition = require('partition')
 local messages = require('messages')
 local done = require('done')
@@ -16,9 +17,9 @@ local function purge(message)
 end
 
 local function redrive(message, spread)
-  redis.call('ZREM', partition.keys.dead, message.member)
+  redis.call('ZREM', context.keys.dead, message.member)
   message.attempts = 0
-  messages.restart(message, partition.now + math.floor(spread * partition.random()))
+  messages.restart(message, context.now + math.floor(spread * context.random()))
   partition.count('redriven', 1)
 end
 

@@ -1,18 +1,18 @@
 -- A message as Get and ListMessages show it:
--- { id, state, due, created, counted attempts, last error, payload, own policy, expiry or 0 }
-local partition = require('partition')
+-- { id, state, due, created, counted attempts, last error, payload, own policy, expiry or 0, seen }
+local context = require('context')
 local view = {}
 
-function view.of(message)
+function view.of(message, without_payload)
   local payload = ''
-  if message.bytes then
-    payload = message.apart and redis.call('HGET', partition.keys.bodies, message.id)
+  if message.bytes and not without_payload then
+    payload = message.apart and redis.call('HGET', context.keys.bodies, message.id)
       or string.sub(message.bytes, message.payload_at)
   end
   local attempt = message.attempts + (message.state == 'leased' and 1 or 0)
   return {
     message.id, message.state, message.due, message.created, attempt, message.error or '',
-    payload, message.policy or '', message.expires or 0,
+    payload, message.policy or '', message.expires or 0, message.seen and 1 or 0,
   }
 end
 

@@ -5,12 +5,12 @@
 --
 -- A position is { score, member, index }: a place in the state's sorted set, which stays meaningful
 -- when its member has gone. The index counts through the messages of a lease.
-local partition = require('partition')
+local context = require('context')
 local record = require('record')
 local messages = require('messages')
 local leases = require('leases')
 local done = require('done')
-local keys, int = partition.keys, partition.int
+local keys, int = context.keys, context.int
 local state, prefix = ARGV[4], ARGV[5]
 local due_after, due_before, from_score, from_index, member_at = struct.unpack('>I7I7I7H', ARGV[6])
 local from_member = string.sub(ARGV[6], member_at)
