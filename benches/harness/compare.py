@@ -4,12 +4,13 @@ import argparse
 import json
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 from . import beanstalk, delayq, plot, zset
 from .figures import BODY, MESSAGES, RATE, SECONDS, Figures, medians, print_table
-from .processes import redis_server
+from .processes import redis_server, stolen_seconds
 
 HERE = Path(__file__).parent.parent
 COLUMNS = {
@@ -76,10 +77,13 @@ def main() -> None:
     rounds: dict[str, list[Figures]] = {name: [] for name in options.only or CONTENDERS}
     for number in range(1, max(options.rounds, 1) + 1):
         for name, measured in rounds.items():
+            started, stolen = time.monotonic(), stolen_seconds()
             measured.append(CONTENDERS[name]())
+            share = (stolen_seconds() - stolen) / (time.monotonic() - started)
             shown = {key: round(value) for key, value in measured[-1].numbers.items()}
             late = measured[-1].lateness
-            print(f"round {number}, {name}: {shown}, late {late[50]:.2f} / {late[99]:.2f} ms", file=sys.stderr)
+            summary = f"{shown}, late {late[50]:.2f} / {late[99]:.2f} ms, {share:.0%} of a core stolen"
+            print(f"round {number}, {name}: {summary}", file=sys.stderr)
     results = {name: medians(measured) for name, measured in rounds.items()}
     print_table(
         ["", *COLUMNS.values(), "lateness p50 ms", "p99 ms"],

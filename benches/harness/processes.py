@@ -1,13 +1,20 @@
 """Servers on loopback that end with their `with` block."""
 
+import os
 import socket
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 Reply = bytes | int | list["Reply"] | None
+
+
+def stolen_seconds() -> float:
+    """How long a virtual machine has waited for its host's processors. While it rises, no timer is punctual."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
 
 
 def free_port() -> int:

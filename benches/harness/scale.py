@@ -3,10 +3,12 @@
 import argparse
 import subprocess
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
+from statistics import median
 
-from .delayq import Line, server
+from .delayq import Line, Server, server
 from .figures import print_table
 from .processes import Redis, free_port, redis_server
 
@@ -39,17 +41,19 @@ def load() -> None:
 
 
 def backlog() -> None:
-    """What a backlog does to the cost of everything else."""
+    """What a backlog does to the cost of everything else: the medians of three rounds."""
     rows = []
     for pending in (10_000, 1_000_000, 10_000_000):
         with redis_server() as redis, server(redis) as delayq:
-            before, row = redis.memory(), [f"{pending:,}"]
-            for line in delayq.lines("lateness", "cancel", "--backlog", pending):
+            before, each, rounds = redis.memory(), 0.0, defaultdict[str, list[Line]](list)
+            for line in delayq.lines(*["lateness", "cancel"] * 3, "--backlog", pending):
                 if line.name == "backlog":
-                    row.append(f"{(redis.memory() - before) / pending:.0f}")
-                else:
-                    row.append(late(line) if line.name == "lateness" else f"{1e6 / line.per_second:.1f}")
-            rows.append([*row, f"{delayq.megabytes('VmHWM'):.0f}"])
+                    each = (redis.memory() - before) / pending
+                rounds[line.name].append(line)
+            lateness = [median(line.millis[p] for line in rounds["lateness"]) for p in (50, 99)]
+            rates = [median(line.per_second for line in rounds[name]) for name in ("schedule far ahead", "cancel")]
+            row = [f"{pending:,}", f"{each:.0f}", f"{lateness[0]:.2f} / {lateness[1]:.2f}"]
+            rows.append([*row, *(f"{1e6 / rate:.1f}" for rate in rates), f"{delayq.megabytes('VmHWM'):.0f}"])
     headings = ["pending", "Redis bytes each", "lateness p50 / p99 ms", "Schedule µs", "Cancel µs", "server's peak MB"]
     print_table(headings, rows)
 
@@ -75,20 +79,40 @@ def burst() -> None:
     print_table(["drain s", "quiet queue's lateness p50 / p99 ms", "longest script ms", "server's peak MB"], [row])
 
 
+WAITING_COST = ["server MB", "server CPU, % of a core", "Redis commands a second, those in scripts too"]
+
+
+def waiting_cost(redis: Redis, delayq: Server, seconds: int) -> list[str]:
+    """What it takes to do nothing for so long."""
+    cpu, commands = delayq.cpu_seconds(), redis.info("total_commands_processed")
+    time.sleep(seconds)
+    return [
+        f"{delayq.megabytes('VmRSS'):.0f}",
+        f"{100 * (delayq.cpu_seconds() - cpu) / seconds:.1f}",
+        f"{(redis.info('total_commands_processed') - commands) / seconds:.0f}",
+    ]
+
+
 def idle() -> None:
     """10,000 streams on 1,000 empty queues, over a whole cycle of the watchers' backstop."""
     seconds = 60
     with redis_server() as redis, server(redis) as delayq:
         for _ in delayq.lines("idle", "--duration", f"{seconds + 10}s"):
             time.sleep(5)
-            cpu, commands = delayq.cpu_seconds(), redis.info("total_commands_processed")
-            time.sleep(seconds)
-            row = [
-                f"{delayq.megabytes('VmRSS'):.0f}",
-                f"{100 * (delayq.cpu_seconds() - cpu) / seconds:.1f}",
-                f"{(redis.info('total_commands_processed') - commands) / seconds:.0f}",
-            ]
-    print_table(["server MB", "server CPU, % of a core", "Redis commands a second, those in scripts too"], [row])
+            row = waiting_cost(redis, delayq, seconds)
+    print_table(WAITING_COST, [row])
+
+
+def recurring() -> None:
+    """100,000 schedules whose first tick is a day away."""
+    seconds, count = 60, 100_000
+    with redis_server() as redis, server(redis) as delayq:
+        before = redis.memory()
+        for line in delayq.lines("idle", "--streams", 0, "--schedules", count, "--duration", f"{seconds + 10}s"):
+            if line.name == "put schedules":
+                time.sleep(5)
+                row = [f"{(redis.memory() - before) / count:.0f}", *waiting_cost(redis, delayq, seconds)]
+    print_table(["Redis bytes a schedule", *WAITING_COST], [row])
 
 
 def cpu_seconds(redis: Redis) -> float:
@@ -120,7 +144,7 @@ def shards() -> None:
     print_table(["shards", "µs of each shard for one message, scheduled and drained", "in all"], rows)
 
 
-PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (load, backlog, burst, idle, shards)}
+PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (load, backlog, burst, idle, recurring, shards)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="benches/scale", description=__doc__)

@@ -1,6 +1,6 @@
-//! Holds streams open, so that their cost can be read from the server and from Redis.
+//! Holds streams open and schedules waiting, so that their cost can be read from the server and from Redis.
 
-use std::cell::RefCell;
+use std::{cell::RefCell, time::Duration};
 
 use anyhow::{Result, bail};
 use futures_util::{StreamExt, TryStreamExt, future, stream};
@@ -9,11 +9,32 @@ use super::{
     report,
     rig::{Rig, Timed},
 };
-use crate::cli::output::progress;
+use crate::{
+    cli::output::progress,
+    proto::{PutRecurringRequest, Recurring, recurring::Rule, wire_duration},
+};
 
 const STREAMS_PER_QUEUE: u32 = 10;
 
-pub async fn hold(rig: &Rig) -> Result<()> {
+async fn put_schedules(rig: &Rig, queue: &str) -> Result<()> {
+    let (count, rule) = (rig.flags.schedules, Rule::Every(wire_duration(Duration::from_hours(24))));
+    let bar = progress("Putting schedules", Some(count.into()));
+    let Timed(took, calls) = Rig::timed(count, rig.flags.concurrency, async |number| {
+        let (queue, name, rule) = (queue.into(), format!("daily-{number:010}"), Some(rule.clone()));
+        let recurring = Some(Recurring { queue, name, rule, ..Default::default() });
+        rig.client.admin().put_recurring(PutRecurringRequest { recurring }).await?;
+        bar.inc(1);
+        Ok(())
+    })
+    .await?;
+    drop(bar);
+    report::print(rig.out, "put schedules", count, took, &calls)
+}
+
+pub async fn hold(rig: &Rig, queue: &str) -> Result<()> {
+    if rig.flags.schedules > 0 {
+        put_schedules(rig, queue).await?;
+    }
     let (count, streams) =
         (rig.flags.streams.div_ceil(STREAMS_PER_QUEUE), RefCell::new(Vec::new()));
     let bar = progress("Subscribing", Some(count.into()));

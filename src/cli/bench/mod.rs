@@ -57,6 +57,10 @@ pub struct Bench {
     /// Streams for idle, ten to a queue
     #[arg(long, value_name = "N", default_value_t = 10_000)]
     streams: u32,
+
+    /// Recurring schedules for idle, whose first tick is a day away
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    schedules: u32,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -102,7 +106,7 @@ async fn measure(rig: &Rig) -> Result<()> {
             Work::FanOut => lateness::fan_out(rig, &queue).await?,
             Work::RateLimit => throughput::rate_limit(rig).await?,
             Work::Burst => lateness::burst(rig, &queue).await?,
-            Work::Idle => idle::hold(rig).await?,
+            Work::Idle => idle::hold(rig, &queue).await?,
         }
     }
     Ok(())
