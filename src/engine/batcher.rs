@@ -17,6 +17,10 @@ use crate::{
     store::{Partition, Reply, SLICE, SLICE_BYTES, Store, StoreError},
 };
 
+/// A script call takes this many jobs, or half of those that wait. If it took them all, callers,
+/// server and Redis would each wait for the other two; two groups keep two of them busy.
+const GROUP: usize = 32;
+
 pub trait Operation: Sized + 'static {
     type Item: Item;
     type Outcome: Send;
@@ -50,9 +54,12 @@ impl<O: Operation> Batcher<O> {
         let mut state = self.0.lock();
         let waiting = state.as_mut()?;
         let (mut jobs, mut count, mut weight) = (Vec::new(), 0, 0);
+        let most = waiting.len().div_ceil(2).max(GROUP);
         while let Some(job) = waiting.pop_front_if(|job| {
             count == 0
-                || (count + job.slice.count() <= SLICE && weight + job.slice.weight <= SLICE_BYTES)
+                || (jobs.len() < most
+                    && count + job.slice.count() <= SLICE
+                    && weight + job.slice.weight <= SLICE_BYTES)
         }) {
             // A caller that has given up may already be retrying.
             if !job.reply.is_closed() {

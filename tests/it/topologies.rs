@@ -112,6 +112,22 @@ async fn a_frozen_primary_under_sentinel_is_replaced_and_rejoins_unaided() {
 }
 
 #[tokio::test]
+async fn a_primary_that_wakes_during_its_replacement_is_given_no_more_work() {
+    let redis = Sentinels::start().await;
+    let server = Server::on(&redis.url(), &[]).await;
+    let (api, [old, new]) = (server.api(), [0, 1].map(|index| &redis.shard.0[index]));
+    api.schedule("before", HOUR).await;
+    until("it is replicated", async || new.ask::<u8>("HLEN delayq:{q/0}:records") == 1).await;
+
+    old.process.signal(Signal::STOP);
+    until("the server has heard", async || server.process.stderr().contains("have changed")).await;
+    until("the replica is promoted", async || new.is_primary()).await;
+    old.process.signal(Signal::CONT);
+    until_accepted(&api, "after").await;
+    assert!(new.ask::<bool>("HEXISTS delayq:{q/0}:records after"));
+}
+
+#[tokio::test]
 async fn min_replicas_holds_back_answers_and_their_retries_but_not_deliveries() {
     let shard = Shard(vec![Redis::with_port(&[]).await, Redis::with_port(&[]).await]);
     let (primary, replica) = (&shard.0[0], &shard.0[1]);

@@ -25,11 +25,14 @@ pub struct Layout {
     pub members: Vec<Address>,
     /// Under Sentinel, rises with each failover.
     epoch: u64,
+    /// The sentinels are replacing this primary. If it comes back meanwhile, all that it does is undone.
+    pub condemned: bool,
 }
 
 impl Layout {
     fn of_one(primary: Address, epoch: u64) -> Self {
-        Self { ranges: vec![(0..=SLOTS - 1, primary.clone())], members: vec![primary], epoch }
+        let ranges = vec![(0..=SLOTS - 1, primary.clone())];
+        Self { ranges, members: vec![primary], epoch, condemned: false }
     }
 }
 
@@ -46,8 +49,9 @@ impl Redis {
     async fn ask_sentinels(&self, primary: &str) -> Result<Layout> {
         let answers = join_all(self.sentinels.iter().map(|node| ask_sentinel(node, primary))).await;
         let majority = 2 * answers.iter().flatten().count() > answers.len();
-        let newest =
-            answers.into_iter().max_by_key(|answer| answer.as_ref().ok().map(|one| one.epoch));
+        let newest = answers
+            .into_iter()
+            .max_by_key(|answer| answer.as_ref().ok().map(|one| (one.epoch, one.condemned)));
         let newest = newest.unwrap_or_else(|| Err(reply::unexpected()))?;
         if !majority && newest.epoch < self.layout.read().epoch {
             return Err(Error::Unavailable("only sentinels that are behind have answered".into()));
@@ -93,11 +97,14 @@ async fn ask_sentinel(node: &Node, primary: &str) -> Result<Layout> {
         _ => ask(node, &["SENTINEL", "GET-MASTER-ADDR-BY-NAME", primary]).await?,
     };
     let mut place = Fields::of(place).map_err(|_| unknown())?;
-    let (host, port) = (place.text()?, place.text()?.parse().map_err(|_| reply::unexpected())?);
+    let (host, port) = (place.text()?, place.text()?);
     let pairs = Fields::of(about?)?.each(|pairs| Ok((pairs.text()?, pairs.text()?)))?;
-    let epoch =
-        pairs.iter().find(|(name, _)| name == "config-epoch").and_then(|(_, it)| it.parse().ok());
-    Ok(Layout::of_one(Address::Tcp { host, port }, epoch.unwrap_or(0)))
+    let field = |name| pairs.iter().find(|pair| pair.0 == name).map_or("", |pair| &pair.1);
+    // The flags are about the old primary until a failover ends, though the address moves sooner.
+    let condemned = (field("ip"), field("port")) == (&host, &port)
+        && field("flags").split(',').any(|flag| ["o_down", "failover_in_progress"].contains(&flag));
+    let address = Address::Tcp { host, port: port.parse().map_err(|_| reply::unexpected())? };
+    Ok(Layout { condemned, ..Layout::of_one(address, field("config-epoch").parse().unwrap_or(0)) })
 }
 
 fn read_slots(slots: Value, asked: &Address) -> Result<Layout> {

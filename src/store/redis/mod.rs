@@ -78,7 +78,7 @@ impl Redis {
     pub async fn refresh(&self) -> Result<bool> {
         let new = self.discover().await?;
         let mut layout = self.layout.write();
-        let changed = layout.ranges != new.ranges;
+        let changed = (&layout.ranges, layout.condemned) != (&new.ranges, new.condemned);
         self.nodes.lock().retain(|address, _| new.members.contains(address));
         *layout = new;
         Ok(changed)
@@ -96,6 +96,10 @@ impl Redis {
 
     pub fn is_primary(&self, node: &Node) -> bool {
         self.layout.read().ranges.iter().any(|(_, address)| *address == node.address)
+    }
+
+    fn is_condemned(&self) -> bool {
+        self.layout.read().condemned
     }
 
     fn node(&self, address: &Address) -> Arc<Node> {
@@ -121,9 +125,13 @@ impl Redis {
         let replicas = if lane == Lane::Produce { self.min_replicas } else { 0 };
         let (mut node, mut redirected) = (self.owner(slot)?, false);
         loop {
-            match node.run(lane, command, source, replicas).await {
+            let reply = match self.is_condemned() {
+                true => Err(Fault::NotRun("the sentinels are replacing the primary".into())),
+                false => node.run(lane, command, source, replicas).await,
+            };
+            match reply {
                 // A frozen primary that wakes after its replacement answers from stale data.
-                Ok(_) if !redirected && !self.is_primary(&node) => {
+                Ok(_) if !redirected && (self.is_condemned() || !self.is_primary(&node)) => {
                     return Err(Error::Unavailable(format!(
                         "Redis at {} is no longer a primary",
                         node.address
