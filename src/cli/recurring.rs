@@ -208,9 +208,23 @@ fn json(schedule: &Recurring) -> Value {
     object
 }
 
+const CATCH_UP_CALLS: usize = 30;
+
 pub async fn advance(client: &Client, out: Output, by: Duration) -> Result<()> {
-    let response =
-        client.admin().advance_clock(AdvanceClockRequest { by: Some(wire_duration(by)) }).await?;
-    let time = show::rfc3339(response.into_inner().time).unwrap_or_default();
+    let mut admin = client.admin();
+    let mut advance =
+        async |by| admin.advance_clock(AdvanceClockRequest { by: Some(wire_duration(by)) }).await;
+    let mut response = advance(by).await?.into_inner();
+    // A schedule that ticks faster than the server can follow would never be done.
+    for _ in 0..CATCH_UP_CALLS {
+        if response.catching_up {
+            response = advance(Duration::ZERO).await?.into_inner();
+        }
+    }
+    anyhow::ensure!(
+        !response.catching_up,
+        "the clock has moved, but its ticks are still being made"
+    );
+    let time = show::rfc3339(response.time).unwrap_or_default();
     out.print(&json!({ "time": time }), || format!("the sandbox's time is now {time}"))
 }

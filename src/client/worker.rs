@@ -11,7 +11,7 @@ use futures_util::{FutureExt, future::Fuse, future::FusedFuture};
 use tokio::{
     sync::mpsc,
     task::{self, JoinError, JoinSet},
-    time::{Instant, MissedTickBehavior},
+    time::{Instant, MissedTickBehavior, timeout_at},
 };
 use tonic::Status;
 
@@ -24,6 +24,9 @@ use crate::{
     domain::limits,
     proto::{Delivery, Message},
 };
+
+/// At shutdown, a stream that brings nothing for this long has nothing more on its way.
+const QUIET: Duration = Duration::from_millis(100);
 
 /// Subscribes, runs a handler on each message, and answers for it.
 ///
@@ -72,7 +75,8 @@ impl Worker {
         Self { limit: Some(deliveries), ..self }
     }
 
-    /// Runs until `shutdown` completes, then waits for the running handlers and answers for them.
+    /// Runs until `shutdown` completes, then hands back what it has not started, waits for the
+    /// running handlers and answers for them.
     ///
     /// `Ok` acknowledges the message, a [`Failure`] says what else to do, and a panic retries.
     /// It returns an error only if reconnecting cannot help, as when the queue's name is not valid.
@@ -130,12 +134,24 @@ impl Worker {
                 (feed, read) = &mut reading, if !reading.is_terminated() => match read {
                     Ok(deliveries) => {
                         left = left.map(|left| left.saturating_sub(deliveries.len()));
-                        desk.waiting.extend(deliveries.into_iter().map(|one| (one, Instant::now())));
+                        desk.receive(deliveries);
                         idle_feed = Some(feed);
                     }
                     Err(status) => outcome = Err(status),
                 },
                 () = &mut shutdown, if !shutdown.is_terminated() => {
+                    // Deliveries on their way would otherwise wait out their lease, and lose an
+                    // attempt. Nothing is answered meanwhile, so the stream gets no new room.
+                    let give_up = Instant::now() + round.min(10 * QUIET);
+                    while !reading.is_terminated()
+                        && let Ok((feed, Ok(deliveries))) =
+                            timeout_at(give_up.min(Instant::now() + QUIET), &mut reading).await
+                    {
+                        desk.receive(deliveries);
+                        if left.is_none() {
+                            reading.set(feed.next(None).fuse());
+                        }
+                    }
                     idle_feed = None;
                     reading.set(Fuse::terminated());
                     desk.hand_back();
@@ -155,6 +171,10 @@ struct Desk {
 }
 
 impl Desk {
+    fn receive(&mut self, deliveries: Vec<Delivery>) {
+        self.waiting.extend(deliveries.into_iter().map(|one| (one, Instant::now())));
+    }
+
     fn start<F>(&mut self, concurrency: usize, handler: impl Fn(Message) -> F)
     where
         F: Future<Output = Result<(), Failure>> + Send + 'static,

@@ -11,7 +11,7 @@ use crate::{
     domain::{
         error::Result,
         limits::{self, KIB, MIB},
-        message::Message,
+        message::{Message, State},
         names::QueueName,
         selection::{Cursor, Filter, Position},
     },
@@ -76,7 +76,8 @@ impl Engine {
         let id = &message.id;
         let call = |part: Arc<Part>| async move { self.store.get(&part.partition, id).await };
         let read = self.on_partition(name, Missing::Refuse, |count| id.partition(count), call);
-        let same = read.await?.filter(|now| now.created == message.created);
+        let has_ended = |now: &Message| matches!(now.state, State::Done | State::Cancelled);
+        let same = read.await?.filter(|now| now.created == message.created && !has_ended(now));
         Ok(same.map(|same| message.payload = same.payload).is_some())
     }
 }

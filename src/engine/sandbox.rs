@@ -17,8 +17,8 @@ impl Engine {
         self.options.sandbox.then(|| self.store.skew())
     }
 
-    /// Returns the new time, once every deadline up to it has been met.
-    pub async fn advance_clock(self: &Arc<Self>, by: Duration) -> Result<Time> {
+    /// Returns the new time, and whether every deadline up to it has been met by now.
+    pub async fn advance_clock(self: &Arc<Self>, by: Duration) -> Result<(Time, bool)> {
         if !self.options.sandbox {
             return Err(Error::FailedPrecondition(
                 "the clock moves only under `delayq serve --sandbox`".into(),
@@ -34,8 +34,7 @@ impl Engine {
         self.doubt_everything();
         // The clock has moved, so an error would invite a retry that moves it twice. The sweep
         // finishes whatever is left.
-        let _ = in_time(self.catch_up()).await;
-        Ok(now)
+        Ok((now, in_time(self.catch_up()).await.is_ok()))
     }
 
     async fn catch_up(self: &Arc<Self>) -> Result<()> {

@@ -151,7 +151,8 @@ pub async fn advance_clock(
     call.access.check_everywhere(Right::Admin)?;
     let by =
         values::duration("by", request.by.ok_or_else(|| Error::invalid("by", "is required"))?)?;
-    Ok(AdvanceClockResponse { time: Some(call.engine.advance_clock(by).await?.into()) })
+    let (time, caught_up) = call.engine.advance_clock(by).await?;
+    Ok(AdvanceClockResponse { time: Some(time.into()), catching_up: !caught_up })
 }
 
 pub async fn diagnose(call: Call, _: DiagnoseRequest) -> Result<DiagnoseResponse> {

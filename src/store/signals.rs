@@ -138,6 +138,7 @@ impl Store {
         if !self.redis.is_primary(node) {
             return Ok(None);
         }
+        self.redis.check_standing()?;
         let mut echo = vec![b'e'];
         echo.put_u32(self.replica);
         format::put_number(&mut echo, number);

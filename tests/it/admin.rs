@@ -211,6 +211,23 @@ async fn large_bodies_are_read_only_for_the_page_that_shows_them() {
 }
 
 #[tokio::test]
+async fn a_message_that_ends_while_it_is_listed_is_never_shown_without_its_body() {
+    let w = World::start().await;
+    w.create(QueueSettings { partitions: 64, keep_done: span(HOUR), ..Default::default() }).await;
+    w.send_all((0..200).map(|n| w.request(&n.to_string(), HOUR).with_data(vec![0; 17_000]))).await;
+    let cancelling = async {
+        for n in 0..200 {
+            w.cancel(&n.to_string()).await;
+        }
+    };
+    let request = ListMessagesRequest { queue: "q".into(), page_size: 200, ..Default::default() };
+    let mut admin = w.admin();
+    let (page, ()) = tokio::join!(admin.list_messages(request), cancelling);
+    let messages = page.unwrap().into_inner().messages;
+    assert!(messages.iter().all(|it| it.state() != State::Scheduled || it.bytes().len() == 17_000));
+}
+
+#[tokio::test]
 async fn a_delete_without_force_never_takes_a_racing_message() {
     let w = World::start().await;
     let other = Server::on(&w.redis.url(), &[]).await;

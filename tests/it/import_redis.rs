@@ -196,3 +196,15 @@ async fn what_redisson_has_listed_comes_before_what_is_only_overdue() {
     import(&w, "redisson --name jobs --queue q --id-from-value").await.ok();
     assert_eq!(ids(&w.pull(9).await), ["a", "b"]);
 }
+
+#[tokio::test]
+async fn a_due_item_is_not_taken_for_an_earlier_message_that_has_ended() {
+    let w = World::start().await;
+    w.create(QueueSettings { keep_done: span(HOUR), ..Default::default() }).await;
+    for (step, left) in [("remind", 0), ("close", 1)] {
+        w.redis.ask::<()>(&format!(r#"RPUSH jobs {{"id":1,"step":"{step}"}}"#));
+        import(&w, "redisson --name jobs --queue q --id-field id --move").await.ok();
+        w.ack(&w.pull(1).await).await;
+        assert_eq!(w.redis.ask::<u8>("LLEN jobs"), left);
+    }
+}

@@ -50,3 +50,14 @@ async fn a_sandbox_leaves_nothing_behind() {
     server.stop().await;
     assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
 }
+
+#[tokio::test]
+async fn an_advance_says_when_it_has_not_caught_up() {
+    let (_server, api) = sandbox().await;
+    let catch_up = CatchUp::All.into();
+    api.put(Recurring { catch_up, ..api.every("tick", SECOND) }).await;
+    for (by, catching_up) in [(60 * SECOND, false), (100_000 * HOUR, true)] {
+        let response = api.admin().advance_clock(AdvanceClockRequest { by: span(by) }).await;
+        assert_eq!(response.unwrap().get_ref().catching_up, catching_up);
+    }
+}

@@ -128,6 +128,17 @@ async fn a_primary_that_wakes_during_its_replacement_is_given_no_more_work() {
 }
 
 #[tokio::test]
+async fn sentinels_that_fall_silent_do_not_keep_a_primary_out_of_use() {
+    let mut redis = Sentinels::start().await;
+    let server = Server::on(&redis.url(), &[]).await;
+    redis.shard.0.iter().for_each(|node| node.process.signal(Signal::STOP));
+    until("the server has heard", async || server.process.stderr().contains("have changed")).await;
+    redis.sentinels.clear();
+    redis.shard.0[0].process.signal(Signal::CONT);
+    until_accepted(&server.api(), "after").await;
+}
+
+#[tokio::test]
 async fn min_replicas_holds_back_answers_and_their_retries_but_not_deliveries() {
     let shard = Shard(vec![Redis::with_port(&[]).await, Redis::with_port(&[]).await]);
     let (primary, replica) = (&shard.0[0], &shard.0[1]);

@@ -98,3 +98,29 @@ async fn it_comes_back_after_a_restart_and_after_silence() {
     let worker = Client::new(&proxy.address).unwrap().worker("q").lease(2 * SECOND);
     worker.run(handler, events).await.unwrap();
 }
+
+#[tokio::test]
+async fn a_shutdown_hands_back_what_was_on_its_way() {
+    let w = World::start().await;
+    w.schedule("a", NOW).await;
+    let worker = w.client.worker("q");
+    let stop = CancellationToken::new();
+    let handler = |_| std::future::ready(Ok(()));
+    let shutdown = async {
+        stop.cancelled().await;
+        // This blocks the worker's thread, so the next delivery is sent and not yet read.
+        let mut schedule = w.server.command(&["schedule", "q", "x", "--id", "b", "--in", "0s"]);
+        assert!(schedule.output().unwrap().status.success());
+        let started = std::time::Instant::now();
+        while w.redis.ask::<u8>("HGET delayq:{q/0}:meta delivered") < 2 {
+            assert!(started.elapsed() < PATIENCE);
+        }
+    };
+    let (ended, ()) = tokio::join!(worker.run(handler, shutdown), async {
+        w.until_state("a", None).await;
+        stop.cancel();
+    });
+    ended.unwrap();
+    let message = w.get("b").await.unwrap();
+    assert_eq!((message.state(), message.attempt), (State::Scheduled, 0));
+}

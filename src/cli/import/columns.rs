@@ -60,6 +60,11 @@ fn role(name: &str) -> Option<Role> {
     })
 }
 
+/// Whether a column with this heading says when its rows are due.
+pub fn names_a_time(heading: &str) -> bool {
+    matches!(role(heading), Some(Role::Due | Role::Delay | Role::Time))
+}
+
 /// Reads `--column HEADING=ROLE`.
 pub fn assignment(text: &str) -> Result<(String, Role), String> {
     let read = text.rsplit_once('=').and_then(|(heading, name)| Some((bare(heading), role(name)?)));
@@ -105,19 +110,6 @@ impl Columns {
         )?;
         let mut columns = rows.swap_remove(best);
         let line = *columns.lines.start();
-        let is_header = |row: &&Self| {
-            let mut cells = row.headings.iter().zip(&row.roles);
-            row.known() > 1
-                && cells.all(|(cell, role)| role.is_some() || cell.text.trim().is_empty())
-        };
-        if let Some(other) =
-            rows[..best].iter().filter(|row| *row.lines.end() < line).find(is_header)
-        {
-            bail!(
-                "line {line}: this header row differs from the one in line {}; import each table by itself",
-                other.lines.start()
-            );
-        }
         for (name, _) in assigned {
             let found = columns.headings.iter().any(|heading| bare(&heading.text) == *name);
             ensure!(found, "line {line}: --column names {}, which is not a heading", Quoted(name));

@@ -98,15 +98,6 @@ impl Entry {
         Ok(entry)
     }
 
-    /// Whether its due time or delay could be read in some way.
-    pub fn has_a_time(&self) -> bool {
-        let can_read = |text: &String, order| {
-            Reading { queue: None, zone: Some(TimeZone::UTC), order: Some(order) }.due(text).is_ok()
-        };
-        let mut texts = self.due.iter().chain(&self.delay);
-        texts.any(|text| can_read(text, DateOrder::Dmy) || can_read(text, DateOrder::Mdy))
-    }
-
     /// The order of day and month that its due time allows, if that is only one.
     pub fn date_order(&self) -> Option<DateOrder> {
         let fits = |order| {
@@ -177,6 +168,20 @@ impl Entry {
     }
 }
 
+/// Whether some flags would make a due time of it.
+pub fn is_a_time(text: &str) -> bool {
+    let reading = |order| Reading { queue: None, zone: Some(TimeZone::UTC), order: Some(order) };
+    [DateOrder::Dmy, DateOrder::Mdy].into_iter().any(|order| reading(order).due(text).is_ok())
+}
+
+/// Such as `2027010509` or `2701050900`. As seconds since 1970, either is past the year 2033.
+fn is_a_packed_date(text: &str) -> bool {
+    let fits = |form| DateTime::strptime(form, text).is_ok();
+    text.len() == 10
+        && text.starts_with('2')
+        && ((text.starts_with("20") && fits("%Y%m%d%H")) || fits("%y%m%d%H%M"))
+}
+
 /// Such as `1.23457E+11`, which is what a spreadsheet leaves of a long number.
 fn is_rounded(text: &str) -> bool {
     text.to_ascii_lowercase().contains("e+") && text.replace(',', ".").parse::<f64>().is_ok()
@@ -201,9 +206,7 @@ impl Reading {
                 "the due time {text} may be a spreadsheet's number for a date; format the column as a date, or give a delay its unit"
             );
             ensure!(
-                text.len() != 10
-                    || !text.starts_with("20")
-                    || DateTime::strptime("%Y%m%d%H", text).is_err(),
+                !is_a_packed_date(text),
                 "the due time {text} may be seconds since 1970, or a date and an hour; write it as a date"
             );
             let unit = Unit::detect(number).context("write a date, or a delay with its unit")?;

@@ -11,7 +11,7 @@ use super::{
     Manner,
     columns::{self, Columns, Role},
     csv,
-    entry::{Entry, Reading},
+    entry::{Entry, Reading, is_a_time},
     ids::Numbering,
     intake::Survey,
     json_lines, queue_name,
@@ -169,17 +169,22 @@ impl Document {
     }
 }
 
-/// Rows above the header are passed over, so none of them may be a timer.
+/// Rows above the header are passed over, so none of them may be a timer, of this table or another.
 fn check_titles(text: &Text, columns: &Columns) -> Result<()> {
     let (mut lines, header) = (text.lines()?, *columns.lines.start());
-    while let Some(mut line) = lines.next()?.filter(|_| lines.number < header) {
-        let cells = csv::split(&mut line, columns.delimiter, || Ok(None));
-        let entry = cells.and_then(|cells| Entry::of_row(columns, cells));
+    let mut timed: Vec<usize> =
+        [Role::Due, Role::Delay].iter().filter_map(|role| columns.position(role)).collect();
+    while let Some(mut row) = lines.next()?.filter(|_| lines.number < header) {
+        let line = lines.number;
+        let more = || if lines.number + 1 < header { lines.next() } else { Ok(None) };
+        let cells = csv::split(&mut row, columns.delimiter, more).unwrap_or_default();
+        let is_timer = cells.len() >= columns.headings.len().min(2)
+            && timed.iter().filter_map(|at| cells.get(*at)).any(|cell| is_a_time(cell.text.trim()));
         ensure!(
-            !entry.is_ok_and(|entry| entry.has_a_time()),
-            "line {}: it reads as a timer, but is above the header in line {header}; move or delete it",
-            lines.number
+            !is_timer,
+            "line {line}: it reads as a timer, but is above the header in line {header}; import each table by itself, or delete it"
         );
+        timed.extend((0..cells.len()).filter(|at| columns::names_a_time(&cells[*at].text)));
     }
     Ok(())
 }

@@ -174,6 +174,9 @@ impl Intake {
         // A message that has ended keeps its due time, but not its body.
         let ended = matches!(stored.state(), State::Done | State::Cancelled);
         let on_time = request.due == stored.due_time.map(schedule_request::Due::DueTime);
-        Ok((ended || stored.bytes() == body) && (on_time || self.likeness == Some(Likeness::Body)))
+        Ok(match self.likeness {
+            Some(Likeness::Body) => !ended && stored.bytes() == body,
+            _ => on_time && (ended || stored.bytes() == body),
+        })
     }
 }

@@ -78,7 +78,8 @@ impl Redisson {
         if self.from.manner.dry_run {
             return Ok(intake.report);
         }
-        intake.likeness = self.from.remove.then_some(Likeness::Body);
+        // An id that is made here already stands for the whole value.
+        intake.likeness = (self.from.remove && self.has_ids()).then_some(Likeness::Body);
         let accepted =
             self.each_due(&source, due, async |request| intake.add(request).await).await?;
         intake.flush().await?;
@@ -94,9 +95,12 @@ impl Redisson {
         Ok(intake.report)
     }
 
+    fn has_ids(&self) -> bool {
+        self.id_from_value || self.id_field.is_some()
+    }
+
     fn id_of(&self, value: &[u8]) -> Result<Option<String>> {
-        let from_value = self.id_from_value || self.id_field.is_some();
-        from_value.then(|| ids::of_value(value, self.id_field.as_deref())).transpose()
+        self.has_ids().then(|| ids::of_value(value, self.id_field.as_deref())).transpose()
     }
 
     fn request(&self, value: &[u8], own_id: String, due: Timestamp) -> Result<ScheduleRequest> {

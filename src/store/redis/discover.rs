@@ -36,6 +36,15 @@ impl Layout {
     }
 }
 
+/// What one sentinel believes.
+struct View {
+    primary: Address,
+    epoch: u64,
+    down: bool,
+    /// It has been elected to replace that primary.
+    replacing: bool,
+}
+
 impl Redis {
     pub(super) async fn discover(&self) -> Result<Layout> {
         match &self.url.topology {
@@ -48,15 +57,21 @@ impl Redis {
     /// A sentinel that was cut off still names the old primary, so the highest epoch wins.
     async fn ask_sentinels(&self, primary: &str) -> Result<Layout> {
         let answers = join_all(self.sentinels.iter().map(|node| ask_sentinel(node, primary))).await;
-        let majority = 2 * answers.iter().flatten().count() > answers.len();
-        let newest = answers
-            .into_iter()
-            .max_by_key(|answer| answer.as_ref().ok().map(|one| (one.epoch, one.condemned)));
-        let newest = newest.unwrap_or_else(|| Err(reply::unexpected()))?;
-        if !majority && newest.epoch < self.layout.read().epoch {
+        let is_majority = |count: usize| 2 * count > answers.len();
+        let views = || answers.iter().flatten();
+        let Some(newest) = views().max_by_key(|view| view.epoch) else {
+            return Err(answers
+                .into_iter()
+                .find_map(Result::err)
+                .unwrap_or_else(reply::unexpected));
+        };
+        if !is_majority(views().count()) && newest.epoch < self.layout.read().epoch {
             return Err(Error::Unavailable("only sentinels that are behind have answered".into()));
         }
-        Ok(newest)
+        let current = || views().filter(|view| view.epoch == newest.epoch);
+        let condemned = current().any(|view| view.replacing)
+            || is_majority(current().filter(|view| view.down).count());
+        Ok(Layout { condemned, ..Layout::of_one(newest.primary.clone(), newest.epoch) })
     }
 
     async fn ask_cluster(&self) -> Result<Layout> {
@@ -85,7 +100,7 @@ async fn ask(node: &Node, words: &[&str]) -> Result<Value> {
     Ok(timeout(PATIENCE, node.send(Lane::Deliver, &command)).await.unwrap_or_else(silent)?)
 }
 
-async fn ask_sentinel(node: &Node, primary: &str) -> Result<Layout> {
+async fn ask_sentinel(node: &Node, primary: &str) -> Result<View> {
     let unknown = || {
         let (address, name) = (&node.address, Quoted(primary));
         Error::Unavailable(format!("the sentinel at {address} knows no primary named {name}"))
@@ -100,11 +115,14 @@ async fn ask_sentinel(node: &Node, primary: &str) -> Result<Layout> {
     let (host, port) = (place.text()?, place.text()?);
     let pairs = Fields::of(about?)?.each(|pairs| Ok((pairs.text()?, pairs.text()?)))?;
     let field = |name| pairs.iter().find(|pair| pair.0 == name).map_or("", |pair| &pair.1);
-    // The flags are about the old primary until a failover ends, though the address moves sooner.
-    let condemned = (field("ip"), field("port")) == (&host, &port)
-        && field("flags").split(',').any(|flag| ["o_down", "failover_in_progress"].contains(&flag));
-    let address = Address::Tcp { host, port: port.parse().map_err(|_| reply::unexpected())? };
-    Ok(Layout { condemned, ..Layout::of_one(address, field("config-epoch").parse().unwrap_or(0)) })
+    // The fields are about the old primary until a failover ends, though the address moves sooner.
+    let same = (field("ip"), field("port")) == (&host, &port);
+    Ok(View {
+        primary: Address::Tcp { host, port: port.parse().map_err(|_| reply::unexpected())? },
+        epoch: field("config-epoch").parse().unwrap_or(0),
+        down: same && field("flags").contains("s_down"),
+        replacing: same && !["", "none", "wait_start"].contains(&field("failover-state")),
+    })
 }
 
 fn read_slots(slots: Value, asked: &Address) -> Result<Layout> {

@@ -76,8 +76,10 @@ impl Redis {
 
     /// Asks where the primaries are, and says whether that has changed.
     pub async fn refresh(&self) -> Result<bool> {
-        let new = self.discover().await?;
+        let new = self.discover().await;
         let mut layout = self.layout.write();
+        // Sentinels that have gone silent must not keep a working primary out of use.
+        let new = new.inspect_err(|_| layout.condemned = false)?;
         let changed = (&layout.ranges, layout.condemned) != (&new.ranges, new.condemned);
         self.nodes.lock().retain(|address, _| new.members.contains(address));
         *layout = new;
@@ -98,8 +100,12 @@ impl Redis {
         self.layout.read().ranges.iter().any(|(_, address)| *address == node.address)
     }
 
-    fn is_condemned(&self) -> bool {
-        self.layout.read().condemned
+    /// Fails while the sentinels are replacing the primary.
+    pub fn check_standing(&self) -> Result<(), Fault> {
+        match self.layout.read().condemned {
+            true => Err(Fault::NotRun("the sentinels hold the primary to be down".into())),
+            false => Ok(()),
+        }
     }
 
     fn node(&self, address: &Address) -> Arc<Node> {
@@ -125,13 +131,16 @@ impl Redis {
         let replicas = if lane == Lane::Produce { self.min_replicas } else { 0 };
         let (mut node, mut redirected) = (self.owner(slot)?, false);
         loop {
-            let reply = match self.is_condemned() {
-                true => Err(Fault::NotRun("the sentinels are replacing the primary".into())),
-                false => node.run(lane, command, source, replicas).await,
+            let reply = match self.check_standing() {
+                Ok(()) => node.run(lane, command, source, replicas).await,
+                Err(fault) => Err(fault),
             };
             match reply {
                 // A frozen primary that wakes after its replacement answers from stale data.
-                Ok(_) if !redirected && (self.is_condemned() || !self.is_primary(&node)) => {
+                Ok(_)
+                    if !redirected
+                        && (self.check_standing().is_err() || !self.is_primary(&node)) =>
+                {
                     return Err(Error::Unavailable(format!(
                         "Redis at {} is no longer a primary",
                         node.address
