@@ -13,6 +13,7 @@ from .figures import BODY, MESSAGES, RATE, SECONDS, Figures, medians, print_tabl
 from .processes import redis_server, stolen_seconds
 
 HERE = Path(__file__).parent.parent
+MOST_STOLEN = 0.05
 COLUMNS = {
     "batch": "schedule in batches /s",
     "single": "single calls /s",
@@ -68,22 +69,31 @@ def print_targets(results: dict[str, Figures]) -> None:
     )
 
 
+def undisturbed(label: str, measure: Callable[[], Figures], tries: int) -> Figures:
+    """Repeats a turn that the host disturbed. Stolen time alone decides which try counts, never the figures."""
+    results: list[tuple[float, Figures]] = []
+    while not results or (results[-1][0] > MOST_STOLEN and len(results) < tries):
+        started, stolen = time.monotonic(), stolen_seconds()
+        figures = measure()
+        share = (stolen_seconds() - stolen) / (time.monotonic() - started)
+        results.append((share, figures))
+        shown = {key: round(value) for key, value in figures.numbers.items()}
+        late = f"{figures.lateness[50]:.2f} / {figures.lateness[99]:.2f} ms"
+        print(f"{label}: {shown}, late {late}, {share:.0%} of a core stolen", file=sys.stderr)
+    return min(results, key=lambda result: result[0])[1]
+
+
 def main() -> None:
     """Each round runs every contender, so that a slow minute of the machine favours none."""
     parser = argparse.ArgumentParser(prog="benches/compare", description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--tries", type=int, default=3, help="for a turn in which the host takes the processors away")
     parser.add_argument("--only", choices=CONTENDERS, action="append", help="skips the targets and the plot")
     options = parser.parse_args()
     rounds: dict[str, list[Figures]] = {name: [] for name in options.only or CONTENDERS}
     for number in range(1, max(options.rounds, 1) + 1):
         for name, measured in rounds.items():
-            started, stolen = time.monotonic(), stolen_seconds()
-            measured.append(CONTENDERS[name]())
-            share = (stolen_seconds() - stolen) / (time.monotonic() - started)
-            shown = {key: round(value) for key, value in measured[-1].numbers.items()}
-            late = measured[-1].lateness
-            summary = f"{shown}, late {late[50]:.2f} / {late[99]:.2f} ms, {share:.0%} of a core stolen"
-            print(f"round {number}, {name}: {summary}", file=sys.stderr)
+            measured.append(undisturbed(f"round {number}, {name}", CONTENDERS[name], options.tries))
     results = {name: medians(measured) for name, measured in rounds.items()}
     print_table(
         ["", *COLUMNS.values(), "lateness p50 ms", "p99 ms"],
