@@ -10,7 +10,7 @@ from pathlib import Path
 
 from . import beanstalk, delayq, plot, zset
 from .figures import BODY, MESSAGES, RATE, SECONDS, Figures, medians, print_table
-from .processes import redis_server, stolen_seconds
+from .processes import cores_awake, redis_server, stolen_seconds
 
 HERE = Path(__file__).parent.parent
 MOST_STOLEN = 0.05
@@ -87,7 +87,7 @@ def main() -> None:
     """Each round runs every contender, so that a slow minute of the machine favours none."""
     parser = argparse.ArgumentParser(prog="benches/compare", description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--tries", type=int, default=3, help="for a turn in which the host takes the processors away")
+    parser.add_argument("--tries", type=int, default=2, help="for a turn in which the host takes the processors away")
     parser.add_argument("--only", choices=CONTENDERS, action="append", help="skips the targets and the plot")
     options = parser.parse_args()
     rounds: dict[str, list[Figures]] = {name: [] for name in options.only or CONTENDERS}
@@ -110,4 +110,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with cores_awake():
+        main()

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 Reply = bytes | int | list["Reply"] | None
@@ -47,6 +47,16 @@ def running(command: Sequence[str]) -> Iterator["subprocess.Popen[bytes]"]:
             yield process
         finally:
             process.terminate()
+
+
+@contextmanager
+def cores_awake() -> Iterator[None]:
+    """Fills idle time at the lowest priority. A virtual core that halts can take milliseconds to get back."""
+    spin = ["chrt", "--idle", "0", "sh", "-c", f"while kill -0 {os.getpid()}; do :; done"]
+    with ExitStack() as stack:
+        for core in os.sched_getaffinity(0):
+            stack.enter_context(running(["taskset", "--cpu-list", str(core), *spin]))
+        yield
 
 
 def encode(*words: bytes | str | int) -> bytes:

@@ -10,7 +10,7 @@ from statistics import median
 
 from .delayq import Line, Server, server
 from .figures import print_table
-from .processes import Redis, free_port, redis_server
+from .processes import Redis, cores_awake, free_port, redis_server
 
 
 def late(line: Line) -> str:
@@ -149,5 +149,6 @@ PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (load, b
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="benches/scale", description=__doc__)
     parser.add_argument("--only", choices=PARTS, action="append")
-    for name in parser.parse_args().only or PARTS:
-        PARTS[name]()
+    with cores_awake():
+        for name in parser.parse_args().only or PARTS:
+            PARTS[name]()
