@@ -157,10 +157,8 @@ impl Engine {
             Ok(_) | Err(Error::NotFound(_)) => return Ok(()),
             Err(error) => return Err(error),
         };
-        // A new revision lifts the seals, and makes the deletion that set them start again.
         if sealed {
-            let Some(revised) = self.store.revise(name, &definition).await? else { return Ok(()) };
-            return self.spread(name, &revised).await;
+            return self.unseal(name, &definition).await;
         }
         unless_gone(self.store.configure(&part.partition, &definition).await).map(drop)
     }

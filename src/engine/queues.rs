@@ -101,16 +101,21 @@ impl Engine {
         self.spread(name, definition).await?;
         for part in &self.remember(name, definition).parts {
             if unless_gone(self.store.seal(&part.partition).await)? == Some(false) {
-                // A new revision lifts the seals that are set so far.
-                if let Some(revised) = self.store.revise(name, definition).await? {
-                    self.spread(name, &revised).await?;
-                }
+                self.unseal(name, definition).await?;
                 let why =
                     format!("queue {name} holds messages or schedules; force deletes them too");
                 return Err(Error::FailedPrecondition(why));
             }
         }
         Ok(())
+    }
+
+    /// A new revision lifts the seals, and makes a deletion that relies on them start again.
+    pub(super) async fn unseal(&self, name: &QueueName, definition: &Definition) -> Result<()> {
+        match self.store.revise(name, definition).await? {
+            Some(revised) => self.spread(name, &revised).await,
+            None => Ok(()),
+        }
     }
 
     async fn finish_deleting(&self, name: &QueueName, doomed: &Definition) -> Result<()> {
