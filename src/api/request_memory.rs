@@ -51,7 +51,7 @@ fn acquire(budget: Arc<Semaphore>, bytes: usize) -> Result<OwnedSemaphorePermit>
 }
 
 /// Charges the current call for its request's size after decompression.
-pub(super) fn cover_decoded(bytes: usize) -> Result<()> {
+pub fn cover_decoded(bytes: usize) -> Result<()> {
     let cover = |memory: &RefCell<RequestMemory>| {
         let mut memory = memory.borrow_mut();
         memory.decoded = true;

@@ -10,6 +10,7 @@ mod probes;
 mod queues;
 mod site;
 mod text;
+mod wrong_port;
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
@@ -18,7 +19,7 @@ use axum::{
     extract::DefaultBodyLimit,
     http::{StatusCode, header::CONTENT_TYPE},
     middleware::{from_fn, from_fn_with_state},
-    routing::{get, post},
+    routing::{any, get, post},
 };
 use hyper::server::conn::http1;
 use hyper_util::{
@@ -51,6 +52,9 @@ pub async fn serve_while_starting(port: Port) {
 fn routes(site: Arc<Site>) -> Router {
     let asset =
         |kind: &'static str, text: &'static str| get(async move || ([(CONTENT_TYPE, kind)], text));
+    let api_paths = wrong_port::PATHS
+        .into_iter()
+        .fold(Router::new(), |all, path| all.route(path, any(wrong_port::explain)));
     Router::new()
         .route("/", get(queues::list))
         .route("/queue", get(queues::show))
@@ -69,6 +73,7 @@ fn routes(site: Arc<Site>) -> Router {
         .route("/style.css", asset("text/css", include_str!("assets/style.css")))
         .route("/live.js", asset("text/javascript", include_str!("assets/live.js")))
         .route("/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
+        .merge(api_paths)
         .layer(from_fn(guard::add_security_headers))
         .layer(DefaultBodyLimit::max(4 * KIB))
         .with_state(site)

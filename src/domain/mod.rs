@@ -20,6 +20,7 @@ pub mod revocation;
 pub mod routing;
 pub mod selection;
 pub mod settings;
+pub mod spelling;
 pub mod subscriber;
 pub mod tag_cancellation;
 pub mod tick_history;

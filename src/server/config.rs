@@ -20,7 +20,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct Config {
-    /// Where to serve gRPC; port 0 picks a free one
+    /// Where to serve the API, in gRPC and plain HTTP; port 0 picks a free one
     #[arg(long, env = "DELAYQ_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:50051", value_parser = address)]
     pub listen: SocketAddr,
 
@@ -92,7 +92,7 @@ pub struct Config {
     #[arg(long, env = "DELAYQ_ALLOW_ANONYMOUS", value_parser = BoolishValueParser::new())]
     pub allow_anonymous: bool,
 
-    /// The most gRPC connections; more are closed at once
+    /// The most connections to the API; more are closed at once
     #[arg(long, env = "DELAYQ_MAX_CONNECTIONS", value_name = "N", default_value = "20000")]
     pub max_connections: NonZeroUsize,
 

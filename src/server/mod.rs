@@ -142,6 +142,7 @@ async fn serve(
     let site = dashboard::Site {
         api,
         authenticator: authenticator.clone(),
+        api_port: ports.grpc.local_addr()?.port(),
         hosts: config.http_hosts.clone(),
         stopping: stopping.clone(),
     };
@@ -167,12 +168,13 @@ async fn serve(
 
 fn announce(ports: &Ports, authenticator: &Authenticator, location: &str) -> io::Result<()> {
     let (address, http) = (ports.grpc.local_addr()?, ports.http.local_addr()?);
-    let (scheme, mut flags) =
+    let (scheme, plaintext) =
         if ports.tls.is_some() { ("https", "") } else { ("http", " -plaintext") };
-    let with_token = format!("{flags} -H \"authorization: Bearer $DELAYQ_TOKEN\"");
-    if authenticator.requires_token() {
-        flags = &with_token;
-    }
+    let token = if authenticator.requires_token() {
+        " -H \"authorization: Bearer $DELAYQ_TOKEN\""
+    } else {
+        ""
+    };
     let (request, version) =
         (r#"{"queue":"demo","text":"hello","when":"5s"}"#, env!("CARGO_PKG_VERSION"));
     let _ = writeln!(
@@ -181,7 +183,8 @@ fn announce(ports: &Ports, authenticator: &Authenticator, location: &str) -> io:
          gRPC       {address}\n  \
          dashboard  {scheme}://{http}\n  \
          data       {location}\n  \
-         try        grpcurl{flags} -d '{request}' {address} delayq.v1.DelayQueue/Schedule"
+         try        grpcurl{plaintext}{token} -d '{request}' {address} delayq.v1.DelayQueue/Schedule\n  \
+         or         curl{token} --json '{request}' {scheme}://{address}/delayq.v1.DelayQueue/Schedule"
     );
     tracing::info!(%address, %http, data = location, version, max_connections = ports.grpc_connections, "serving");
     Ok(())

@@ -53,9 +53,10 @@ impl TlsFiles {
             .with_context(|| {
                 format!("{} is not the key of {}", self.key.display(), self.certificate.display())
             })?;
-        Ok(Arc::new(Tls(["h2", "http/1.1"].map(|protocol| {
+        let offered: [&[&str]; 2] = [&["h2", "http/1.1"], &["http/1.1"]];
+        Ok(Arc::new(Tls(offered.map(|protocols| {
             let mut config = config.clone();
-            config.alpn_protocols = vec![protocol.into()];
+            config.alpn_protocols = protocols.iter().map(|name| name.as_bytes().into()).collect();
             Arc::new(config).into()
         }))))
     }

@@ -1,13 +1,15 @@
-//! The gRPC port. `stack.rs` lists the tower layers that a call passes through, and each of those
-//! has a file of its own.
+//! The API port, which serves gRPC, and the Connect protocol by translating it to gRPC. `stack.rs`
+//! lists the tower layers that a call passes through, and each of those has a file of its own.
 
 mod authentication;
 mod call_metrics;
-mod content_type;
+mod connect;
+mod connection;
 mod deadline;
 mod health;
 mod listener;
 mod middleware;
+mod protocol;
 mod request_budget;
 mod response_budget;
 mod stack;

@@ -99,6 +99,6 @@ async fn read(mut body: Body, memory: &mut RequestMemory) -> Result<Bytes, Statu
     Ok(buffer.freeze())
 }
 
-fn too_large() -> Error {
+pub fn too_large() -> Error {
     Error::invalid("request", format!("must be at most {} bytes", limits::REQUEST_BYTES))
 }

@@ -9,10 +9,11 @@ use tower::ServiceBuilder;
 use super::{
     authentication::Authenticate,
     call_metrics::RecordCalls,
-    content_type::RequireGrpc,
+    connect::{Connect, DecodeConnect},
     deadline::EnforceDeadline,
     health::HealthService,
     middleware::{Call, Handler, Middleware, Response, Tonic},
+    protocol::ChooseProtocol,
     request_budget::RequestBudget,
     stream_body::EncodeStreams,
     track_responses::TrackResponses,
@@ -22,7 +23,7 @@ use crate::{
     metrics::Metrics,
 };
 
-/// Builds the service that takes every call on the gRPC port. `standard` has health and reflection.
+/// Builds the service that takes every call on the API port. `standard` has health and reflection.
 pub fn build(
     api: &Api,
     standard: Routes,
@@ -35,13 +36,14 @@ pub fn build(
         .layer(TrackResponses.into_layer())
         .layer(EncodeStreams.into_layer())
         .layer(RequestBudget::default().into_layer())
+        .layer(DecodeConnect.into_layer())
         .service(Route {
             prefix: "/delayq.v1.Admin/",
             matching: Tonic(admin),
             other: Tonic(delay_queue),
         });
     Ok(ServiceBuilder::new()
-        .layer(RequireGrpc.into_layer())
+        .layer(ChooseProtocol(Connect::new(authenticator.clone())?).into_layer())
         .layer(RecordCalls::new(metrics)?.into_layer())
         .layer(EnforceDeadline.into_layer())
         .layer(Authenticate(authenticator).into_layer())

@@ -1,15 +1,12 @@
-//! Serves the gRPC port while the server waits for Redis: it is alive, and not ready.
+//! Serves the API port while the server waits for Redis: it is alive, and not ready.
 
-use std::{convert::Infallible, pin::pin};
-
-use hyper::{body::Incoming, server::conn::http2, service::service_fn};
-use hyper_util::rt::{TokioExecutor, TokioIo};
-use tokio::sync::watch;
+use hyper::{body::Incoming, service::service_fn};
+use tokio::{sync::watch, time::sleep};
 use tonic::Status;
 use tonic_health::pb::health_server::HealthServer;
 use tower::ServiceExt;
 
-use super::health::HealthService;
+use super::{connect::Refusal, connection, health::HealthService, protocol::is_grpc};
 use crate::transport::listener::{HANDSHAKE_TIMEOUT, Peer, Port};
 
 /// Returns once the port is closing. Its clients are then asked to connect again.
@@ -23,21 +20,23 @@ async fn serve_connection(peer: Peer, health: HealthServer<HealthService>) -> hy
     let service = service_fn(move |request: http::Request<Incoming>| {
         let health = health.clone();
         async move {
-            match request.uri().path().starts_with("/grpc.health.v1.Health/") {
-                true => health.oneshot(request.map(tonic::body::Body::new)).await,
-                false => Ok::<_, Infallible>(
-                    Status::unavailable("the server is waiting for Redis").into_http(),
-                ),
+            let waiting = Status::unavailable("the server is waiting for Redis");
+            if !is_grpc(&request) {
+                Ok(Refusal::from(waiting).into())
+            } else if request.uri().path().starts_with("/grpc.health.v1.Health/") {
+                health.oneshot(request.map(tonic::body::Body::new)).await
+            } else {
+                Ok(waiting.into_http())
             }
         }
     });
-    let mut connection = pin!(
-        http2::Builder::new(TokioExecutor::new())
-            .serve_connection(TokioIo::new(peer.socket), service)
-    );
+    let closing = peer.closing.clone();
+    let overdue = async {
+        closing.cancelled().await;
+        sleep(HANDSHAKE_TIMEOUT).await;
+    };
     tokio::select! {
-        ended = connection.as_mut() => return ended,
-        () = peer.closing.cancelled() => connection.as_mut().graceful_shutdown(),
+        ended = connection::serve(peer, service) => ended,
+        () = overdue => Ok(()),
     }
-    tokio::time::timeout(HANDSHAKE_TIMEOUT, connection).await.unwrap_or(Ok(()))
 }

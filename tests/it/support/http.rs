@@ -1,4 +1,4 @@
-//! Makes HTTP requests to the dashboard and the metrics, with curl.
+//! Makes HTTP requests with curl.
 
 use std::process::Command;
 
@@ -11,6 +11,19 @@ pub struct Reply {
     pub text: String,
 }
 
+impl Reply {
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(self.text.rsplit("\r\n\r\n").next().unwrap()).expect(&self.text)
+    }
+
+    /// The message of a Connect error that has this HTTP status.
+    #[track_caller]
+    pub fn refusal(&self, status: u16) -> String {
+        assert_eq!(self.status, status, "{}", self.text);
+        self.json()["message"].as_str().unwrap().into()
+    }
+}
+
 pub async fn curl(url: &str, options: &[&str]) -> Reply {
     let fixed = ["-q", "--silent", "--include", "--noproxy", "*", "--max-time", "50"];
     let text = run(Command::new("curl").args(fixed).args(options).arg(url)).await.stdout;
@@ -20,6 +33,16 @@ pub async fn curl(url: &str, options: &[&str]) -> Reply {
 impl Server {
     pub async fn fetch(&self, path: &str, options: &[&str]) -> Reply {
         curl(&format!("{}{path}", self.site), options).await
+    }
+
+    /// Requests a path on the API port.
+    pub async fn call_path(&self, path: &str, options: &[&str]) -> Reply {
+        curl(&format!("http://{}{path}", self.address), options).await
+    }
+
+    /// Calls an RPC such as `DelayQueue/Get` with JSON.
+    pub async fn call(&self, rpc: &str, json: &str, options: &[&str]) -> Reply {
+        self.call_path(&format!("/delayq.v1.{rpc}"), &[&["--json", json], options].concat()).await
     }
 
     /// The value of one series, written with its labels.
