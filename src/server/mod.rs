@@ -177,15 +177,15 @@ fn announce(ports: &Ports, authenticator: &Authenticator, location: &str) -> io:
     };
     let (request, version) =
         (r#"{"queue":"demo","text":"hello","when":"5s"}"#, env!("CARGO_PKG_VERSION"));
-    let _ = writeln!(
-        io::stdout(),
+    let banner = format!(
         "delayq {version} is ready\n  \
          gRPC       {address}\n  \
          dashboard  {scheme}://{http}\n  \
          data       {location}\n  \
-         try        grpcurl{plaintext}{token} -d '{request}' {address} delayq.v1.DelayQueue/Schedule\n  \
-         or         curl{token} --json '{request}' {scheme}://{address}/delayq.v1.DelayQueue/Schedule"
+         with curl  curl{token} --json '{request}' {scheme}://{address}/delayq.v1.DelayQueue/Schedule\n  \
+         try        grpcurl{plaintext}{token} -d '{request}' {address} delayq.v1.DelayQueue/Schedule\n"
     );
+    let _ = io::stdout().write_all(banner.as_bytes());
     tracing::info!(%address, %http, data = location, version, max_connections = ports.grpc_connections, "serving");
     Ok(())
 }
