@@ -79,6 +79,7 @@ pub async fn on_queue(
     messages.iter_mut().for_each(|message| caller.add_trace_context(&mut message.payload));
     let messages = Arc::new(messages);
     let results = engine.schedule(queue, &messages).await;
+    let hash = queue.into();
     let pairs = Arc::unwrap_or_clone(messages).into_iter().zip(results);
-    pairs.map(|(message, result)| Ok(responses::scheduled(message.id, result?))).collect()
+    pairs.map(|(message, result)| Ok(responses::scheduled(hash, message.id, result?))).collect()
 }

@@ -12,6 +12,7 @@ use super::{
     receipt::{DeliveryTag, QueueHash, Receipt},
     retry::RetryPolicy,
     time::{Due, Time},
+    uid::Acceptance,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,6 +97,7 @@ impl State {
 #[derive(Clone, Debug)]
 pub struct Message {
     pub id: MessageId,
+    pub acceptance: Acceptance,
     pub payload: Payload,
     pub attributes: Attributes,
     pub due: Time,
@@ -115,7 +117,7 @@ impl Message {
     /// Returns an upper bound on its size in a response, with a receipt and the queue's name.
     pub fn size(&self) -> usize {
         let steps = self.retry.as_ref().map_or(0, |policy| policy.delays().len() + 1);
-        let framing = 320 + self.attributes.size() + 8 * self.payload.headers.len() + 16 * steps;
+        let framing = 340 + self.attributes.size() + 8 * self.payload.headers.len() + 16 * steps;
         self.payload.size() + self.last_error.len() + 3 * self.id.as_str().len() + framing
     }
 }
@@ -182,10 +184,11 @@ pub enum ScheduleOutcome {
     Occupied(u64),
 }
 
-/// The result of a Schedule. The due time and state are those of the message that has the id now.
+/// The result of a Schedule. All but the outcome are those of the message that has the id now.
 #[derive(Clone, Copy, Debug)]
 pub struct Scheduled {
     pub outcome: ScheduleOutcome,
+    pub acceptance: Acceptance,
     pub due: Time,
     pub state: State,
 }

@@ -25,4 +25,5 @@ pub mod subscriber;
 pub mod tag_cancellation;
 pub mod tick_history;
 pub mod time;
+pub mod uid;
 pub mod when;

@@ -60,7 +60,7 @@ impl DeliveryTag {
 
 /// A short hash of a queue's name. A receipt that is sent to another queue is stale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct QueueHash(u32);
+pub struct QueueHash(pub(super) u32);
 
 impl From<&QueueName> for QueueHash {
     fn from(queue: &QueueName) -> Self {

@@ -167,6 +167,7 @@ fn read_claim(mut fields: Fields, requests: &[ClaimRequest], now: Time) -> Resul
                 id,
                 payload,
                 attributes: header.attributes,
+                acceptance: header.acceptance,
                 due: header.due,
                 created: header.created,
                 state: State::Leased,

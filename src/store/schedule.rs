@@ -19,6 +19,7 @@ use crate::domain::{
     message::{CancelOutcome, Message, NewMessage, OnConflict, ScheduleOutcome, Scheduled, State},
     names::{MessageId, QueueName},
     time::{Due, Time, micros},
+    uid::Acceptance,
 };
 
 impl Partition {
@@ -49,10 +50,21 @@ impl Partition {
             call.arg(&buffer);
         }
         call.run(|value, now| {
-            let outcomes = reply::vec(value)?;
+            let mut fields = Fields::of(value)?;
+            let (outcomes, kept, mut next) = (fields.vec()?, fields.vec()?, fields.number()?);
+            let mut kept = kept.as_slice();
             let read = |(bytes, new): (&[u8; 9], &&NewMessage)| {
-                self.check_routing(new)
-                    .and_then(|()| read_scheduled(bytes, &self.id.queue, &new.id))
+                self.check_routing(new)?;
+                let mut scheduled = read_scheduled(bytes, &self.id.queue, &new.id)?;
+                scheduled.acceptance.0 = match scheduled.outcome {
+                    ScheduleOutcome::Kept => encoding::take_number(&mut kept).unwrap_or(0),
+                    ScheduleOutcome::Occupied(_) => 0,
+                    ScheduleOutcome::Created | ScheduleOutcome::Replaced => {
+                        next += 1;
+                        next - 1
+                    }
+                };
+                Ok(scheduled)
             };
             Ok((now, outcomes.as_chunks().0.iter().zip(messages).map(read).collect()))
         })
@@ -158,6 +170,7 @@ fn put_options(out: &mut Vec<u8>, message: &NewMessage, refuse: bool) {
     out.put_u8((!message.jitter.is_zero()).into());
 }
 
+/// Leaves the acceptance for the caller to fill in.
 fn read_scheduled(bytes: &[u8; 9], queue: &QueueName, id: &MessageId) -> Result<Scheduled> {
     let [outcome, state, number @ ..] = bytes;
     let number = encoding::take_number(&mut number.as_slice()).ok_or_else(reply::unexpected)?;
@@ -169,6 +182,7 @@ fn read_scheduled(bytes: &[u8; 9], queue: &QueueName, id: &MessageId) -> Result<
         b'c' => State::Cancelled,
         _ => return Err(reply::unexpected()),
     };
+    let acceptance = Acceptance::default();
     let outcome = match outcome {
         b'c' => ScheduleOutcome::Created,
         b'r' => ScheduleOutcome::Replaced,
@@ -178,6 +192,7 @@ fn read_scheduled(bytes: &[u8; 9], queue: &QueueName, id: &MessageId) -> Result<
                 outcome: ScheduleOutcome::Occupied(number),
                 due: Time(0),
                 state,
+                acceptance,
             });
         }
         b'e' => {
@@ -200,7 +215,7 @@ fn read_scheduled(bytes: &[u8; 9], queue: &QueueName, id: &MessageId) -> Result<
         b'h' => return Err(Due::too_far()),
         _ => return Err(reply::unexpected()),
     };
-    Ok(Scheduled { outcome, due: Time(number), state })
+    Ok(Scheduled { outcome, due: Time(number), state, acceptance })
 }
 
 /// Reads what `lua/lib/view.lua` writes.
@@ -216,7 +231,8 @@ pub fn read_view(mut view: Fields) -> Result<Message> {
         retry: encoding::take_policy(&view.vec()?),
         expires: Some(view.time()?).filter(|time| time.0 > 0),
         seen: view.number()? == 1,
-        attributes: read_attributes(view.bytes()?),
+        attributes: read_attributes(view.bytes()?).0,
         first_in_group: view.number()? == 1,
+        acceptance: Acceptance(view.number()?),
     })
 }

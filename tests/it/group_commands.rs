@@ -52,10 +52,9 @@ async fn export_and_import_keep_attributes_and_first_place() {
     let copy = w.on("copy");
     copy.create(by_group(2, ordered())).await;
     import(&cli(&w, "export q").await).await.ok();
-    assert_eq!(
-        copy.get("a/1").await.unwrap(),
-        Message { queue: "copy".into(), ..w.get("a/1").await.unwrap() }
-    );
+    let imported = copy.get("a/1").await.unwrap();
+    let (queue, uid) = ("copy".into(), imported.uid.clone());
+    assert_eq!(imported, Message { queue, uid, ..w.get("a/1").await.unwrap() });
     assert_eq!(copy.group("a").await.blocking_id, "a/0");
     assert_eq!(ids(&copy.drain(1).await), ["b/1"]);
 

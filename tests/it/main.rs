@@ -23,6 +23,7 @@ mod stored_format;
 mod support;
 mod tags;
 mod typed_input;
+mod uid;
 
 mod ack_nack;
 mod admin;

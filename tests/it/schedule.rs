@@ -33,6 +33,7 @@ async fn a_message_comes_back_as_it_was_sent() {
             headers: request.headers,
             due_time: scheduled.due_time,
             create_time: scheduled.due_time,
+            uid: scheduled.uid,
             state: State::Scheduled.into(),
             ..Default::default()
         };

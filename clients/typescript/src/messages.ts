@@ -32,6 +32,7 @@ export interface Scheduled {
   id: string;
   dueTime: Date;
   outcome: "created" | "kept" | "replaced";
+  uid: string;
 }
 
 /** Only "cancelled" means that no worker has seen the message. */
@@ -54,6 +55,11 @@ export class Message {
 
   get id(): string {
     return this.proto.id;
+  }
+
+  /** It differs for each use of the id, and stays the same through retries. */
+  get uid(): string {
+    return this.proto.uid;
   }
 
   /** The body as bytes, however it was sent. */

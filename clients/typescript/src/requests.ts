@@ -81,7 +81,7 @@ export function scheduled(response: pb.ScheduleResponse, message: NewMessage): S
   const name = pb.ScheduleOutcome[response.outcome].replace("SCHEDULE_OUTCOME_", "").toLowerCase();
   // An id that was chosen here can only have been taken by an earlier try of the same call.
   const outcome = message.id === undefined ? "created" : (name as Scheduled["outcome"]);
-  return { id: response.id, dueTime: response.dueTime!, outcome };
+  return { id: response.id, dueTime: response.dueTime!, outcome, uid: response.uid };
 }
 
 export function cancelOutcome(outcome: pb.CancelOutcome): CancelOutcome {

@@ -46,13 +46,14 @@ pub fn cancelled_by_tag(outcome: TagOutcome, resume_token: String) -> wire::Canc
     }
 }
 
-pub fn scheduled(id: MessageId, scheduled: Scheduled) -> wire::ScheduleResponse {
+pub fn scheduled(queue: QueueHash, id: MessageId, scheduled: Scheduled) -> wire::ScheduleResponse {
     let outcome = match scheduled.outcome {
         ScheduleOutcome::Created => wire::ScheduleOutcome::Created,
         ScheduleOutcome::Kept | ScheduleOutcome::Occupied(_) => wire::ScheduleOutcome::Kept,
         ScheduleOutcome::Replaced => wire::ScheduleOutcome::Replaced,
     };
     wire::ScheduleResponse {
+        uid: scheduled.acceptance.uid(queue, &id),
         id: id.into_string(),
         due_time: Some(scheduled.due.into()),
         outcome: outcome.into(),
@@ -61,7 +62,12 @@ pub fn scheduled(id: MessageId, scheduled: Scheduled) -> wire::ScheduleResponse 
 }
 
 pub fn message(queue: &QueueName, message: Message) -> wire::Message {
+    message_with_hash(queue, queue.into(), message)
+}
+
+fn message_with_hash(queue: &QueueName, hash: QueueHash, message: Message) -> wire::Message {
     wire::Message {
+        uid: message.acceptance.uid(hash, &message.id),
         queue: queue.as_str().into(),
         id: message.id.into_string(),
         body: message.payload.body.map(|body| match body {
@@ -88,7 +94,7 @@ pub fn deliveries(queue: &QueueName, deliveries: Vec<Delivery>) -> Vec<wire::Del
     let mark = QueueHash::from(queue);
     let convert = |delivery: Delivery| wire::Delivery {
         receipt: Receipt::encode(mark, delivery.tag, &delivery.message.id),
-        message: Some(message(queue, delivery.message)),
+        message: Some(message_with_hash(queue, mark, delivery.message)),
         lease_end_time: Some(delivery.lease_end.into()),
     };
     deliveries.into_iter().map(convert).collect()

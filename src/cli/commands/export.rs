@@ -36,11 +36,10 @@ impl Export {
         let write = |message: Message| {
             // A message that is claimed during the export is listed a second time, so skip repeats.
             if written.insert(digest(message.id.as_bytes())) {
-                output::written(writeln!(
-                    out,
-                    "{}",
-                    output::json_line(&show::message_json(&message))
-                ))?;
+                let mut object = show::message_json(&message);
+                // An import gives each message a new uid, and version 0.1.0 would refuse the field.
+                object.as_object_mut().map(|fields| fields.shift_remove("uid"));
+                output::written(writeln!(out, "{}", output::json_line(&object)))?;
                 bar.inc(1);
             }
             Ok(())

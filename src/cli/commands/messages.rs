@@ -107,6 +107,7 @@ impl Schedule {
         let object = json!({
             "queue": self.queue,
             "id": response.id,
+            "uid": response.uid,
             "outcome": show::word(response.outcome().as_str_name(), "SCHEDULE_OUTCOME_"),
             "state": state,
             "due_time": show::rfc3339(response.due_time),

@@ -18,6 +18,9 @@ use crate::{
 struct Line {
     queue: Option<String>,
     id: Value,
+    /// `delayq get --json` prints it. An imported message gets a new one.
+    #[serde(rename = "uid")]
+    _uid: serde::de::IgnoredAny,
     #[serde(alias = "body")]
     text: Option<String>,
     data: Option<String>,

@@ -75,6 +75,7 @@ pub fn message_json(message: &Message) -> Value {
     let mut object = json!({
         "queue": message.queue,
         "id": message.id,
+        "uid": message.uid,
         "state": state(message),
         "due_time": rfc3339(message.due_time),
         "create_time": rfc3339(message.create_time),
@@ -113,6 +114,7 @@ pub fn message_text(message: &Message) -> String {
     let mut rows = vec![
         ("queue", message.queue.clone()),
         ("id", message.id.clone()),
+        ("uid", message.uid.clone()),
         ("state", state(message)),
         ("group", message.group.clone()),
         (

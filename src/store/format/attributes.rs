@@ -2,12 +2,13 @@
 
 use bytes::{Buf, BufMut, Bytes};
 
-use super::encoding::{put_counted, take_counted};
+use super::encoding::{put_counted, take_counted, take_number};
 use crate::domain::attributes::{Attributes, GroupName, Tag};
 
 const GROUP: u8 = 1;
 const LEVEL: u8 = 2;
 const TAG: u8 = 3;
+const ACCEPTED: u8 = 4;
 /// The level of priority 0. A higher priority has a lower level.
 const NORMAL_LEVEL: i8 = 3;
 
@@ -27,17 +28,19 @@ pub fn write_attributes(attributes: &Attributes) -> Vec<u8> {
     out
 }
 
-/// Skips fields that are unknown or damaged.
-pub fn read_attributes(mut fields: Bytes) -> Attributes {
-    let mut attributes = Attributes::default();
+/// Also returns the sequence number that a rescheduled message was accepted with. It skips fields that
+/// are unknown or damaged.
+pub fn read_attributes(mut fields: Bytes) -> (Attributes, Option<u64>) {
+    let (mut attributes, mut accepted) = (Attributes::default(), None);
     while let (Ok(field), Some(value)) = (fields.try_get_u8(), take_counted(&mut fields)) {
         let text = || String::from_utf8_lossy(&value).into_owned();
         match (field, &value[..]) {
             (GROUP, _) => attributes.group = GroupName::new("", text()).ok(),
             (LEVEL, &[level @ 1..=5]) => attributes.priority = NORMAL_LEVEL - level as i8,
             (TAG, _) => attributes.tags.extend(Tag::new("", text())),
+            (ACCEPTED, mut number) => accepted = take_number(&mut number),
             _ => {}
         }
     }
-    attributes
+    (attributes, accepted)
 }

@@ -15,6 +15,7 @@ use crate::domain::{
     names::QueueName,
     retry::RetryPolicy,
     time::Time,
+    uid::Acceptance,
 };
 
 #[derive(prost::Message)]
@@ -54,6 +55,7 @@ pub fn salvage_payload(bytes: Bytes) -> Payload {
 /// The fields of a record that come before its payload.
 pub struct RecordHeader {
     pub sequence: u64,
+    pub acceptance: Acceptance,
     pub due: Time,
     pub created: Time,
     pub expires: Option<Time>,
@@ -67,8 +69,10 @@ pub fn take_header(record: &mut Bytes) -> Option<RecordHeader> {
     const POLICY: u8 = 4;
     const LAYOUT_WITH_FIELDS: u8 = 0xB;
     let flags = record.try_get_u8().ok()?;
+    let sequence = take_number(record)?;
     let mut header = RecordHeader {
-        sequence: take_number(record)?,
+        sequence,
+        acceptance: Acceptance(sequence),
         due: take_time(record)?,
         created: take_time(record)?,
         expires: None,
@@ -83,7 +87,9 @@ pub fn take_header(record: &mut Bytes) -> Option<RecordHeader> {
         header.retry = take_policy(&take_counted(record)?);
     }
     if flags >> 4 == LAYOUT_WITH_FIELDS {
-        header.attributes = read_attributes(take_counted(record)?);
+        let (attributes, accepted) = read_attributes(take_counted(record)?);
+        (header.attributes, header.acceptance) =
+            (attributes, Acceptance(accepted.unwrap_or(sequence)));
     }
     Some(header)
 }

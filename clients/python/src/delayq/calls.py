@@ -112,9 +112,8 @@ def schedule_request(queue: str, when: When, options: Options) -> pb.ScheduleReq
 def scheduled(response: pb.ScheduleResponse, options: Options) -> Scheduled:
     outcome: Any = pb.ScheduleOutcome.Name(response.outcome).removeprefix("SCHEDULE_OUTCOME_").lower()
     # An id that was chosen here can only have been taken by an earlier try of the same call.
-    return Scheduled(
-        response.id, response.due_time.ToDatetime(UTC), "created" if options.get("id") is None else outcome
-    )
+    due_time = response.due_time.ToDatetime(UTC)
+    return Scheduled(response.id, due_time, "created" if options.get("id") is None else outcome, response.uid)
 
 
 def schedule(queue: str, when: When, options: Options) -> Call[Scheduled]:

@@ -53,6 +53,7 @@ class Scheduled:
     id: str
     due_time: datetime
     outcome: Literal["created", "kept", "replaced"]
+    uid: str = ""
 
 
 class CancelOutcome(enum.Enum):
@@ -89,6 +90,11 @@ class Message:
     @property
     def id(self) -> str:
         return self.proto.id
+
+    @property
+    def uid(self) -> str:
+        """It differs for each use of the id, and stays the same through retries."""
+        return self.proto.uid
 
     @property
     def data(self) -> bytes:

@@ -28,11 +28,11 @@ function attributes.read(message)
   return message
 end
 
--- Keeps a message's place in the index. Call it before changing the sequence number.
+-- Keeps a message's uid and its place in the index. Call it before changing the sequence number.
 function attributes.keep_accepted(message)
   if not message.accepted then
     message.accepted = message.sequence
-    message.fields = message.fields .. struct.pack('>BHI7', ACCEPTED, 7, message.accepted)
+    message.fields = (message.fields or '') .. struct.pack('>BHI7', ACCEPTED, 7, message.accepted)
   end
 end
 

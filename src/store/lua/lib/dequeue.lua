@@ -11,7 +11,7 @@ local dequeue = {}
 
 -- These estimate what a delivery adds to a response besides its payload and error: the queue's
 -- name, times, and the id both as itself and inside the receipt.
-local OVERHEAD, ID_COPIES = 320, 3
+local OVERHEAD, ID_COPIES = 340, 3
 
 -- Examines a member whose record is not plain. If it can be delivered, this returns its message and
 -- its size in a response, where a retry policy takes up to three times its stored size. Otherwise

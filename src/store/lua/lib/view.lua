@@ -1,6 +1,6 @@
 -- A message as Get and ListMessages show it:
 -- { id, state, due, created, counted attempts, last error, payload, own policy, expiry or 0, seen,
---   tagged fields, first in its group }
+--   tagged fields, first in its group, the sequence number that it was accepted with }
 local context = require('context')
 local view = {}
 
@@ -15,7 +15,7 @@ function view.of(message, without_payload)
   return {
     message.id, message.state, message.due, message.created, attempt, message.error or '',
     payload, message.policy or '', message.expires or 0, message.seen and 1 or 0, message.fields or '',
-    is_first and 1 or 0,
+    is_first and 1 or 0, message.accepted or message.sequence or 0,
   }
 end
 

@@ -30,7 +30,7 @@ return transition.run(function()
   if message.expires then
     redis.call('ZREM', keys.expiry, message.member)
   end
-  if message.group or message.tags then
+  if context.has_groups then
     require('attributes').keep_accepted(message)
   end
   message.sequence = partition.next_sequence()

@@ -9,7 +9,9 @@
 --          bytes of a retry policy; created or 0 (I7); the length (H) and bytes of a history;
 --          the length (H) and bytes of tagged fields; whether jitter was asked for (B)
 -- history  of an imported message: dead (B), first in its group (B), attempts (I4), last error
--- Reply    for each message: outcome (c1), state (c1), due (I7)
+-- Reply    { for each message: outcome (c1), state (c1), due (I7);
+--            for each that was kept, the sequence number that it was accepted with (I7);
+--            the sequence number of the first that was stored, from which the others count up }
 --          Outcomes: c created, r replaced, k kept, e exists, f queue full, h too far ahead,
 --          x refused as asked, u the fields need format 2, j jitter in an ordered group,
 --          and o occupied, which has the sequence of the kept message in place of the due time.
@@ -25,7 +27,7 @@ local count = (#arguments - 5) / 2
 local IDS, PAYLOADS = 5, 5 + count
 local keys, now, add = context.keys, context.now, insert.add
 local STATES = { scheduled = 's', leased = 'l', dead = 'x', done = 'd', cancelled = 'c' }
-local free, accepted = math.huge, 0
+local free, accepted, kept = math.huge, 0, {}
 
 -- Returns the outcome of a message with tagged fields, if this partition cannot take it.
 local function refusal(new, jittered)
@@ -83,6 +85,7 @@ local function store_with_checks(new, id, payload, bytes)
   elseif live and new.conflict == 'o' and live.sequence ~= new.only then
     return struct.pack('>c1c1I7', 'o', STATES[live.state], live.sequence)
   elseif old and keeps_old(old, new) then
+    kept[#kept + 1] = new.conflict ~= 'f' and struct.pack('>I7', old.accepted or old.sequence or 0) or nil
     return struct.pack('>c1c1I7', new.conflict == 'f' and 'e' or 'k', STATES[old.state], old.due)
   elseif live then
     messages.remove(live, 'r')
@@ -125,5 +128,5 @@ return transition.run(function()
   end
   insert.flush()
   partition.count('scheduled', accepted)
-  return table.concat(replies)
+  return { table.concat(replies), table.concat(kept), partition.last_sequence() - accepted + 1 }
 end, true)

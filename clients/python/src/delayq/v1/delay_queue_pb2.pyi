@@ -88,7 +88,7 @@ NACK_ACTION_POSTPONE: NackAction
 NACK_ACTION_DEAD: NackAction
 
 class Message(_message.Message):
-    __slots__ = ("queue", "id", "data", "text", "headers", "due_time", "create_time", "state", "attempt", "last_error", "retry", "expire_time", "seen", "group", "priority", "tags", "first_in_group")
+    __slots__ = ("queue", "id", "data", "text", "headers", "due_time", "create_time", "state", "attempt", "last_error", "retry", "expire_time", "seen", "group", "priority", "tags", "first_in_group", "uid")
     class HeadersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -113,6 +113,7 @@ class Message(_message.Message):
     PRIORITY_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
     FIRST_IN_GROUP_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
     queue: str
     id: str
     data: bytes
@@ -130,7 +131,8 @@ class Message(_message.Message):
     priority: int
     tags: _containers.RepeatedScalarFieldContainer[str]
     first_in_group: bool
-    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., data: _Optional[bytes] = ..., text: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[State, str]] = ..., attempt: _Optional[int] = ..., last_error: _Optional[str] = ..., retry: _Optional[_Union[RetryPolicy, _Mapping]] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., seen: _Optional[bool] = ..., group: _Optional[str] = ..., priority: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., first_in_group: _Optional[bool] = ...) -> None: ...
+    uid: str
+    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., data: _Optional[bytes] = ..., text: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[State, str]] = ..., attempt: _Optional[int] = ..., last_error: _Optional[str] = ..., retry: _Optional[_Union[RetryPolicy, _Mapping]] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., seen: _Optional[bool] = ..., group: _Optional[str] = ..., priority: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., first_in_group: _Optional[bool] = ..., uid: _Optional[str] = ...) -> None: ...
 
 class Delivery(_message.Message):
     __slots__ = ("message", "receipt", "lease_end_time")
@@ -212,16 +214,18 @@ class Origin(_message.Message):
     def __init__(self, create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., attempt: _Optional[int] = ..., last_error: _Optional[str] = ..., dead: _Optional[bool] = ..., seen: _Optional[bool] = ..., first_in_group: _Optional[bool] = ...) -> None: ...
 
 class ScheduleResponse(_message.Message):
-    __slots__ = ("id", "due_time", "outcome", "state")
+    __slots__ = ("id", "due_time", "outcome", "state", "uid")
     ID_FIELD_NUMBER: _ClassVar[int]
     DUE_TIME_FIELD_NUMBER: _ClassVar[int]
     OUTCOME_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
     id: str
     due_time: _timestamp_pb2.Timestamp
     outcome: ScheduleOutcome
     state: State
-    def __init__(self, id: _Optional[str] = ..., due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., outcome: _Optional[_Union[ScheduleOutcome, str]] = ..., state: _Optional[_Union[State, str]] = ...) -> None: ...
+    uid: str
+    def __init__(self, id: _Optional[str] = ..., due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., outcome: _Optional[_Union[ScheduleOutcome, str]] = ..., state: _Optional[_Union[State, str]] = ..., uid: _Optional[str] = ...) -> None: ...
 
 class ScheduleBatchRequest(_message.Message):
     __slots__ = ("requests",)

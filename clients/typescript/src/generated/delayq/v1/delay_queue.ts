@@ -163,6 +163,11 @@ export interface Message {
   tags: string[];
   /** It has been delivered, and the rest of its ordered group waits for it. Not set in deliveries. */
   firstInGroup: boolean;
+  /**
+   * Opaque, and new each time a message is accepted, so it tells one use of an id from another.
+   * Retries and Redrive keep it. So does Reschedule, unless the queue is in stored format 1.
+   */
+  uid: string;
 }
 
 export interface Message_HeadersEntry {
@@ -301,6 +306,8 @@ export interface ScheduleResponse {
   outcome: ScheduleOutcome;
   /** The state of the message that now stands. */
   state: State;
+  /** The uid of the message that now stands. */
+  uid: string;
 }
 
 export interface ScheduleBatchRequest {
@@ -549,6 +556,7 @@ function createBaseMessage(): Message {
     priority: 0,
     tags: [],
     firstInGroup: false,
+    uid: "",
   };
 }
 
@@ -604,6 +612,9 @@ export const Message: MessageFns<Message> = {
     }
     if (message.firstInGroup !== false) {
       writer.uint32(136).bool(message.firstInGroup);
+    }
+    if (message.uid !== "") {
+      writer.uint32(146).string(message.uid);
     }
     return writer;
   },
@@ -760,6 +771,14 @@ export const Message: MessageFns<Message> = {
             message.firstInGroup = reader.bool();
             continue;
           }
+          case 18: {
+            if (tag !== 146) {
+              break;
+            }
+
+            message.uid = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -804,6 +823,7 @@ export const Message: MessageFns<Message> = {
     message.priority = object.priority ?? 0;
     message.tags = object.tags?.map((e) => e) || [];
     message.firstInGroup = object.firstInGroup ?? false;
+    message.uid = object.uid ?? "";
     return message;
   },
 };
@@ -1491,7 +1511,7 @@ export const Origin: MessageFns<Origin> = {
 };
 
 function createBaseScheduleResponse(): ScheduleResponse {
-  return { id: "", dueTime: undefined, outcome: 0, state: 0 };
+  return { id: "", dueTime: undefined, outcome: 0, state: 0, uid: "" };
 }
 
 export const ScheduleResponse: MessageFns<ScheduleResponse> = {
@@ -1507,6 +1527,9 @@ export const ScheduleResponse: MessageFns<ScheduleResponse> = {
     }
     if (message.state !== 0) {
       writer.uint32(32).int32(message.state);
+    }
+    if (message.uid !== "") {
+      writer.uint32(42).string(message.uid);
     }
     return writer;
   },
@@ -1556,6 +1579,14 @@ export const ScheduleResponse: MessageFns<ScheduleResponse> = {
             message.state = reader.int32() as any;
             continue;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.uid = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1577,6 +1608,7 @@ export const ScheduleResponse: MessageFns<ScheduleResponse> = {
     message.dueTime = object.dueTime ?? undefined;
     message.outcome = object.outcome ?? 0;
     message.state = object.state ?? 0;
+    message.uid = object.uid ?? "";
     return message;
   },
 };

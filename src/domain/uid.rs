@@ -1,0 +1,21 @@
+//! A message's uid, which tells one use of an id from every other, in any queue.
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+
+use super::{names::MessageId, receipt::QueueHash};
+
+/// The sequence number with which a message was accepted, or zero if that is not known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Acceptance(pub u64);
+
+impl Acceptance {
+    /// Sequence numbers are unique only within a partition, so a hash of the queue and id follows.
+    pub fn uid(self, queue: QueueHash, id: &MessageId) -> String {
+        if self.0 == 0 {
+            return String::new();
+        }
+        let hash = queue.0 ^ crc32fast::hash(id.as_str().as_bytes()).rotate_left(16);
+        let bytes = (u128::from(self.0) << 32 | u128::from(hash)).to_be_bytes();
+        URL_SAFE_NO_PAD.encode(&bytes[5..])
+    }
+}
