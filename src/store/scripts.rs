@@ -14,6 +14,7 @@ macro_rules! modules {
 }
 
 const MODULES: &[(&str, &str)] = modules![
+    "acknowledge",
     "attributes",
     "bulk_action",
     "cancellation",
@@ -39,6 +40,7 @@ const MODULES: &[(&str, &str)] = modules![
     "leases",
     "lost_claims",
     "messages",
+    "nack",
     "partition",
     "rate_limit",
     "receipts",

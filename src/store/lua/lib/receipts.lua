@@ -8,24 +8,29 @@ local messages = require('messages')
 local leases = require('leases')
 local receipts = {}
 
--- Calls `act(message, lease, index)` for each receipt that is still current. Returns a character
--- for each receipt: y if it was, and n if it is stale. A delivery whose message has gone is ended,
--- unless `keep(lease, index, member)` is given and returns true.
+-- Calls `act(message, lease, index)` if a receipt is still current, and returns whether it was. A
+-- delivery whose message has gone is ended, unless `keep(lease, index, member)` is given and returns
+-- true.
+function receipts.one(id, lease_id, index, sequence, act, keep)
+  local lease = leases.load(lease_id)
+  lease.event = 'a'
+  local message = leases.holds(lease, index) and messages.load(id)
+  local current = message and message.sequence == sequence
+  if current then
+    act(message, lease, index)
+  elseif not (message and message.damaged or keep and keep(lease, index, record.member(sequence, id))) then
+    leases.settle(lease, index, sequence, id)
+  end
+  return current
+end
+
+-- Does that for each receipt in ARGV. Returns a character for each: y if it was current, else n.
 function receipts.each(act, keep)
   local replies, at = {}, 1
   for i = 6, #ARGV do
-    local id, lease_id, index, sequence = ARGV[i]
+    local lease_id, index, sequence
     lease_id, index, sequence, at = struct.unpack(leases.DELIVERY_TAG, ARGV[4], at)
-    local lease = leases.load(lease_id)
-    lease.event = 'a'
-    local message = leases.holds(lease, index) and messages.load(id)
-    local current = message and message.sequence == sequence
-    if current then
-      act(message, lease, index)
-    elseif not (message and message.damaged or keep and keep(lease, index, record.member(sequence, id))) then
-      leases.settle(lease, index, sequence, id)
-    end
-    replies[i - 5] = current and 'y' or 'n'
+    replies[i - 5] = receipts.one(ARGV[i], lease_id, index, sequence, act, keep) and 'y' or 'n'
   end
   return table.concat(replies)
 end

@@ -38,15 +38,16 @@ function retry.needs_isolation(message)
 end
 
 -- Counts a failed attempt at the time `at`. With no attempts left, the message becomes a dead
--- letter. Otherwise it waits for `delay`, or for its policy's next step if that is nil.
-function retry.retry(message, at, delay)
+-- letter. Otherwise it waits for `delay`, or for its policy's next step if that is nil, and for
+-- at least `minimum` if that is given.
+function retry.retry(message, at, delay, minimum)
   local policy = message.policy or partition.policy
   message.attempts = message.attempts + 1
   if message.attempts >= struct.unpack('>I4', policy) then
     messages.dead_letter(message, at)
   else
     partition.count('retried', 1)
-    retry.requeue(message, at + (delay or backoff(policy, message.attempts)))
+    retry.requeue(message, at + math.max(delay or backoff(policy, message.attempts), minimum or 0))
   end
 end
 

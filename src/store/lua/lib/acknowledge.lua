@@ -1,0 +1,75 @@
+-- Removes messages whose work is done, even if their lease has ended.
+local context = require('context')
+local partition = require('partition')
+local record = require('record')
+local messages = lazy_require('messages')
+local leases = require('leases')
+local done = lazy_require('done')
+local keys = context.keys
+local acknowledge = {}
+
+local function finish(id, sequence, held)
+  local message = messages.find(id)
+  if not message or message.sequence ~= sequence then
+    return false
+  end
+  done.remember(message, 'a')
+  if held and message.state == 'leased' then
+    message.state = nil
+  end
+  messages.remove(message)
+  return true
+end
+
+-- Returns whether deleting the record is all that is left to do. This is the fast path.
+local function release_simple(id, sequence, bytes)
+  if record.plain_sequence(bytes) == sequence then
+    return true
+  end
+  local stored_sequence, fields = record.sequence_and_fields(bytes)
+  if stored_sequence == sequence then
+    local ok, message = pcall(require('attributes').read, { fields = fields, id = id })
+    if ok then
+      require('index').remove(message, string.sub(bytes, 2, 8) .. id)
+    end
+    return ok
+  end
+end
+
+-- `tags` has a delivery tag for each receipt, and their ids are the ARGV after the first `skipped`.
+-- Returns a character for each receipt: y removed, n stale.
+function acknowledge.all(tags, skipped)
+  local stored = redis.call('HMGET', keys.records, unpack(ARGV, skipped + 1))
+  local replies, plain_ids, removed, counted = {}, {}, {}, 0
+  local lease, at = {}, 1
+  for i = 1, #stored do
+    local id, lease_id, index, sequence = ARGV[skipped + i]
+    lease_id, index, sequence, at = struct.unpack(leases.DELIVERY_TAG, tags, at)
+    if lease_id ~= lease.id then
+      lease = leases.load(lease_id)
+      lease.event = 'a'
+    end
+    local held, counts = leases.settle(lease, index, sequence, id), false
+    if not removed[id] then
+      if held and partition.plain and release_simple(id, sequence, stored[i]) then
+        plain_ids[#plain_ids + 1], counts = id, true
+      else
+        counts = finish(id, sequence, held)
+      end
+    end
+    if counts then
+      removed[id], counted = true, counted + 1
+    end
+    replies[i] = counts and 'y' or 'n'
+  end
+  if #plain_ids > 0 then
+    redis.call('HDEL', keys.records, unpack(plain_ids))
+    if redis.call('EXISTS', keys.progress) == 1 then
+      redis.call('HDEL', keys.progress, unpack(plain_ids))
+    end
+  end
+  partition.count('acknowledged', counted)
+  return table.concat(replies)
+end
+
+return acknowledge
