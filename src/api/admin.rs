@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     caller::Caller,
-    convert::{admin, groups, responses, schedules, settings, values},
+    convert::{admin, groups, push, responses, schedules, settings, values},
 };
 use crate::{
     domain::{
@@ -15,7 +15,7 @@ use crate::{
         names::QueueName,
         recurring::RecurringName,
         selection::{BulkRequest, Cursor, Selection},
-        settings::{Settings, Update},
+        settings::Update,
     },
     engine::{Admin, Detail, Sandbox},
     proto::*,
@@ -76,7 +76,7 @@ impl AdminApi {
         let queue = caller.access.queue(Right::Admin, &request.queue)?;
         let update = Update::try_from(request.settings.unwrap_or_default())?;
         check_targets(caller, &update)?;
-        self.admin.create_queue(&queue, update.applied_to(Settings::default())).await?;
+        self.admin.create_queue(&queue, update).await?;
         Ok(CreateQueueResponse { queue: self.show(caller, &queue).await? })
     }
 
@@ -172,11 +172,11 @@ impl AdminApi {
         request: PutGroupRequest,
     ) -> Result<PutGroupResponse> {
         let queue = caller.access.queue(Right::Admin, &request.queue)?;
-        let (overrides, group) =
-            (groups::overrides(&request)?, GroupName::new("group", request.group)?);
-        Ok(PutGroupResponse {
-            group: Some(self.admin.put_group(&queue, &group, overrides).await?.into()),
-        })
+        let (overrides, endpoint) =
+            (groups::overrides(&request)?, request.push.as_ref().map(push::of_group).transpose()?);
+        let group = GroupName::new("group", request.group)?;
+        let group = self.admin.put_group(&queue, &group, overrides, endpoint.as_ref()).await?;
+        Ok(PutGroupResponse { group: Some(group.into()) })
     }
 
     pub async fn list_groups(

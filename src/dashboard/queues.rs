@@ -70,6 +70,10 @@ fn explanation(report: &QueueReport, stats: &Stats) -> Option<&'static str> {
         return None;
     } else if report.settings.paused {
         "Messages are overdue because the queue is paused."
+    } else if stats.failing_endpoints.count > 0 {
+        "Messages are overdue because a push endpoint is failing."
+    } else if subscribers.is_empty() && report.settings.push.is_some() {
+        "Messages are overdue because no server runs with --push-allow."
     } else if subscribers.is_empty() {
         "Messages are overdue because nobody is subscribed."
     } else if subscribers.iter().all(|one| one.stuck) {
@@ -78,6 +82,8 @@ fn explanation(report: &QueueReport, stats: &Stats) -> Option<&'static str> {
         "Messages are overdue, and some groups are held back by a pause, a limit or a retry."
     } else if report.settings.rate_limit.is_some() {
         "Messages are overdue, and the queue has a rate limit that may be holding them back."
+    } else if report.settings.push.is_some() {
+        "Messages fall due faster than the endpoints answer. Raise the concurrency of push."
     } else {
         "Messages fall due faster than subscribers answer. Add workers, or raise their max_in_flight."
     })

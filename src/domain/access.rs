@@ -84,7 +84,7 @@ impl QueuePattern {
 }
 
 /// Whether `name` matches `pattern`, in which `*` stands for any characters.
-fn matches(pattern: &str, name: &str) -> bool {
+pub(super) fn matches(pattern: &str, name: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inside = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));

@@ -1,6 +1,9 @@
 //! One group of a queue, as an operator sees and overrides it.
 
-use super::{attributes::GroupName, names::MessageId, settings::RateLimit, time::Time};
+use super::{
+    attributes::GroupName, names::MessageId, push::endpoint::Endpoint, settings::RateLimit,
+    time::Time,
+};
 
 /// What one group has in place of its queue's `GroupSettings`. The default overrides nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,6 +24,8 @@ pub enum Block {
     /// It is ordered, and its first message waits for another attempt.
     Retry(MessageId, Time),
     RateLimit(Time),
+    /// Its push endpoint is failing, and gets its next request at this time.
+    Endpoint(Time),
 }
 
 #[derive(Clone, Debug)]
@@ -32,6 +37,9 @@ pub struct Group {
     pub next_due: Option<Time>,
     pub block: Option<Block>,
     pub overrides: GroupOverride,
+    pub endpoint: Option<Endpoint>,
+    /// Why the latest request to that endpoint failed, unless it succeeded.
+    pub push_error: String,
 }
 
 /// Which groups a listing shows.

@@ -1,6 +1,6 @@
 //! Messages, the requests that act on them, and the outcomes of those requests.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 
@@ -9,6 +9,7 @@ use super::{
     error::Result,
     limits,
     names::{MessageId, QueueName},
+    push::settings::Destination,
     receipt::{DeliveryTag, QueueHash, Receipt},
     retry::RetryPolicy,
     time::{Due, Time},
@@ -129,6 +130,8 @@ pub struct Delivery {
     pub lease_end: Time,
     /// On a queue with `copy_to`, the targets that have no copy yet.
     pub targets: Vec<QueueName>,
+    /// On a queue with `push`, where it goes.
+    pub destination: Option<Arc<Destination>>,
 }
 
 impl Delivery {

@@ -12,6 +12,7 @@ pub mod group;
 pub mod limits;
 pub mod message;
 pub mod names;
+pub mod push;
 pub mod queue;
 pub mod receipt;
 pub mod recurring;

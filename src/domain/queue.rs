@@ -2,7 +2,13 @@
 
 use std::time::Duration;
 
-use super::{activity::Activity, names::QueueName, settings::Settings, time::Time};
+use super::{
+    activity::Activity,
+    names::QueueName,
+    push::status::{FailingEndpoints, Requests},
+    settings::Settings,
+    time::Time,
+};
 
 /// The running totals, by the names under which scripts count them.
 pub const OUTCOMES: [&str; 13] = [
@@ -30,6 +36,7 @@ pub struct Stats {
     pub recurring: u64,
     pub groups: u64,
     pub blocked_groups: u64,
+    pub failing_endpoints: FailingEndpoints,
     pub next_due: Option<Time>,
     /// How long the oldest overdue message has waited.
     pub behind: Duration,
@@ -49,6 +56,7 @@ impl Stats {
         self.recurring += other.recurring;
         self.groups += other.groups;
         self.blocked_groups += other.blocked_groups;
+        self.failing_endpoints.merge(other.failing_endpoints);
         self.next_due = self.next_due.into_iter().chain(other.next_due).min();
         self.behind = self.behind.max(other.behind);
         self.unclaimed_for = self.unclaimed_for.max(other.unclaimed_for);
@@ -72,6 +80,8 @@ pub struct LiveStats {
     pub subscriber_count: u32,
     pub subscribers: Vec<Subscriber>,
     pub activity: Activity,
+    /// The push requests of the last ten minutes.
+    pub requests: Requests,
 }
 
 impl LiveStats {
@@ -85,6 +95,7 @@ impl LiveStats {
         });
         self.subscribers.truncate(max_listed);
         self.activity.merge(other.activity);
+        self.requests.add(other.requests);
     }
 }
 

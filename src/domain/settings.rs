@@ -5,8 +5,13 @@ use std::time::Duration;
 use super::{
     error::{Error, Result},
     names::QueueName,
+    push::{
+        settings::{Push, PushUpdate},
+        url::PushUrl,
+    },
     retry::RetryPolicy,
     routing::{PartitionBy, Routing},
+    subscriber::SubscriberKind,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,11 +67,17 @@ pub struct Settings {
     pub copy_to: Vec<QueueName>,
     pub groups: GroupSettings,
     pub partition_by: PartitionBy,
+    /// Where the servers send each due message, in place of subscribers.
+    pub push: Option<Push>,
 }
 
 impl Settings {
     pub fn routing(&self) -> Routing {
         Routing { partitions: self.partitions, by: self.partition_by }
+    }
+
+    pub fn serves(&self) -> SubscriberKind {
+        SubscriberKind::served(&self.copy_to, self.push.is_some())
     }
 
     /// Fails if the settings contradict each other.
@@ -75,6 +86,10 @@ impl Settings {
             let reason =
                 "must be at most 1 with ordered, which runs one delivery of a group at a time";
             return Err(Error::invalid("settings.groups.concurrency", reason));
+        } else if self.push.is_some() && !self.copy_to.is_empty() {
+            return Err(Error::FailedPrecondition(format!(
+                "queue {queue} cannot have both push and copy_to; set push on a target instead"
+            )));
         } else if self.groups == GroupSettings::default() {
             return Ok(());
         }
@@ -95,6 +110,7 @@ impl Default for Settings {
             copy_to: Vec::new(),
             groups: GroupSettings::default(),
             partition_by: PartitionBy::default(),
+            push: None,
         }
     }
 }
@@ -112,11 +128,22 @@ pub struct Update {
     pub copy_to: Option<Vec<QueueName>>,
     pub groups: Option<GroupUpdate>,
     pub partition_by: Option<PartitionBy>,
+    pub push: Option<Option<PushUpdate>>,
 }
 
 impl Update {
-    pub fn applied_to(self, old: Settings) -> Settings {
-        Settings {
+    /// Returns the URL that it sets, which the server's allow list must permit.
+    pub fn push_url(&self) -> Option<&PushUrl> {
+        self.push.as_ref()?.as_ref()?.endpoint.url.as_ref()
+    }
+
+    pub fn applied_to(self, old: Settings) -> Result<Settings> {
+        let push = match self.push {
+            Some(update) => update.map(|update| update.applied_to(old.push)).transpose()?,
+            None => old.push,
+        };
+        Ok(Settings {
+            push,
             paused: self.paused.unwrap_or(old.paused),
             retry: self.retry.unwrap_or(old.retry),
             capacity: self.capacity.unwrap_or(old.capacity),
@@ -127,7 +154,7 @@ impl Update {
             copy_to: self.copy_to.unwrap_or(old.copy_to),
             groups: self.groups.unwrap_or_default().applied_to(old.groups),
             partition_by: self.partition_by.unwrap_or(old.partition_by),
-        }
+        })
     }
 }
 

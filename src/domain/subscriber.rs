@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{
     error::{Error, Result},
+    limits,
     names::QueueName,
 };
 
@@ -15,6 +16,8 @@ pub enum SubscriberKind {
     Client,
     /// The server's own fan-out, for a queue with `copy_to`.
     FanOut,
+    /// The server's own HTTP client, for a queue with `push`.
+    Push,
 }
 
 impl SubscriberKind {
@@ -24,13 +27,18 @@ impl SubscriberKind {
             _ if self == subscriber => return Ok(()),
             Self::Client => "delivers to clients",
             Self::FanOut => "has copy_to, so it takes no subscribers; subscribe to a target",
+            Self::Push => "has push, so it takes no subscribers",
         };
         Err(Error::FailedPrecondition(format!("queue {queue} {reason}")))
     }
 
-    /// The kind that a queue serves, given its `copy_to`.
-    pub fn for_targets(copy_to: &[QueueName]) -> Self {
-        if copy_to.is_empty() { Self::Client } else { Self::FanOut }
+    /// The kind that a queue serves, given its settings.
+    pub fn served(copy_to: &[QueueName], has_push: bool) -> Self {
+        match (has_push, copy_to) {
+            (true, _) => Self::Push,
+            (false, []) => Self::Client,
+            (false, _) => Self::FanOut,
+        }
     }
 }
 
@@ -53,6 +61,26 @@ pub struct SubscribeOptions {
 }
 
 impl SubscribeOptions {
+    /// The options of a subscriber inside the server.
+    pub fn for_sink(
+        queue: QueueName,
+        kind: SubscriberKind,
+        lease: Duration,
+        server_id: u32,
+    ) -> Self {
+        Self {
+            queue,
+            kind,
+            max_in_flight: limits::IN_FLIGHT,
+            lease,
+            renew_for: None,
+            auto_ack: false,
+            is_pull: false,
+            consumer: if kind == SubscriberKind::Push { "(push)" } else { "(fan-out)" }.into(),
+            address: format!("server {server_id:08x}"),
+        }
+    }
+
     /// The error for a subscriber with `auto_ack`, on a queue that limits the concurrency of groups.
     pub fn auto_ack_refusal(&self) -> Option<Error> {
         self.auto_ack.then(|| {
@@ -85,7 +113,7 @@ pub enum Holder {
     Shared,
     /// A subscriber that holds no other lease. A lease of one message can use its last attempt.
     Alone,
-    /// The server, for fan-out or `auto_ack`. A lapse uses no attempt.
+    /// The server, for fan-out, push or `auto_ack`. A lapse uses no attempt.
     Server,
     /// A subscriber that holds other messages, and is given one that should be delivered alone because
     /// no subscriber has become idle. Its lease counts as `Shared`.

@@ -25,13 +25,14 @@ pub use self::{
     delivery::{Deliveries, Subscription},
     messages::{Messages, TagCanceller},
     peers::{Detail, Health},
+    sinks::{Guard, PushOptions},
 };
 use self::{
-    delivery::{Claimer, Dispatcher, apply_lease_updates, reconcile_leases},
+    delivery::{Approvals, Claimer, Dispatcher, apply_lease_updates, reconcile_leases},
     maintenance::{DeadlineQueue, Maintenance, Sweeper},
     peers::{Listeners, PeerQueries, Resync, start_monitors},
     queues::Queues,
-    sinks::Sinks,
+    sinks::{Pusher, Sinks, approve_endpoints},
     tasks::Tasks,
 };
 use crate::{
@@ -42,6 +43,7 @@ use crate::{
 
 /// How soon after a sink has stopped its queue is checked for whether it still needs one.
 const SINK_RESTART_PAUSE: Duration = Duration::from_millis(250);
+const HAND_BACK_TIME: Duration = Duration::from_secs(1);
 
 pub struct Options {
     /// Whether scheduling on, or subscribing to, an unknown queue creates it.
@@ -52,6 +54,7 @@ pub struct Options {
     pub max_format: u8,
     /// Whether the clock may be moved.
     pub sandbox: bool,
+    pub push: PushOptions,
 }
 
 /// The parts of a running engine that the API uses.
@@ -65,6 +68,7 @@ pub struct Engine {
     pub diagnostics: Diagnostics,
     pub backpressure: Arc<Backpressure>,
     pub health: Health,
+    pusher: Option<Arc<Pusher>>,
     tasks: Tasks,
 }
 
@@ -82,10 +86,12 @@ impl Engine {
         ));
         let dispatcher = Arc::new(Dispatcher::new(pubsub.server_id(), options.max_streams));
 
+        let push_guard = options.push.guard.clone();
+        let (pusher, approvals) = start_push(options.push, &queues, &metrics, &tasks).unzip();
         let deliveries = Arc::new(Deliveries {
             queues: queues.clone(),
             dispatcher: dispatcher.clone(),
-            claimer: Claimer::new(metrics.clone(), tasks.clone()),
+            claimer: Claimer::new(metrics.clone(), tasks.clone(), approvals),
             backpressure: backpressure.clone(),
             tasks: tasks.clone(),
         });
@@ -102,6 +108,7 @@ impl Engine {
             deliveries: deliveries.clone(),
             messages: messages.clone(),
             tasks: tasks.clone(),
+            pusher: pusher.clone(),
             server_id: pubsub.server_id(),
             on_stopped: Box::new(move |queue| {
                 recheck.add(PartitionId { queue, index: 0 }, SINK_RESTART_PAUSE);
@@ -117,6 +124,7 @@ impl Engine {
             peers: queries.clone(),
             backpressure: backpressure.clone(),
             clock: clock.clone(),
+            push_guard,
         });
         let sandbox = options.sandbox.then(|| {
             Arc::new(Sandbox {
@@ -148,12 +156,17 @@ impl Engine {
             diagnostics,
             backpressure,
             health,
+            pusher,
             tasks,
         })
     }
 
-    /// Stops claiming and ends every stream. Other calls go on working.
-    pub fn stop(&self, renew_grace: Duration) {
+    /// Stops claiming and ends every stream. Other calls go on working. Push requests get most of
+    /// `grace` to finish, and the rest is for handing back those that do not.
+    pub fn stop(&self, grace: Duration, renew_grace: Duration) {
+        if let Some(pusher) = &self.pusher {
+            pusher.hand_back_after(grace - HAND_BACK_TIME.min(grace / 2));
+        }
         self.tasks.stop_loops();
         self.deliveries.close(renew_grace);
     }
@@ -162,4 +175,19 @@ impl Engine {
     pub async fn wait_until_idle(&self) {
         self.tasks.wait().await;
     }
+}
+
+/// Returns `None` if the allow list is empty, which turns push off.
+fn start_push(
+    options: PushOptions,
+    queues: &Arc<Queues>,
+    metrics: &Arc<Metrics>,
+    tasks: &Tasks,
+) -> Option<(Arc<Pusher>, Approvals)> {
+    let guard = Some(options.guard.clone()).filter(|guard| !guard.allow_list.is_empty())?;
+    let (to_check, passed_over) = tokio::sync::mpsc::channel(64);
+    let approvals = Approvals { allow_list: guard.allow_list.fingerprint(), to_check };
+    tasks.spawn_loop(approve_endpoints(guard, passed_over));
+    let pusher = Pusher::new(options, queues.clone(), metrics.clone(), tasks.clone());
+    Some((Arc::new(pusher), approvals))
 }

@@ -1,10 +1,15 @@
 //! What one server measures. Metric names are part of the compatibility promise.
 
 mod durations;
+mod push;
 mod queues;
 mod redis;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use parking_lot::{Mutex, RwLock};
 use prometheus_client::{
@@ -14,10 +19,11 @@ use prometheus_client::{
 };
 
 use self::durations::{Durations, durations};
-pub use self::{queues::Scrape, redis::RedisMetrics};
+pub use self::{push::PushMetrics, queues::Scrape, redis::RedisMetrics};
 use crate::domain::{
     activity::{Activity, Slot},
     names::QueueName,
+    push::status::Requests,
     time::Time,
 };
 
@@ -33,6 +39,7 @@ const LATENESS: [f64; 16] = [
 struct QueueMetrics {
     lateness: Histogram,
     activity: Mutex<Activity>,
+    push: OnceLock<Arc<PushMetrics>>,
 }
 
 pub struct Metrics {
@@ -40,6 +47,7 @@ pub struct Metrics {
     pub redis: RedisMetrics,
     queues: RwLock<HashMap<QueueName, Arc<QueueMetrics>>>,
     other_queues: Histogram,
+    other_pushes: Arc<PushMetrics>,
     pub connections: Gauge,
     pub unsent_bytes: Gauge,
 }
@@ -51,6 +59,7 @@ impl Default for Metrics {
             redis: RedisMetrics::default(),
             queues: RwLock::default(),
             other_queues: Histogram::new(LATENESS),
+            other_pushes: Arc::default(),
             connections: Gauge::default(),
             unsent_bytes: Gauge::default(),
         }
@@ -86,6 +95,24 @@ impl Metrics {
         self.queues.read().get(queue).map(|queue| queue.activity.lock().clone()).unwrap_or_default()
     }
 
+    /// Returns where a queue's push requests are recorded. Its series start at zero from now.
+    pub fn push(&self, queue: &QueueName) -> Arc<PushMetrics> {
+        let queue = self.queue(queue);
+        queue
+            .as_ref()
+            .map_or(&self.other_pushes, |queue| queue.push.get_or_init(Arc::default))
+            .clone()
+    }
+
+    pub fn recent_pushes(&self, queue: &QueueName) -> Requests {
+        let queues = self.queues.read();
+        queues
+            .get(queue)
+            .and_then(|queue| queue.push.get())
+            .map(|it| it.recent())
+            .unwrap_or_default()
+    }
+
     /// Frees the label of a deleted queue.
     pub fn forget(&self, queue: &QueueName) {
         self.queues.write().remove(queue);
@@ -96,8 +123,11 @@ impl Metrics {
             return Some(queue.clone());
         }
         let mut queues = self.queues.write();
-        let new =
-            || QueueMetrics { lateness: Histogram::new(LATENESS), activity: Mutex::default() };
+        let new = || QueueMetrics {
+            lateness: Histogram::new(LATENESS),
+            activity: Mutex::default(),
+            push: OnceLock::new(),
+        };
         (queues.len() < LABELLED_QUEUES)
             .then(|| queues.entry(name.clone()).or_insert_with(|| Arc::new(new())).clone())
     }
@@ -107,19 +137,25 @@ impl Metrics {
         let mut registry = Registry::with_prefix("delayq");
         registry.register("rpc_duration_seconds", "Calls by method and status", self.calls.clone());
         self.redis.register(&mut registry);
-        registry.register("connections", "Open gRPC connections", self.connections.clone());
+        registry.register("connections", "Open connections to the API", self.connections.clone());
         let unsent = self.unsent_bytes.clone();
         registry.register("unsent_bytes", "Responses that clients have not read", unsent);
 
         let queues = self.queues.read();
         let shown = queues.iter().filter(|(name, _)| scrape.shows(name));
+        let mut pushes: Vec<_> = shown
+            .clone()
+            .filter_map(|(name, queue)| Some((name.to_string(), queue.push.get()?.clone())))
+            .collect();
         let mut lateness: Vec<_> =
             shown.map(|(name, queue)| (name.to_string(), queue.lateness.clone())).collect();
         if queues.len() >= LABELLED_QUEUES {
             lateness.push((OTHER_QUEUES.into(), self.other_queues.clone()));
+            pushes.push((OTHER_QUEUES.into(), self.other_pushes.clone()));
         }
         drop(queues);
         registry.register_collector(Box::new(queues::Collected { scrape, lateness }));
+        registry.register_collector(Box::new(push::Collected(pushes)));
         let mut page = String::new();
         let _ = text::encode(&mut page, &registry);
         page

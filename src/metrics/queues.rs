@@ -43,7 +43,7 @@ pub struct Collected {
 
 type Reading = fn(&QueueReport, &Stats) -> f64;
 
-const GAUGES: [(&str, &str, Reading); 11] = [
+const GAUGES: [(&str, &str, Reading); 12] = [
     ("overdue_messages", "Scheduled messages past their due time", |_, stats| stats.overdue as f64),
     ("oldest_overdue_seconds", "How long the oldest of those has waited", |_, stats| {
         stats.behind.as_secs_f64()
@@ -62,6 +62,9 @@ const GAUGES: [(&str, &str, Reading); 11] = [
     ("groups", "Groups that have messages or an override", |_, stats| stats.groups as f64),
     ("blocked_groups", "Groups held back by a pause, a limit or a retry", |_, stats| {
         stats.blocked_groups as f64
+    }),
+    ("failing_endpoints", "Push endpoints that are failing", |_, stats| {
+        stats.failing_endpoints.count as f64
     }),
 ];
 

@@ -13,7 +13,7 @@ use clap::{Args, ValueEnum, builder::BoolishValueParser};
 use tokio_rustls::rustls::pki_types::ServerName;
 
 use crate::{
-    domain::{names::QueueName, when},
+    domain::{names::QueueName, push::allow_list::Rule, when},
     store::{NEWEST_FORMAT, OwnRedis, RedisConfig, RedisTls, RedisUrl},
     transport::TlsFiles,
 };
@@ -71,6 +71,14 @@ pub struct Config {
     /// Start even if Redis may evict messages when it is full
     #[arg(long, env = "DELAYQ_ALLOW_EVICTION", value_parser = BoolishValueParser::new())]
     pub allow_eviction: bool,
+
+    /// Turn push on, to these: host patterns such as *.shop.example, CIDR ranges, or the word public
+    #[arg(long, env = "DELAYQ_PUSH_ALLOW", value_name = "LIST", value_delimiter = ',')]
+    pub push_allow: Vec<Rule>,
+
+    /// Trust the CAs in this PEM file for push, besides the system's
+    #[arg(long, env = "DELAYQ_PUSH_CA", value_name = "PATH", requires = "push_allow")]
+    pub push_ca: Option<PathBuf>,
 
     /// Require one of the bearer tokens in this file, which is read again when it changes
     #[arg(long, env = "DELAYQ_TOKENS", value_name = "PATH")]

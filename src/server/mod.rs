@@ -7,6 +7,7 @@ mod local_redis;
 pub mod logging;
 mod memory;
 mod ports;
+mod push;
 mod repair;
 
 use std::{io, io::Write, path::Path, sync::Arc, time::Duration};
@@ -24,7 +25,7 @@ use crate::{
     api::{Api, auth::Authenticator},
     dashboard,
     domain::error::Error,
-    engine::{Engine, Options},
+    engine::{Engine, Options, PushOptions},
     metrics::Metrics,
     store::{OwnRedis, RedisUrl, Store},
     transport::{grpc::GrpcServer, watch_tokens},
@@ -38,6 +39,7 @@ pub async fn run(config: Config, stopping: CancellationToken) -> Result<()> {
     let url = config.redis.url()?;
     let authenticator = Authenticator::new(config.tokens.as_deref().map(watch_tokens).transpose()?);
     let ports = Ports::bind(&config)?;
+    let push = push::options(&config, ports.push_connections)?;
     let temporary =
         config.sandbox.then(|| tempfile::TempDir::with_prefix("delayq-sandbox-")).transpose();
     let temporary = temporary.context("cannot make a folder for the sandbox")?;
@@ -45,12 +47,15 @@ pub async fn run(config: Config, stopping: CancellationToken) -> Result<()> {
     let (metrics, mut own_redis) = (Arc::<Metrics>::default(), None);
     let starting = ports.answer_probes_during(async {
         if let Some(url) = url {
-            return Ok((start_engine(&config, &url, None, &metrics).await?, url.to_string()));
+            return Ok((
+                start_engine(&config, &url, None, &push, &metrics).await?,
+                url.to_string(),
+            ));
         }
         let redis = own_redis
             .insert(start_own_redis(&config, temporary.as_ref().map(|it| it.path())).await?);
         let kind = if config.sandbox { "a sandbox, deleted on exit" } else { "its own Redis" };
-        let engine = start_engine(&config, &redis.url, Some(&redis.state), &metrics).await?;
+        let engine = start_engine(&config, &redis.url, Some(&redis.state), &push, &metrics).await?;
         anyhow::Ok((engine, format!("{} ({kind})", redis.state.folder.display())))
     });
     let served = match stopping.run_until_cancelled(starting).await {
@@ -84,6 +89,7 @@ async fn start_engine(
     config: &Config,
     url: &RedisUrl,
     own: Option<&Arc<OwnRedis>>,
+    push: &PushOptions,
     metrics: &Arc<Metrics>,
 ) -> Result<Engine> {
     let attempt = async || {
@@ -99,6 +105,7 @@ async fn start_engine(
             max_streams: config.max_streams.get(),
             max_format: config.max_format,
             sandbox: config.sandbox,
+            push: push.clone(),
         };
         anyhow::Ok(Engine::start(store, options, metrics.clone()).await?)
     };
@@ -154,7 +161,7 @@ async fn serve(
 
     stopping.cancelled().await;
     tracing::info!("stopping");
-    engine.stop(config.renew_grace);
+    engine.stop(config.grace, config.renew_grace);
     closing.cancel();
     let draining = async {
         let _ = tokio::join!(calls, pages);

@@ -17,6 +17,7 @@ use crate::{
 };
 
 const HTTP_CONNECTIONS: usize = 256;
+const PUSH_CONNECTIONS: usize = 20_000;
 /// The most file descriptors that are kept for Redis, timers and files.
 const MAX_RESERVED_FILES: usize = 4_096;
 /// A start that is quicker than this makes its first clients wait, instead of refusing them.
@@ -28,6 +29,8 @@ pub struct Ports {
     pub grpc: Arc<TcpListener>,
     pub http: Arc<TcpListener>,
     pub grpc_connections: usize,
+    /// How many connections push may open.
+    pub push_connections: usize,
     http_connections: usize,
 }
 
@@ -36,12 +39,16 @@ impl Ports {
         // Clients must not take the descriptors that the probes, or a reconnection to Redis, need.
         let files = raise_file_limit();
         let http_connections = HTTP_CONNECTIONS.min(files / 8);
-        let for_clients = files - http_connections - MAX_RESERVED_FILES.min(files * 3 / 8);
+        let push_connections =
+            if config.push_allow.is_empty() { 0 } else { PUSH_CONNECTIONS.min(files / 4) };
+        let for_clients =
+            files - http_connections - push_connections - MAX_RESERVED_FILES.min(files * 3 / 8);
         Ok(Self {
             tls: config.tls().map(watch_tls).transpose()?,
             grpc: bind(config.listen, "--listen")?,
             http: bind(config.http_listen, "--http-listen")?,
             grpc_connections: for_clients.min(config.max_connections.get()),
+            push_connections,
             http_connections,
         })
     }

@@ -8,6 +8,7 @@ use redis::Value;
 use super::{
     format::encoding,
     partition::{Call, Partition, StoreError},
+    push::read_failing,
     redis::{Lane, reply, reply::Fields},
     schedule::read_view,
     scripts,
@@ -56,7 +57,8 @@ impl Partition {
         let mut call = self.call(&scripts::STATS, Lane::Admin);
         call.arg(&OUTCOMES[..]);
         call.run(|value, now| {
-            let numbers = Fields::of(value)?.each(Fields::number)?;
+            let mut fields = Fields::of(value)?;
+            let numbers = fields.array()?.each(Fields::number)?;
             let (
                 &[
                     scheduled,
@@ -82,6 +84,7 @@ impl Partition {
                 groups,
                 blocked_groups,
                 next_due,
+                failing_endpoints: read_failing(fields.array()?, now)?,
                 behind: now - Time(first),
                 unclaimed_for: now - Time(claimable),
                 totals,

@@ -7,6 +7,7 @@ use bytes::{BufMut, Bytes};
 use super::{
     format::{encoding, record},
     partition::{Partition, StoreError},
+    push::{Destinations, Unapproved},
     redis::{Lane, reply, reply::Fields},
     scripts,
 };
@@ -15,6 +16,7 @@ use crate::domain::{
     limits::MIB,
     message::{Delivery, Message, State},
     names::MessageId,
+    push::allow_list::Fingerprint,
     receipt::{DeliveryTag, LeaseId},
     subscriber::{Holder, SubscriberKind},
     time::Time,
@@ -53,15 +55,19 @@ pub struct Claim {
     pub needs_isolation: bool,
     /// The queue limits the concurrency of groups, so requests for `auto_ack` got nothing.
     pub refuses_auto_ack: bool,
+    /// The push endpoints whose messages were passed over until this server has checked their URLs.
+    pub unapproved: Vec<Unapproved>,
 }
 
 impl Partition {
     /// `isolating` is `Claim::needs_isolation` from the previous claim. It makes the script look at
-    /// the next message even if it has no credit to take it.
+    /// the next message even if it has no credit to take it. Without `allow_list`, every push endpoint
+    /// counts as approved.
     pub async fn claim(
         &self,
         requests: &[ClaimRequest],
         isolating: bool,
+        allow_list: Option<Fingerprint>,
     ) -> Result<Claim, StoreError> {
         let mut packed = Vec::new();
         for request in requests {
@@ -71,6 +77,7 @@ impl Partition {
             packed.put_u8(match request.kind {
                 SubscriberKind::Client => 0,
                 SubscriberKind::FanOut => 1,
+                SubscriberKind::Push => 2,
             });
             packed.put_u8(match request.holder {
                 Holder::Shared => 0,
@@ -81,6 +88,7 @@ impl Partition {
         }
         let mut call = self.call(&scripts::CLAIM, Lane::Deliver);
         call.arg(packed).arg(CLAIM_BYTES).arg(u8::from(isolating));
+        call.arg(allow_list.as_ref().map_or(&[][..], |fingerprint| fingerprint));
         call.run(|value, now| read_claim(Fields::of(value)?, requests, now)).await
     }
 
@@ -136,13 +144,23 @@ fn read_claim(mut fields: Fields, requests: &[ClaimRequest], now: Time) -> Resul
     })?;
     let quarantined = fields.array()?.each(|ids| ids.vec().map(MessageId::from_stored))?;
 
+    let (needs_isolation, refuses_auto_ack) = (fields.number()? == 1, fields.number()? == 1);
+    let mut push = match fields.remaining() {
+        0 => None,
+        _ => Some(Destinations::read(fields.array()?)?),
+    };
+
     let mut claim = Claim {
         now,
         next,
-        serves: SubscriberKind::for_targets(&copy_to),
+        serves: SubscriberKind::served(&copy_to, push.is_some()),
         quarantined,
-        needs_isolation: fields.number()? == 1,
-        refuses_auto_ack: fields.number()? == 1,
+        needs_isolation,
+        refuses_auto_ack,
+        unapproved: push
+            .as_mut()
+            .map(|push| std::mem::take(&mut push.unapproved))
+            .unwrap_or_default(),
         ..Claim::default()
     };
     let (mut extras, mut position) = (extras.into_iter().peekable(), 0);
@@ -188,7 +206,14 @@ fn read_claim(mut fields: Fields, requests: &[ClaimRequest], now: Time) -> Resul
                     message.due = progress.due;
                 }
             }
-            deliveries.push(Delivery { message, tag, lease_end: now + request.lease, targets });
+            let destination = push.as_ref().map(|push| push.of(message.attributes.group.as_ref()));
+            deliveries.push(Delivery {
+                message,
+                tag,
+                lease_end: now + request.lease,
+                targets,
+                destination,
+            });
         }
         claim.shares.push(deliveries);
     }

@@ -1,7 +1,10 @@
 //! Lists and overrides the groups of one partition.
 
 use super::{
-    format::groups::{read_override, write_override},
+    format::{
+        groups::{read_override, write_override},
+        push::{read_endpoint, write_endpoint},
+    },
     partition::{MAX_SCRIPT_ITEMS, Partition, StoreError},
     redis::{Lane, reply::Fields},
     scripts,
@@ -11,24 +14,41 @@ use crate::domain::{
     error::{Error, Result},
     group::{Block, Group, GroupOverride, GroupPage, GroupQuery},
     names::MessageId,
+    push::{allow_list::Fingerprint, endpoint::Endpoint},
     time::Time,
 };
 
+/// A group's new push endpoint, and the stored one that it was merged with.
+pub struct EndpointChange {
+    pub old: Option<Endpoint>,
+    pub new: Endpoint,
+    pub approved_by: Fingerprint,
+}
+
 impl Partition {
-    /// The queue must be in format 2, unless the override is being removed.
+    /// The queue must be in format 2, unless the override is being removed. It does nothing and returns
+    /// `None` if the endpoint has changed since it was read.
     pub async fn put_group(
         &self,
         group: &GroupName,
         overrides: GroupOverride,
-    ) -> Result<Group, StoreError> {
+        endpoint: Option<&EndpointChange>,
+    ) -> Result<Option<Group>, StoreError> {
         let mut call = self.call(&scripts::PUT_GROUP, Lane::Produce);
         call.arg(group.as_str()).arg(write_override(overrides));
+        call.arg(write_endpoint(endpoint.map(|change| &change.new)));
+        call.arg(write_endpoint(endpoint.and_then(|change| change.old.as_ref())));
+        call.arg(&endpoint.map(|change| change.approved_by).unwrap_or_default()[..]);
+        let refuse = |why| Err(Error::FailedPrecondition(format!("queue {} {why}", self.id.queue)));
         call.run(|value, _| match value {
-            redis::Value::Nil => Err(Error::FailedPrecondition(format!(
-                "queue {} is ordered, so the concurrency of a group can only be 1",
-                self.id.queue
-            ))),
-            view => read_group(Fields::of(view)?),
+            redis::Value::BulkString(reason) => match reason.as_slice() {
+                b"ordered" => refuse("is ordered, so the concurrency of a group can only be 1"),
+                b"no push" => {
+                    refuse("has no push, which a group's own endpoint needs; set that first")
+                }
+                _ => Ok(None),
+            },
+            view => read_group(Fields::of(view)?).map(Some),
         })
         .await
     }
@@ -52,7 +72,15 @@ impl Partition {
 
     /// Returns whether an override lets some group run more than one delivery at a time.
     pub async fn has_unordered_groups(&self) -> Result<bool> {
-        let count = Fields::of(self.read_meta(&["unordered_groups"]).await?)?.text()?;
+        self.has_any("unordered_groups").await
+    }
+
+    pub async fn has_group_endpoints(&self) -> Result<bool> {
+        self.has_any("endpoints").await
+    }
+
+    async fn has_any(&self, counter: &str) -> Result<bool> {
+        let count = Fields::of(self.read_meta(&[counter]).await?)?.text()?;
         Ok(count.parse().unwrap_or(0) > 0)
     }
 }
@@ -69,7 +97,9 @@ fn read_group(mut view: Fields) -> Result<Group> {
         b"c" => Some(Block::Concurrency(id)),
         b"r" => Some(Block::Retry(id, until)),
         b"l" => Some(Block::RateLimit(until)),
+        b"e" => Some(Block::Endpoint(until)),
         _ => None,
     };
-    Ok(Group { name, scheduled, running, dead, next_due, block, overrides })
+    let (endpoint, push_error) = (read_endpoint(&view.vec()?), view.text()?);
+    Ok(Group { name, scheduled, running, dead, next_due, block, overrides, endpoint, push_error })
 }

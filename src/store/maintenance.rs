@@ -24,6 +24,8 @@ pub struct MaintenanceStatus {
     pub next_except_ticks: Time,
     /// The kind of subscriber that the queue serves.
     pub serves: SubscriberKind,
+    /// The concurrency of push, or zero.
+    pub push_concurrency: usize,
     /// Schedules whose next tick has come.
     pub due: Vec<StoredSchedule>,
     /// When a schedule last skipped ticks, or zero. If it is after `now`, the clock has gone back.
@@ -60,15 +62,18 @@ impl Partition {
         call.run(|value, now| {
             let mut fields = Fields::of(value)?;
             let (next, next_except_ticks) = (fields.time()?, fields.time()?);
-            let serves = SubscriberKind::for_targets(&encoding::read_names(&fields.vec()?));
+            let copy_to = encoding::read_names(&fields.vec()?);
             let due = fields.array()?.each(|list| StoredSchedule::read(&mut list.array()?))?;
+            let (skipped_at, push_concurrency) = (fields.time()?, fields.number()? as usize);
+            let serves = SubscriberKind::served(&copy_to, push_concurrency > 0);
             Ok(MaintenanceStatus {
                 now,
                 next,
                 next_except_ticks,
                 serves,
+                push_concurrency,
                 due,
-                skipped_at: fields.time()?,
+                skipped_at,
             })
         })
         .await

@@ -19,6 +19,7 @@ mod partition;
 mod partition_setup;
 mod peer_query;
 mod pubsub;
+mod push;
 mod recurring;
 pub mod redis;
 mod registry;
@@ -37,10 +38,12 @@ pub use self::{
         keys::PartitionId,
         version::{FIRST_FORMAT, GROUPS_FORMAT, NEWEST_FORMAT},
     },
-    maintenance::TickPlan,
+    groups::EndpointChange,
+    maintenance::{MaintenanceStatus, TickPlan},
     partition::{MAX_SCRIPT_BYTES, MAX_SCRIPT_ITEMS, Partition, StoreError},
     peer_query::{PeerQuery, PeerReply},
     pubsub::{EventStream, Primary, PubSub},
+    push::{PushResult, Unapproved, Verdict},
     recurring::StoredSchedule,
     redis::{OwnRedis, RedisConfig, RedisTls, RedisUrl, Shard},
     registry::Registry,

@@ -1,7 +1,9 @@
 //! Sets a partition up, seals it and deletes it, to follow its queue's definition.
 
 use super::{
-    format::{definition, definition::Definition, groups, version::NEWEST_FORMAT},
+    format::{
+        definition, definition::Definition, groups, push::write_push, version::NEWEST_FORMAT,
+    },
     partition::{Partition, StoreError},
     redis::{Lane, reply},
     scripts,
@@ -10,11 +12,15 @@ use super::{
 impl Partition {
     /// Gives a partition its definition, unless it has this one or a newer one.
     pub async fn configure(&self, definition: &Definition) -> Result<(), StoreError> {
-        let mut call = self.call(&scripts::CONFIGURE, Lane::Admin);
+        // This handle may be older than the format that the definition brings.
+        let (format, push) =
+            (self.format().max(definition.format), definition.settings.push.as_ref());
+        let mut call = self.call_in_format(&scripts::CONFIGURE, Lane::Admin, format);
         call.arg(definition.revision).arg(definition::partition_settings(&definition.settings));
         call.arg(definition.format)
             .arg(definition.min_writer)
             .arg(groups::write_settings(definition.settings.groups));
+        call.arg(write_push(push)).arg(push.map_or(0, |push| push.concurrency));
         call.run(|_, _| Ok(())).await
     }
 

@@ -8,6 +8,7 @@ use prost::Message as _;
 
 use crate::domain::{
     activity::{Activity, Slot},
+    push::status::Requests,
     queue::{LiveStats, Subscriber},
     time::micros,
 };
@@ -53,6 +54,9 @@ struct WireStats {
     /// Five numbers for each time slot: its number, and the four fields of `Slot`.
     #[prost(uint64, repeated, tag = "3")]
     activity: Vec<u64>,
+    /// The total and the longest time of the push requests, and then their count for each outcome.
+    #[prost(uint64, repeated, tag = "4")]
+    requests: Vec<u64>,
 }
 
 #[derive(prost::Message)]
@@ -87,6 +91,7 @@ impl From<LiveStats> for WireStats {
             subscriber_count: live.subscriber_count,
             subscribers: live.subscribers.into_iter().map(subscriber).collect(),
             activity: live.activity.0.into_iter().flat_map(slot).collect(),
+            requests: write_requests(live.requests),
         }
     }
 }
@@ -104,8 +109,20 @@ impl From<WireStats> for LiveStats {
             subscriber_count: wire.subscriber_count,
             subscribers: wire.subscribers.into_iter().map(subscriber).collect(),
             activity: Activity(wire.activity.as_chunks().0.iter().map(slot).collect()),
+            requests: read_requests(&wire.requests).unwrap_or_default(),
         }
     }
+}
+
+fn write_requests(Requests { counts, total_time, longest_time }: Requests) -> Vec<u64> {
+    let numbers = [micros(total_time), micros(longest_time)].into_iter().chain(counts);
+    if counts.iter().any(|count| *count > 0) { numbers.collect() } else { Vec::new() }
+}
+
+fn read_requests(numbers: &[u64]) -> Option<Requests> {
+    let (times, counts) = numbers.split_first_chunk()?;
+    let [total_time, longest_time] = times.map(Duration::from_micros);
+    Some(Requests { counts: *counts.first_chunk()?, total_time, longest_time })
 }
 
 impl PeerReply {

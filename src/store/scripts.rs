@@ -42,6 +42,10 @@ const MODULES: &[(&str, &str)] = modules![
     "messages",
     "nack",
     "partition",
+    "push/breaker",
+    "push/claims",
+    "push/endpoints",
+    "push/health",
     "rate_limit",
     "receipts",
     "record",
@@ -102,6 +106,8 @@ scripts! {
     SCHEDULE: "message/schedule", "schedule", Messages, Refuse;
     LIST_GROUPS: "group/list", "list_groups", Messages, Run;
     PUT_GROUP: "group/put", "put_group", Messages, Run;
+    APPROVE_ENDPOINT: "push/approve", "approve_endpoint", Messages, Run;
+    FINISH_PUSH: "push/finish", "finish_push", Messages, Run;
     BULK_BEGIN: "queue/bulk_begin", "bulk_begin", Messages, Run;
     BULK_BY_FILTER: "queue/bulk_by_filter", "treat_matching", Messages, Run;
     BULK_BY_IDS: "queue/bulk_by_ids", "treat_ids", Messages, Run;

@@ -26,6 +26,7 @@ async fn in_2100() -> (Server, Api, redis::Connection) {
 
 fn settings() -> QueueSettings {
     QueueSettings {
+        push: None,
         paused: Some(false),
         retry: Some(RetryPolicy {
             max_attempts: 9,

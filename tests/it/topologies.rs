@@ -52,7 +52,8 @@ async fn the_documented_acl_is_enough_in_any_database() {
     let rule = page.split("ACL SETUSER").nth(1).unwrap().split("```").next().unwrap();
     let rule: Vec<_> = rule.split_whitespace().collect();
     redis.ask::<()>(&format!("ACL SETUSER {}", rule.join(" ").replace("PASSWORD", "p@ss")));
-    let mut server = Server::on(&format!("redis://delayq:p%40ss@{}/3", redis.address()), &[]).await;
+    let mut server =
+        Server::on(&format!("redis://delayq:p%40ss@{}/3", redis.address()), &ALLOW_LOOPBACK).await;
     whole_life_cycle(&server.api()).await;
     let source = server.api().on("source");
     source.create(QueueSettings { copy_to: vec!["q".into()], ..Default::default() }).await;
@@ -65,6 +66,12 @@ async fn the_documented_acl_is_enough_in_any_database() {
     tenants.drain(1).await;
     assert!(!tenants.groups(Default::default()).await.is_empty());
     tenants.client.cancel_by_tag(["*"], "t").await.unwrap();
+    let (hooks, mut endpoint) = (server.api().on("hooks"), Endpoint::start().await);
+    hooks.create(pushing(endpoint.push())).await;
+    hooks.try_group_push("a", endpoint.push()).await.unwrap();
+    hooks.send_all((0..5).map(|n| hooks.grouped(&format!("a/{n}"), NOW))).await;
+    endpoint.answer(5, 500).await;
+    until("it is failing", async || hooks.push_status().await.failing_endpoint_count == 1).await;
 
     assert!(redis.says("INFO keyspace", "db3:") && !redis.says("INFO keyspace", "db0:"));
     assert_eq!(redis.ask::<Vec<redis::Value>>("ACL LOG"), []);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    requests,
+    push, requests,
     values::{known, optional_duration, optional_time},
 };
 use crate::{
@@ -138,7 +138,10 @@ impl From<QueueReport> for wire::Queue {
         let subscriber = |Subscriber { consumer, address, in_flight, max_in_flight, stuck }| {
             wire::Subscriber { consumer, address, in_flight, max_in_flight, stuck }
         };
+        let failing = report.stats.as_ref().map(|stats| stats.failing_endpoints.clone());
+        let status = || push::status(report.live.requests, failing.unwrap_or_default());
         Self {
+            push_status: report.settings.push.is_some().then(status),
             name: report.name.to_string(),
             settings: Some(report.settings.into()),
             stats: report.stats.map(Into::into),

@@ -64,6 +64,7 @@ impl From<Group> for wire::Group {
             Some(Block::Concurrency(id)) => (wire::BlockReason::Concurrency, Some(id), None),
             Some(Block::Retry(id, until)) => (wire::BlockReason::Retry, Some(id), Some(until)),
             Some(Block::RateLimit(until)) => (wire::BlockReason::RateLimit, None, Some(until)),
+            Some(Block::Endpoint(until)) => (wire::BlockReason::Endpoint, None, Some(until)),
         };
         Self {
             name: group.name.into_string(),
@@ -74,6 +75,8 @@ impl From<Group> for wire::Group {
             block_reason: reason.into(),
             blocking_id: id.map(|id| id.into_string()).unwrap_or_default(),
             blocked_until_time: until.map(Into::into),
+            push: group.endpoint.map(Into::into),
+            push_error: group.push_error,
             paused: group.overrides.paused,
             concurrency: group.overrides.concurrency,
             rate_limit: group

@@ -2,12 +2,16 @@
 
 use prost_types::FieldMask;
 
-use super::values::{known, optional_duration, rate_limit};
+use super::{
+    push,
+    values::{known, optional_duration, rate_limit},
+};
 use crate::{
     domain::{
         error::{Error, Quoted, Result},
         limits,
         names::QueueName,
+        push::settings::PushUpdate,
         retry::RetryPolicy,
         routing::PartitionBy,
         settings::{GroupSettings, Settings, Update},
@@ -41,6 +45,7 @@ impl From<Settings> for wire::QueueSettings {
                 PartitionBy::Id => wire::PartitionBy::Id,
                 PartitionBy::Group => wire::PartitionBy::Group,
             }),
+            push: settings.push.map(Into::into),
             copy_to: settings.copy_to.iter().map(QueueName::to_string).collect(),
         }
     }
@@ -73,6 +78,7 @@ impl TryFrom<wire::QueueSettings> for Update {
                 wire::PartitionBy::Group => Some(PartitionBy::Group),
             },
             copy_to: Some(copy_to).filter(|targets| !targets.is_empty()),
+            push: wire.push.map(PushUpdate::try_from).transpose()?.map(Some),
             paused: wire.paused,
             retry: wire.retry.map(RetryPolicy::try_from).transpose()?,
             capacity: wire.capacity,
@@ -84,7 +90,7 @@ impl TryFrom<wire::QueueSettings> for Update {
 }
 
 pub fn update(settings: Option<wire::QueueSettings>, mask: Option<FieldMask>) -> Result<Update> {
-    let populated = Update::try_from(settings.unwrap_or_default())?;
+    let mut populated = Update::try_from(settings.unwrap_or_default())?;
     let paths = mask.unwrap_or_default().paths;
     if paths.is_empty() {
         if populated == Update::default() {
@@ -92,7 +98,8 @@ pub fn update(settings: Option<wire::QueueSettings>, mask: Option<FieldMask>) ->
         }
         return Ok(populated);
     }
-    let (all, mut update) = (populated.applied_to(Settings::default()), Update::default());
+    let (given_push, mut push_parts) = (populated.push.take().flatten(), Vec::new());
+    let (all, mut update) = (populated.applied_to(Settings::default())?, Update::default());
     for path in &paths {
         match path.strip_prefix("settings.").unwrap_or(path) {
             "paused" => update.paused = Some(all.paused),
@@ -114,12 +121,23 @@ pub fn update(settings: Option<wire::QueueSettings>, mask: Option<FieldMask>) ->
             "groups.ordered" => {
                 update.groups.get_or_insert_default().ordered = Some(all.groups.ordered)
             }
+            "push" if given_push.is_none() => update.push = Some(None),
+            "push" => push_parts.extend(push::PARTS),
+            other
+                if let Some(part) =
+                    other.strip_prefix("push.").filter(|it| push::PARTS.contains(it)) =>
+            {
+                push_parts.push(part)
+            }
             other => {
-                let known = "paused, retry, capacity, keep_done, keep_dead, rate_limit, copy_to, groups, groups.concurrency, groups.rate_limit, groups.ordered";
+                let known = "paused, retry, capacity, keep_done, keep_dead, rate_limit, copy_to, groups, groups.concurrency, groups.rate_limit, groups.ordered, push, push.url, push.secrets, push.headers, push.timeout, push.concurrency";
                 let reason = format!("{} is not one of {known}", Quoted(other));
                 return Err(Error::invalid("update_mask", reason));
             }
         }
+    }
+    if !push_parts.is_empty() {
+        update.push = Some(Some(push::masked(given_push, &push_parts)?));
     }
     Ok(update)
 }

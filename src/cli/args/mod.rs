@@ -3,6 +3,7 @@
 pub mod body;
 pub mod due;
 pub mod local_time;
+pub mod push;
 pub mod remote;
 pub mod retry;
 pub mod settings;

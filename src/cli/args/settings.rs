@@ -5,9 +5,9 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::retry::RetryArgs;
+use super::{push::PushArgs, retry::RetryArgs};
 use crate::{
-    cli::output::{count, show},
+    cli::output::{count, push, show},
     domain::when,
     proto::{GroupSettings, PartitionBy, QueueSettings, RateLimit, wire_duration},
 };
@@ -52,6 +52,9 @@ pub struct SettingsArgs {
 
     #[command(flatten)]
     retry: RetryArgs,
+
+    #[command(flatten)]
+    push: PushArgs,
 }
 
 /// No limit is 0 in the API. It must be typed as `none`, since 0 could be meant as a pause.
@@ -79,7 +82,8 @@ pub fn rate_limit(text: &str) -> Result<RateLimit, String> {
 
 impl SettingsArgs {
     /// Returns the settings, and the names of those that a flag set, for use as an update mask.
-    pub fn given(self) -> (QueueSettings, Vec<String>) {
+    pub fn given(self) -> anyhow::Result<(QueueSettings, Vec<String>)> {
+        let (push, push_paths) = self.push.given()?;
         let groups = GroupSettings {
             concurrency: self.group_concurrency.unwrap_or(0),
             rate_limit: self.group_rate_limit,
@@ -87,6 +91,7 @@ impl SettingsArgs {
         };
         let settings = QueueSettings {
             groups: Some(groups).filter(|groups| *groups != GroupSettings::default()),
+            push,
             retry: self.retry.policy(),
             capacity: self.capacity,
             keep_done: self.keep_done.map(wire_duration),
@@ -112,10 +117,8 @@ impl SettingsArgs {
             ("groups.concurrency", self.group_concurrency.is_some()),
             ("groups.rate_limit", self.group_rate_limit.is_some()),
         ];
-        (
-            settings,
-            named.into_iter().filter(|(_, given)| *given).map(|(name, _)| name.into()).collect(),
-        )
+        let paths = named.into_iter().filter_map(|(name, given)| given.then_some(name));
+        Ok((settings, paths.chain(push_paths).map(String::from).collect()))
     }
 }
 
@@ -144,6 +147,7 @@ pub fn json(settings: &QueueSettings) -> Value {
             "rate_limit": groups.rate_limit.map(rate_limit_json),
         },
         "copy_to": settings.copy_to,
+        "push": settings.push.as_ref().map(push::settings_json),
     })
 }
 
@@ -156,7 +160,7 @@ pub fn rows(settings: &QueueSettings) -> Vec<(&'static str, String)> {
         groups.rate_limit.map(rate_limit_text),
     ];
     let by_group = if settings.partition_by() == PartitionBy::Group { ", by group" } else { "" };
-    vec![
+    let mut rows = vec![
         ("paused", if settings.paused() { "yes" } else { "no" }.into()),
         ("retries", settings.retry.as_ref().map(show::policy_text).unwrap_or_default()),
         ("capacity", settings.capacity.filter(|limit| *limit > 0).map_or("no limit".into(), count)),
@@ -166,5 +170,7 @@ pub fn rows(settings: &QueueSettings) -> Vec<(&'static str, String)> {
         ("rate limit", settings.rate_limit.map(rate_limit_text).unwrap_or_default()),
         ("each group", each_group.into_iter().flatten().collect::<Vec<_>>().join(", ")),
         ("copies to", settings.copy_to.join(", ")),
-    ]
+    ];
+    rows.extend(settings.push.iter().flat_map(push::settings_rows));
+    rows
 }

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use crate::{
     Client,
     cli::{
-        args::settings,
+        args::{push::EndpointArgs, settings},
         output,
-        output::{Output, count, show},
+        output::{Output, count, push, show},
     },
     domain::limits,
     proto::{BlockReason, Group, ListGroupsRequest, PutGroupRequest, RateLimit},
@@ -30,7 +30,7 @@ pub enum Command {
         #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
         limit: u32,
     },
-    /// Give one group limits of its own
+    /// Give one group limits or a push endpoint of its own
     Set {
         #[command(flatten)]
         target: Target,
@@ -40,12 +40,14 @@ pub enum Command {
         /// Pace its claims, such as 10/s; none lifts the limit
         #[arg(long, value_name = "N/DELAY", value_parser = settings::rate_limit)]
         rate_limit: Option<RateLimit>,
+        #[command(flatten)]
+        endpoint: EndpointArgs,
     },
     /// Stop one group's deliveries; its messages are still accepted
     Pause(Target),
     /// Start one group's deliveries again
     Resume(Target),
-    /// Remove a group's own limits and its pause
+    /// Remove a group's own limits, its endpoint and its pause
     Reset(Target),
 }
 
@@ -68,15 +70,20 @@ impl Command {
                 };
                 return list(client, out, request, limit as usize).await;
             }
-            Self::Set { target, concurrency, rate_limit } => {
+            Self::Set { target, concurrency, rate_limit, endpoint } => {
+                let push = endpoint.given()?;
                 ensure!(
-                    concurrency.is_some() || rate_limit.is_some(),
-                    "give --concurrency or --rate-limit"
+                    concurrency.is_some()
+                        || rate_limit.is_some()
+                        || push.is_some()
+                        || endpoint.no_push,
+                    "give --concurrency, --rate-limit or --push-url"
                 );
                 let old = target.current(client).await?;
                 PutGroupRequest {
                     concurrency: concurrency.or(old.concurrency),
                     rate_limit: rate_limit.or(old.rate_limit),
+                    push: push.or(old.push).filter(|_| !endpoint.no_push),
                     ..old
                 }
             }
@@ -106,8 +113,8 @@ impl Target {
             ..Default::default()
         };
         let found = client.admin().list_groups(request).await?.into_inner().groups.pop();
-        let Group { paused, concurrency, rate_limit, .. } = found.unwrap_or_default();
-        Ok(PutGroupRequest { queue, group, paused, concurrency, rate_limit })
+        let Group { paused, concurrency, rate_limit, push, .. } = found.unwrap_or_default();
+        Ok(PutGroupRequest { queue, group, paused, concurrency, rate_limit, push })
     }
 }
 
@@ -152,6 +159,8 @@ fn json(group: &Group) -> Value {
         "paused": group.paused,
         "concurrency": group.concurrency,
         "rate_limit": group.rate_limit.map(settings::rate_limit_json),
+        "push": group.push.as_ref().map(push::endpoint_json),
+        "push_error": group.push_error,
     })
 }
 
@@ -163,12 +172,14 @@ fn block_text(group: &Group) -> String {
         BlockReason::Concurrency => format!("its concurrency; {id} is running"),
         BlockReason::Retry => format!("{id}, which is tried again {until}"),
         BlockReason::RateLimit => format!("its rate limit; next {until}"),
+        BlockReason::Endpoint => format!("its failing endpoint: {}", group.push_error),
     }
 }
 
 fn override_text(group: &Group) -> String {
     let parts = [
         group.paused.then(|| "paused".into()),
+        group.push.as_ref().map(push::endpoint_text),
         group.concurrency.map(|most| {
             if most == 0 { "any number at once".into() } else { format!("{most} at once") }
         }),

@@ -9,7 +9,7 @@ use crate::{
     cli::{
         args::{settings, settings::SettingsArgs},
         output,
-        output::{Output, count, counted, show},
+        output::{Output, count, counted, push, show},
     },
     proto::*,
 };
@@ -75,14 +75,14 @@ impl Command {
             }
             Self::Show { queue } => get(client, queue).await?,
             Self::Create { queue, partitions, partition_by, settings } => {
-                let mut settings = QueueSettings { partitions, ..settings.given().0 };
+                let mut settings = QueueSettings { partitions, ..settings.given()?.0 };
                 if partition_by.is_some_and(|by| by == "group") {
                     settings.set_partition_by(PartitionBy::Group);
                 }
                 create(client, queue, settings).await?
             }
             Self::Update { queue, settings } => {
-                let (mut settings, paths) = settings.given();
+                let (mut settings, paths) = settings.given()?;
                 if let Some(retry) = settings.retry.as_mut().filter(|it| it.delays.is_empty()) {
                     fill_from_current_policy(client, &queue, retry).await?;
                 }
@@ -115,13 +115,15 @@ impl Command {
 }
 
 async fn create(client: &Client, queue: String, settings: QueueSettings) -> Result<Queue> {
-    let uses_groups = settings.groups.is_some() || settings.partition_by() == PartitionBy::Group;
+    let needs_format_2 = settings.push.is_some()
+        || settings.groups.is_some()
+        || settings.partition_by() == PartitionBy::Group;
     let request = CreateQueueRequest { queue, settings: Some(settings) };
     let created =
         client.admin().create_queue(request).await?.into_inner().queue.unwrap_or_default();
     ensure!(
-        created.format > 0 || !uses_groups,
-        "this server is too old to know groups, and created the queue without their settings; \
+        created.format > 0 || !needs_format_2,
+        "this server is too old to know groups and push, and created the queue without their settings; \
          upgrade every server first"
     );
     Ok(created)
@@ -258,6 +260,7 @@ fn json(queue: &Queue) -> Value {
         "settings": queue.settings.as_ref().map(settings::json),
         "format": stored_format(queue),
         "stats": stats,
+        "push_status": queue.push_status.as_ref().map(push::status_json),
         "subscriber_count": queue.subscriber_count,
         "subscribers": queue.subscribers.iter().map(subscriber).collect::<Vec<_>>(),
     })
@@ -288,6 +291,7 @@ fn text(queue: &Queue) -> String {
         ("totals", happened.join(", ")),
     ];
     rows.extend(queue.settings.iter().flat_map(settings::rows));
+    rows.extend(queue.push_status.iter().flat_map(push::status_rows));
     rows.push(("format", stored_format(queue).to_string()));
     rows.push(("subscribers", count(queue.subscriber_count.into())));
     let row = |one: &Subscriber| {
@@ -303,8 +307,8 @@ fn text(queue: &Queue) -> String {
         &["CONSUMER", "ADDRESS", ">IN FLIGHT", ""],
         queue.subscribers.iter().map(row),
     );
-    match queue.subscribers.is_empty() {
-        true => output::fields(&rows),
-        false => format!("{}\n\n{table}", output::fields(&rows)),
-    }
+    let mut parts = vec![output::fields(&rows)];
+    parts.extend((!queue.subscribers.is_empty()).then_some(table));
+    parts.extend(queue.push_status.as_ref().and_then(push::failing_table));
+    parts.join("\n\n")
 }

@@ -11,12 +11,13 @@ use crate::{
         error::{Error, Result},
         group::{Group, GroupOverride, GroupPage, GroupQuery},
         names::QueueName,
+        push::{allow_list::Fingerprint, endpoint::EndpointUpdate},
     },
     engine::{
         queues::{IfMissing, Queue},
         timeout::with_timeout,
     },
-    store::{GROUPS_FORMAT, Partition},
+    store::{EndpointChange, GROUPS_FORMAT, Partition, StoreError},
 };
 
 impl Admin {
@@ -25,14 +26,28 @@ impl Admin {
         name: &QueueName,
         group: &GroupName,
         overrides: GroupOverride,
+        push: Option<&EndpointUpdate>,
     ) -> Result<Group> {
         let (queue, _) = with_timeout(self.queues.look_up(name, IfMissing::Refuse)).await?;
         queue.routing.check_takes_groups(name)?;
         if overrides != GroupOverride::default() {
             with_timeout(self.queues.require_format(name, GROUPS_FORMAT)).await?;
         }
-        let call =
-            |partition: Arc<Partition>| async move { partition.put_group(group, overrides).await };
+        if let Some(url) = push.and_then(|push| push.url.as_ref()) {
+            self.push_guard.check(url).await?;
+        }
+        let approved_by = self.push_guard.allow_list.fingerprint();
+        let call = |partition: Arc<Partition>| async move {
+            loop {
+                let change = match push {
+                    Some(push) => Some(merge_endpoint(&partition, group, push, approved_by).await?),
+                    None => None,
+                };
+                if let Some(group) = partition.put_group(group, overrides, change.as_ref()).await? {
+                    return Ok(group);
+                }
+            }
+        };
         self.queues
             .on_partition(
                 name,
@@ -80,4 +95,28 @@ pub(super) async fn check_can_be_ordered(queue: &Queue) -> Result<()> {
         )));
     }
     Ok(())
+}
+
+/// Fails while a group has an endpoint of its own, whose messages must not go to subscribers.
+pub(super) async fn check_can_drop_push(queue: &Queue) -> Result<()> {
+    let checks = queue.partitions.iter().map(|partition| partition.has_group_endpoints());
+    if try_join_all(checks).await?.contains(&true) {
+        return Err(Error::FailedPrecondition(format!(
+            "queue {} needs its push while a group has an endpoint of its own; ListGroups shows them",
+            queue.name
+        )));
+    }
+    Ok(())
+}
+
+/// Reads a group's endpoint, and applies `update` to it.
+async fn merge_endpoint(
+    partition: &Partition,
+    group: &GroupName,
+    update: &EndpointUpdate,
+    approved_by: Fingerprint,
+) -> Result<EndpointChange, StoreError> {
+    let only = GroupQuery { prefix: group.sort_key(), ..GroupQuery::default() };
+    let old = partition.list_groups(&only, 1).await?.groups.pop().and_then(|it| it.endpoint);
+    Ok(EndpointChange { new: update.clone().applied_to(old.clone(), "push")?, old, approved_by })
 }

@@ -114,7 +114,7 @@ impl Sandbox {
                 self.dispatcher.subscribers_of(&queue.name, false).subscriber_count > 0;
             for partition in &queue.partitions {
                 // A queue that has just been deleted has nothing to claim.
-                let Ok(claim) = partition.claim(&[], false).await else { continue };
+                let Ok(claim) = partition.claim(&[], false, None).await else { continue };
                 if let Some(at) =
                     claim.next.filter(|_| has_clients || claim.serves != SubscriberKind::Client)
                 {

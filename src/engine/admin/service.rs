@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use crate::{
-    engine::{backpressure::Backpressure, clock::RedisClock, peers::PeerQueries, queues::Queues},
+    engine::{
+        backpressure::Backpressure, clock::RedisClock, peers::PeerQueries, queues::Queues,
+        sinks::Guard,
+    },
     store::Registry,
 };
 
@@ -14,4 +17,5 @@ pub struct Admin {
     pub peers: Arc<PeerQueries>,
     pub backpressure: Arc<Backpressure>,
     pub clock: RedisClock,
+    pub push_guard: Guard,
 }

@@ -3,7 +3,10 @@
 //! The registry and the partitions may be on different shards, so no script covers them all. Each
 //! change is decided by one compare-and-set in the registry, and any server can finish it.
 
-use super::{groups::check_can_be_ordered, service::Admin};
+use super::{
+    groups::{check_can_be_ordered, check_can_drop_push},
+    service::Admin,
+};
 use crate::{
     domain::{
         error::{Error, Result},
@@ -18,7 +21,9 @@ use crate::{
 };
 
 impl Admin {
-    pub async fn create_queue(&self, name: &QueueName, settings: Settings) -> Result<()> {
+    pub async fn create_queue(&self, name: &QueueName, update: Update) -> Result<()> {
+        self.check_push_url(&update).await?;
+        let settings = update.applied_to(Settings::default())?;
         with_timeout(async {
             settings.check(name)?;
             self.queues.check_format(name, Definition::format_for(&settings))?;
@@ -34,11 +39,12 @@ impl Admin {
     }
 
     pub async fn update_queue(&self, name: &QueueName, update: &Update) -> Result<()> {
+        self.check_push_url(update).await?;
         with_timeout(async {
             self.check_targets(name, update.copy_to.as_deref().unwrap_or_default()).await?;
             loop {
                 let (queue, mut definition) = self.queues.look_up(name, IfMissing::Refuse).await?;
-                let settings = update.clone().applied_to(definition.settings.clone());
+                let settings = update.clone().applied_to(definition.settings.clone())?;
                 check_change(&queue, &definition.settings, &settings).await?;
                 let format = Definition::format_for(&settings);
                 if format > definition.format {
@@ -79,6 +85,13 @@ impl Admin {
         .await
     }
 
+    async fn check_push_url(&self, update: &Update) -> Result<()> {
+        match update.push_url() {
+            Some(url) => self.push_guard.check(url).await,
+            None => Ok(()),
+        }
+    }
+
     /// Checks the targets of `copy_to`. Chains are refused by the registry's script and not here,
     /// since two updates could race to make one.
     async fn check_targets(&self, source: &QueueName, targets: &[QueueName]) -> Result<()> {
@@ -115,6 +128,9 @@ async fn check_change(queue: &Queue, old: &Settings, new: &Settings) -> Result<(
         return fixed("settings.partition_by");
     } else if new.groups.ordered && !old.groups.ordered {
         check_can_be_ordered(queue).await?;
+    }
+    if old.push.is_some() && new.push.is_none() {
+        check_can_drop_push(queue).await?;
     }
     new.check(&queue.name)
 }

@@ -2,17 +2,20 @@
 
 use std::{sync::Arc, time::Instant};
 
+use tokio::sync::mpsc;
+
 use crate::{
     domain::{
         message::{Delivery, Nack, NackAction},
         names::MessageId,
+        push::allow_list::Fingerprint,
         receipt::{DeliveryTag, LeaseId, QueueHash, Receipt},
         subscriber::{Holder, SubscriberKind},
         time::Time,
     },
     engine::tasks::Tasks,
     metrics::Metrics,
-    store::{ClaimRequest, Partition, StoreError},
+    store::{ClaimRequest, Partition, StoreError, Unapproved},
 };
 
 /// The deliveries of one lease, on their way to a subscriber.
@@ -39,15 +42,23 @@ pub struct Claimed {
     pub refuses_auto_ack: bool,
 }
 
+/// This server's allow list for push, and where to send the endpoints that it has not approved yet.
+#[derive(Clone)]
+pub struct Approvals {
+    pub allow_list: Fingerprint,
+    pub to_check: mpsc::Sender<(Arc<Partition>, Vec<Unapproved>)>,
+}
+
 #[derive(Clone)]
 pub struct Claimer {
+    approvals: Option<Approvals>,
     metrics: Arc<Metrics>,
     tasks: Tasks,
 }
 
 impl Claimer {
-    pub fn new(metrics: Arc<Metrics>, tasks: Tasks) -> Self {
-        Self { metrics, tasks }
+    pub fn new(metrics: Arc<Metrics>, tasks: Tasks, approvals: Option<Approvals>) -> Self {
+        Self { metrics, tasks, approvals }
     }
 
     /// Leases due messages for `requests`. With no requests, it only learns the next due time.
@@ -58,7 +69,8 @@ impl Claimer {
         isolating: bool,
     ) -> Result<Claimed, StoreError> {
         let claimed = Instant::now();
-        let reply = partition.claim(requests, isolating).await;
+        let allow_list = self.approvals.as_ref().map(|approvals| approvals.allow_list);
+        let reply = partition.claim(requests, isolating, allow_list).await;
         // The claim may have run even though its reply was lost.
         if let Err(StoreError::Failed(_)) = reply {
             self.release_leases(
@@ -68,6 +80,10 @@ impl Claimer {
         let claim = reply?;
         for id in &claim.quarantined {
             log_damage(partition, id);
+        }
+        if let Some(approvals) = self.approvals.as_ref().filter(|_| !claim.unapproved.is_empty()) {
+            // If there is no room, a later claim reports them again.
+            let _ = approvals.to_check.try_send((partition.clone(), claim.unapproved));
         }
         if !claim.unreadable.is_empty() {
             quarantine(partition, claim.unreadable).await;

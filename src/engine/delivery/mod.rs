@@ -22,7 +22,7 @@ mod wakeup;
 mod watcher;
 
 pub use self::{
-    claim::Claimer,
+    claim::{Approvals, Claimer},
     dispatcher::Dispatcher,
     reconcile::{apply_lease_updates, reconcile_leases},
     service::Deliveries,

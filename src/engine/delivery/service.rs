@@ -46,8 +46,7 @@ impl Deliveries {
         let queue = match with_timeout(self.queues.look_up(name, IfMissing::Create)).await {
             Ok((queue, definition)) => {
                 definition.check_writable(name)?;
-                SubscriberKind::for_targets(&definition.settings.copy_to)
-                    .admit(options.kind, name)?;
+                definition.settings.serves().admit(options.kind, name)?;
                 let groups = definition.settings.groups;
                 if let Some(error) =
                     options.auto_ack_refusal().filter(|_| groups.ordered || groups.concurrency > 0)
@@ -105,9 +104,12 @@ impl Deliveries {
     pub fn close(&self, renew_grace: Duration) {
         let mut renewals = Renewals::default();
         for queue in self.dispatcher.queues() {
-            queue
-                .subscribers
-                .for_each(|subscriber| renewals.add(subscriber, Duration::ZERO, renew_grace));
+            // A sink finishes its own work, or hands it back.
+            queue.subscribers.for_each(|subscriber| {
+                if subscriber.options.kind == SubscriberKind::Client {
+                    renewals.add(subscriber, Duration::ZERO, renew_grace);
+                }
+            });
         }
         self.dispatcher.close();
         renewals.send(&self.tasks);

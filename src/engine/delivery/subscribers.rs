@@ -160,6 +160,10 @@ impl Subscribers {
             .unwrap_or(Poll::Ready(Err(Error::stopping())))
     }
 
+    pub fn set_max_in_flight(&self, stream: u32, limit: usize) {
+        self.change(|state| state.update(stream, |it| it.options.max_in_flight = limit));
+    }
+
     pub fn stop_waiting(&self, stream: u32) {
         self.change(|state| state.update(stream, |subscriber| subscriber.waiting = None));
     }

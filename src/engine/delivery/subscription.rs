@@ -80,6 +80,11 @@ impl Subscription {
         }
     }
 
+    /// Changes how many deliveries it may hold. Those that it holds already are not affected.
+    pub fn set_max_in_flight(&self, limit: usize) {
+        self.queue.subscribers.set_max_in_flight(self.stream, limit);
+    }
+
     /// Ends the subscription, and returns what a claim that was under way has brought. Releasing that
     /// would let later messages overtake it.
     pub async fn finish(self, wait: Duration) -> Vec<Delivery> {

@@ -116,7 +116,7 @@ impl Maintenance {
     async fn step(&self, id: &PartitionId) -> Result<Option<Duration>> {
         let call = |partition: Arc<Partition>| async move {
             let status = partition.maintain().await?;
-            self.sinks.ensure_running(&id.queue, status.serves);
+            self.sinks.ensure_running(&id.queue, &status);
             if self.rewind_once(&partition, status.skipped_at, status.now).await? {
                 return Ok(Some(Duration::ZERO));
             }

@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 
 use super::deadlines::DeadlineQueue;
 use crate::{
-    domain::{error::Result, names::QueueName},
+    domain::{error::Result, names::QueueName, subscriber::SubscriberKind},
     engine::queues::{Queues, unless_stale},
     store::{Definition, Partition, PartitionId, Registry},
 };
@@ -141,6 +141,7 @@ async fn is_idle(partition: &Partition, definition: Option<&Definition>) -> Resu
         Some(definition) if revision < definition.revision => {
             unless_stale(partition.configure(definition).await).map(|_| false)
         }
-        _ => Ok(!has_deadline && definition.is_none_or(|it| it.settings.copy_to.is_empty())),
+        _ => Ok(!has_deadline
+            && definition.is_none_or(|it| it.settings.serves() == SubscriberKind::Client)),
     }
 }

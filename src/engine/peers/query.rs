@@ -152,6 +152,7 @@ impl PeerQueries {
             if let Ok(name) = QueueName::new(name) {
                 let subscribers = self.dispatcher.subscribers_of(&name, query.max_listed > 0);
                 stats.merge(subscribers, query.max_listed as usize);
+                stats.requests = self.metrics.recent_pushes(&name);
                 if query.with_activity {
                     stats.activity = self.metrics.activity(&name);
                 }

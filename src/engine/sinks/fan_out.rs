@@ -67,17 +67,7 @@ impl FanOut {
     }
 
     pub fn options(&self, server_id: u32) -> SubscribeOptions {
-        SubscribeOptions {
-            queue: self.queue.clone(),
-            kind: SubscriberKind::FanOut,
-            max_in_flight: limits::IN_FLIGHT,
-            lease: LEASE,
-            renew_for: None,
-            auto_ack: false,
-            is_pull: false,
-            consumer: "(fan-out)".into(),
-            address: format!("server {server_id:08x}"),
-        }
+        SubscribeOptions::for_sink(self.queue.clone(), SubscriberKind::FanOut, LEASE, server_id)
     }
 
     /// Copies what `subscription` delivers, until that ends.

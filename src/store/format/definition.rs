@@ -10,6 +10,7 @@ use super::{
         put_counted, put_duration, put_number, put_policy, read_names, take_number, take_policy,
         write_names,
     },
+    push::{read_push, write_push},
     version::{FIRST_FORMAT, GROUPS_FORMAT, NEWEST_FORMAT, WRITER_VERSION, too_new},
 };
 use crate::domain::{
@@ -67,6 +68,8 @@ struct StoredSettings {
     groups: Option<StoredGroupSettings>,
     #[prost(bool, tag = "11")]
     partition_by_group: bool,
+    #[prost(bytes = "vec", tag = "12")]
+    push: Vec<u8>,
     #[prost(uint32, tag = "14")]
     min_writer: u32,
     #[prost(bool, tag = "15")]
@@ -94,7 +97,7 @@ fn read_rate_limit(count: u32, per: u64) -> Option<RateLimit> {
 }
 
 fn is_known(tag: u32) -> bool {
-    matches!(tag, 1..=11 | 14 | 15)
+    matches!(tag, 1..=12 | 14 | 15)
 }
 
 impl Definition {
@@ -113,9 +116,10 @@ impl Definition {
 
     /// Returns the oldest format that can hold these settings.
     pub fn format_for(settings: &Settings) -> u8 {
-        let uses_groups = settings.groups != GroupSettings::default()
-            || settings.partition_by == PartitionBy::Group;
-        if uses_groups { GROUPS_FORMAT } else { FIRST_FORMAT }
+        let is_newer = settings.groups != GroupSettings::default()
+            || settings.partition_by == PartitionBy::Group
+            || settings.push.is_some();
+        if is_newer { GROUPS_FORMAT } else { FIRST_FORMAT }
     }
 
     /// Fails if only a newer server may change this queue or its messages.
@@ -148,6 +152,7 @@ impl Definition {
             groups,
             partition_by_group: settings.partition_by == PartitionBy::Group,
             copy_to: write_names(&settings.copy_to),
+            push: write_push(settings.push.as_ref()),
             min_writer: self.min_writer.into(),
             deleting: self.deleting,
         };
@@ -203,6 +208,7 @@ impl StoredSettings {
                 PartitionBy::Id
             },
             copy_to: read_names(self.copy_to.as_bytes()),
+            push: if self.push.is_empty() { None } else { Some(read_push(&self.push)?) },
         })
     }
 }

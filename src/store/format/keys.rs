@@ -27,7 +27,7 @@ const PARTITION_KEYS: [&str; 15] = [
 pub const MESSAGE_KEYS: usize = 11;
 
 /// The keys that follow `PARTITION_KEYS` in format 2.
-const GROUP_KEYS: [&str; 11] = [
+const GROUP_KEYS: [&str; 18] = [
     "index",
     "grouped-due",
     "group-order",
@@ -39,6 +39,13 @@ const GROUP_KEYS: [&str; 11] = [
     "turns-3",
     "turns-4",
     "turns-5",
+    "endpoint-turns-1",
+    "endpoint-turns-2",
+    "endpoint-turns-3",
+    "endpoint-turns-4",
+    "endpoint-turns-5",
+    "endpoints",
+    "failing-endpoints",
 ];
 
 /// Names one partition of a queue. It is the same in every generation.

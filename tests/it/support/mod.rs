@@ -4,6 +4,7 @@ mod admin;
 mod api;
 mod certificates;
 mod clock;
+mod endpoint;
 mod groups;
 mod http;
 mod process;
@@ -19,8 +20,8 @@ pub use delayq::proto::*;
 pub use tonic::Code;
 
 pub use self::{
-    admin::*, api::*, certificates::*, groups::*, http::*, process::*, proxy::*, redis::*,
-    server::*, topology::*, vendor::*, wait::*, world::*,
+    admin::*, api::*, certificates::*, endpoint::*, groups::*, http::*, process::*, proxy::*,
+    redis::*, server::*, topology::*, vendor::*, wait::*, world::*,
 };
 
 #[track_caller]

@@ -27,9 +27,14 @@ impl World {
 
 /// A server on a throwaway Redis, with a clock that `advance` moves.
 pub async fn sandbox() -> (Server, Api) {
+    sandbox_with(&[]).await
+}
+
+pub async fn sandbox_with(flags: &[&str]) -> (Server, Api) {
     // A killed server cannot delete its own folder.
     let folder = tempfile::TempDir::new().unwrap();
-    let mut server = Server::start(serve(&["--sandbox"]).env("TMPDIR", folder.path())).await;
+    let mut server =
+        Server::start(serve(&["--sandbox"]).args(flags).env("TMPDIR", folder.path())).await;
     server.folder = Some(folder);
     let api = server.api();
     (server, api)

@@ -37,7 +37,7 @@ return transition.run(function()
   local found = {}
   for _, name in ipairs(names) do
     local group = cache.get(name)
-    if group.waiting + group.running + group.dead == 0 and group.override == '' then
+    if group.waiting + group.running + group.dead == 0 and group.override == '' and not group.endpoint then
       check_index(name)
     elseif not blocked_only or limits.block(group) then
       found[#found + 1] = view.of(group)

@@ -1,16 +1,19 @@
--- Sets or removes a group's override.
+-- Sets or removes a group's override and its push endpoint.
 --
 -- The meta hash counts the overrides that limit concurrency in `limited_groups`, and those that an
--- ordered queue could not honour in `unordered_groups`.
+-- ordered queue could not honour in `unordered_groups`. It counts the endpoints in `endpoints`.
 --
 -- ARGV   4  the group   5  the override as in `groups/limits`, or nothing to remove it
--- Reply  the group's view, or nil if the queue is ordered and the override allows more than one
---        delivery at a time
+--        6  the settings of its endpoint, or nothing to remove it
+--        7  the settings that those were merged with   8  the fingerprint of the list that permits them
+-- Reply  the group's view, or why nothing was done: 'ordered' if the override allows more than one
+--        delivery at a time on an ordered queue, 'no push' if the queue has none, or 'changed' if
+--        ARGV 7 is out of date
 -- Work   one group
 local transition = require('transition')
 local context = require('context')
 local partition = require('partition')
-local name, override = ARGV[4], ARGV[5]
+local name, override, settings, expected, fingerprint = unpack(ARGV, 4, 8)
 
 local function concurrency_of(bytes)
   return bytes == '' and -1 or struct.unpack('>i4', bytes, 2)
@@ -26,22 +29,41 @@ local function count(bytes, amount)
   partition.count('unordered_groups', is_unordered(concurrency) and amount or 0)
 end
 
+local function replace_endpoint(group)
+  local health = require('push/health')
+  partition.count('endpoints', (settings ~= '' and 1 or 0) - (group.endpoint and 1 or 0))
+  require('push/endpoints').replace(name, settings)
+  require('groups/turns').leave(group)
+  group.endpoint = settings ~= '' and health.decode()
+  if group.endpoint then
+    health.approve(group.endpoint, fingerprint)
+  end
+end
+
 return transition.run(function()
-  -- In format 1 there is no override to remove.
-  if not context.has_groups then
-    return { name, 0, 0, 0, context.NEVER, '', '', '', 0 }
+  if settings ~= '' and not partition.push then
+    return 'no push'
+  elseif not context.has_groups then
+    -- In format 1 there is no override to remove.
+    return { name, 0, 0, 0, context.NEVER, '', '', '', 0, '', '' }
   end
   local limits, cache = require('groups/limits'), require('groups/cache')
+  local stored = require('push/endpoints').settings(name)
   if limits.ordered and is_unordered(concurrency_of(override)) then
-    return nil
+    return 'ordered'
+  elseif settings ~= '' and stored ~= expected then
+    return 'changed'
   end
   local group = cache.edit(name)
+  if settings ~= stored then
+    replace_endpoint(group)
+  end
   count(group.override, -1)
   count(override, 1)
   group.override = override
-  group.paused, group.ordered, group.concurrency, group.interval = limits.of(name, override)
+  require('groups/state').apply_limits(group)
   group.next_claim_at = math.min(group.next_claim_at, math.ceil(context.now + group.interval))
-  require('index').mark_group(name, override ~= '')
+  require('index').mark_group(name, override .. settings ~= '')
   cache.save()
   return require('groups/view').of(group)
-end, override ~= '')
+end, override .. settings ~= '')

@@ -74,7 +74,7 @@ end
 -- message is removed, because its subscriber may still be working on it.
 function leases.is_limited(lease, index)
   local group = context.has_groups and group_of(lease, index)
-  return group and require('groups/cache').get(group).concurrency < math.huge
+  return partition.push or group and require('groups/cache').get(group).concurrency < math.huge
 end
 
 -- Marks one delivery as ended, and returns whether it was still open. Nothing else frees a slot.

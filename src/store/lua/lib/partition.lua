@@ -10,7 +10,7 @@ local sequence, sequence_moved, earliest_deadline
 function partition.open()
   local meta = redis.call('HMGET', keys.meta,
     'format', 'generation', 'settings', 'sequence', 'chore_at', 'revoked', 'sealed', 'pace', 'line',
-    'min_writer')
+    'min_writer', 'push')
   if not meta[1] then
     return 'absent'
   elseif context.is_too_new(meta[1], meta[10]) then
@@ -30,6 +30,8 @@ function partition.open()
   paused, partition.capacity, partition.keep_done, partition.keep_dead, partition.interval,
     partition.copy_to, policy_at = struct.unpack('>BI7I7I7dHc0', meta[3])
   partition.paused = paused == 1
+  -- On a push queue, this is its concurrency.
+  partition.push = meta[11] and tonumber(meta[11])
   -- In a plain partition, a message that ends leaves nothing behind, so Ack and Cancel can remove
   -- plain records in bulk. A setting that needs work for each message must turn this off.
   partition.plain = partition.keep_done == 0

@@ -4,6 +4,8 @@
 -- others are kept by the modules in groups/. Nothing else touches these keys, so a change to how
 -- messages wait is made here alone.
 local context = require('context')
+local partition = require('partition')
+local push = lazy_require('push/claims')
 local key, grouped_key, int = context.keys.due, context.keys.grouped_due, context.int
 local waiting = {}
 
@@ -80,7 +82,8 @@ end
 
 -- Returns up to `limit` members that are due and not blocked, in the order in which to claim them.
 function waiting.peek_due(limit)
-  local members = context.scored_until(key, context.now, limit)
+  local allowed = partition.push and math.min(limit, (push.queue_allowance())) or limit
+  local members = allowed > 0 and context.scored_until(key, context.now, allowed) or {}
   selection = has_grouped() and require('groups/selection')
   return selection and selection.peek(limit, members, members[1] and context.first_score(key)) or members
 end
@@ -104,13 +107,14 @@ function waiting.earliest()
   return math.min(context.first_score(key), grouped)
 end
 
--- Like `earliest`, but allows for the limits of groups.
+-- Like `earliest`, but allows for the limits of groups and the health of push endpoints.
 function waiting.earliest_claimable()
-  if not has_grouped() then
-    return context.first_score(key)
+  local earliest = context.first_score(key)
+  if has_grouped() then
+    require('groups/maintenance').check_clock()
+    earliest = math.min(earliest, require('groups/selection').next_turn())
   end
-  require('groups/maintenance').check_clock()
-  return math.min(context.first_score(key), require('groups/selection').next_turn())
+  return partition.push and push.earliest(earliest) or earliest
 end
 
 -- Returns the earliest due time that is still in the future, or NEVER.

@@ -1,14 +1,15 @@
 -- Leases due messages to subscribers, in equal shares.
 --
 -- ARGV   4  a request for each subscriber: lease id (c12), credit (H), the lease's length (I7), the
---           subscriber's kind (B: 0 client, 1 fan-out) and the holder (B). Credit is how many
---           messages it can take.
+--           subscriber's kind (B: 0 client, 1 fan-out, 2 push) and the holder (B). Credit is how
+--           many messages it can take.
 --           With no requests, the script only reports when to claim next.
 --        5  the most bytes to take; the first message is taken whatever its size
 --        6  1 if the caller knows that the first due message had to be delivered alone, else 0
+--        7  the fingerprint of the caller's allow list for push, or nothing
 -- Reply  { when to claim next, copy_to, how many each request got, ids, records, extras,
 --          quarantined ids, 1 if the next message must be delivered alone, 1 if auto_ack is
---          refused }; see `dequeue`
+--          refused, on a push queue the reply of `push/claims` }; see `dequeue`
 -- Work   256 messages, and the bytes of ARGV 5
 local transition = require('transition')
 local context = require('context')
@@ -18,6 +19,7 @@ local leases = require('leases')
 local dequeue = require('dequeue')
 local rate_limit = require('rate_limit')
 local claim_turns = require('claim_turns')
+local push = lazy_require('push/claims')
 local now = context.now
 local packed_requests, byte_budget = ARGV[4], tonumber(ARGV[5])
 local MAX_MESSAGES = 256
@@ -31,12 +33,13 @@ end
 -- request of a kind that the queue does not serve gets no credit.
 local function read_requests()
   local requests, credit, streams, at = {}, 0, false, 1
+  local served = partition.push and 2 or partition.copy_to ~= '' and 1 or 0
   while at <= #packed_requests do
     local request = {}
     request.lease_id, request.credit, request.lease, request.kind, request.holder, at =
       struct.unpack('>c12HI7BB', packed_requests, at)
     local is_auto_ack = request.kind == 0 and request.holder == leases.SERVER
-    if (request.kind == 1) ~= (partition.copy_to ~= '') or is_auto_ack and refuses_auto_ack() == 1 then
+    if request.kind ~= served or is_auto_ack and refuses_auto_ack() == 1 then
       request.credit = 0
     end
     requests[#requests + 1], credit = request, credit + request.credit
@@ -63,8 +66,15 @@ local function needs_isolation(blocked)
   return (blocked or ARGV[6] == '1' and dequeue.next_needs_isolation()) and 1 or 0
 end
 
+local function reply(next_claim, shares, ids, records, extras, quarantined, blocked)
+  return {
+    next_claim, partition.copy_to, shares, ids, records, extras, quarantined, needs_isolation(blocked),
+    refuses_auto_ack(), partition.push and push.reply() or nil,
+  }
+end
+
 local function nothing_until(next_claim)
-  return { next_claim, partition.copy_to, {}, {}, {}, {}, {}, needs_isolation(), refuses_auto_ack() }
+  return reply(next_claim, {}, {}, {}, {}, {})
 end
 
 -- Tells the caller to come back when the other server's head start is over, or when the next
@@ -92,6 +102,9 @@ return transition.run(function()
   if partition.paused then
     return nothing_until(context.NEVER)
   end
+  if partition.push and ARGV[7] ~= '' then
+    require('push/claims').fingerprint = ARGV[7]
+  end
   local requests, credit, streams = read_requests()
   local contested, eligible = streams and claim_turns.is_behind_another(), now
   if contested or partition.interval > 0 then
@@ -115,7 +128,11 @@ return transition.run(function()
       if holder == leases.BUSY or holder == leases.ALONE and share > 1 then
         holder = leases.SHARED
       end
-      leases.grant(requests[i].lease_id, own, now + requests[i].lease, holder, waiting.start_deliveries(own))
+      local groups = waiting.start_deliveries(own)
+      leases.grant(requests[i].lease_id, own, now + requests[i].lease, holder, groups)
+      if partition.push then
+        push.start(requests[i].lease_id, share, groups)
+      end
       assigned = assigned + share
     end
   end
@@ -125,6 +142,5 @@ return transition.run(function()
     (assigned > 0 and claim_turns.leave or claim_turns.join)()
   end
   local next_claim = rate_limit.next_claim(waiting.earliest_claimable())
-  local isolate, refused = needs_isolation(blocked), refuses_auto_ack()
-  return { next_claim, partition.copy_to, shares, ids, records, extras, quarantined, isolate, refused }
+  return reply(next_claim, shares, ids, records, extras, quarantined, blocked)
 end)

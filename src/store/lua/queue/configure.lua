@@ -5,6 +5,7 @@
 --           between claims (d), the length (H) and names of copy_to, retry policy
 --        6  the queue's format   7  the lowest writer version that may change it
 --        8  the settings for groups as in `groups/limits`, or nothing
+--        9  the settings for push, or nothing   10  their concurrency
 -- Reply  as from `transition`, with status ok, deleted or format
 -- Work   constant
 local context = require('context')
@@ -38,6 +39,13 @@ if ARGV[7] ~= '0' then
 end
 if ARGV[8] ~= (meta[7] or '') then
   redis.call('HSET', meta_key, 'groups', ARGV[8], 'refresh_after', '')
+end
+if context.has_groups and ARGV[9] ~= require('push/endpoints').settings('') then
+  require('push/endpoints').replace('', ARGV[9])
+  redis.call('HDEL', meta_key, 'push', 'probe_clock')
+  if ARGV[9] ~= '' then
+    redis.call('HSET', meta_key, 'push', ARGV[10])
+  end
 end
 local history_id = not meta[6] and history.id()
 if history_id then

@@ -3,7 +3,7 @@
 --
 -- Reply  { the next deadline, the next deadline that is not a tick, copy_to,
 --          { name, entry, tick } for each recurring schedule that is due,
---          when a schedule last skipped ticks }
+--          when a schedule last skipped ticks, the concurrency of push or 0 }
 -- Work   128 items of each kind
 local transition = require('transition')
 local context = require('context')
@@ -49,9 +49,10 @@ end
 return transition.run(function()
   lost_claims.check_history()
   local skipped_at = tonumber(redis.call('HGET', keys.meta, 'skipped_at')) or 0
+  local push = partition.push or 0
   local groups = context.has_groups and require('groups/maintenance')
   if not (groups and groups.check_clock()) and partition.next_deadline > now then
-    return { partition.next_deadline, partition.next_deadline, partition.copy_to, {}, skipped_at }
+    return { partition.next_deadline, partition.next_deadline, partition.copy_to, {}, skipped_at, push }
   end
   sweep(keys.expiry, now)
   local forgotten = context.scored_until(keys.done_times, now - partition.keep_done, MAX_ITEMS)
@@ -72,5 +73,5 @@ return transition.run(function()
   )
   local next_deadline = math.min(except_ticks, context.first_score(keys.ticks))
   partition.set('chore_at', context.int(next_deadline))
-  return { next_deadline, except_ticks, partition.copy_to, due_schedules(), skipped_at }
+  return { next_deadline, except_ticks, partition.copy_to, due_schedules(), skipped_at, push }
 end)

@@ -1,14 +1,17 @@
 -- Counts what a partition holds.
 --
 -- ARGV   4...  the names of running totals
--- Reply  { scheduled, overdue, leased, dead, recurring schedules, the first due time, groups,
---          blocked groups, the first time at which a claim may find something, each total... }
+-- Reply  { { scheduled, overdue, leased, dead, recurring schedules, the first due time, groups,
+--            blocked groups, the first time at which a claim may find something, each total... },
+--          the failing endpoints as in `push/endpoints` }
 -- Work   logarithmic
 local transition = require('transition')
 local context = require('context')
 local waiting = require('waiting')
 local messages = require('messages')
+local partition = require('partition')
 local keys = context.keys
+local MAX_ENDPOINTS = 10
 
 local function count_groups()
   if not context.has_groups then
@@ -37,5 +40,5 @@ return transition.run(function()
   for _, total in ipairs(redis.call('HMGET', keys.meta, unpack(ARGV, 4))) do
     reply[#reply + 1] = tonumber(total) or 0
   end
-  return reply
+  return { reply, partition.push and require('push/endpoints').failing(MAX_ENDPOINTS) or { 0, {} } }
 end)

@@ -85,7 +85,7 @@ local function update_blocked(group)
 end
 
 local function is_needed(group)
-  if group.waiting + group.running + group.dead > 0 or group.override ~= '' then
+  if group.waiting + group.running + group.dead > 0 or group.override ~= '' or group.endpoint then
     return true
   end
   local keep_until = group.next_claim_at + limits.MAX_CATCH_UP

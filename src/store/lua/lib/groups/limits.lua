@@ -5,8 +5,10 @@
 -- override  paused (B), concurrency (i4), the rate limit's count (i4) and period (I7). A
 --           concurrency or count of 0 is no limit, and -1 leaves it to the settings.
 local context = require('context')
+local partition = require('partition')
+local health = lazy_require('push/health')
 local now = context.now
-local meta = redis.call('HMGET', context.keys.meta, 'groups', 'limited_groups')
+local meta = redis.call('HMGET', context.keys.meta, 'groups', 'limited_groups', 'endpoints')
 local ordered, concurrency, interval = 0, 0, 0
 if meta[1] and meta[1] ~= '' then
   ordered, concurrency, interval = struct.unpack('>BI4d', meta[1])
@@ -20,8 +22,22 @@ local limits = {
   MAX_CATCH_UP = 100e3,
 }
 
--- Returns the limits of the group `name`: paused, ordered, concurrency and interval.
-function limits.of(name, override)
+-- Returns the concurrency of a group that has a push endpoint. If no limit is set, it gets an equal
+-- share of the queue's concurrency, or its window if that is more. So an endpoint that stops answering
+-- does not take every slot.
+local function concurrency_at(endpoint, configured)
+  if health.is_failing(endpoint) then
+    return 1
+  elseif configured < math.huge or not partition.push then
+    return configured
+  end
+  local share = math.floor(partition.push / ((tonumber(meta[3]) or 0) * context.partitions + 1))
+  return math.max(1, share, endpoint.window)
+end
+
+-- Returns the limits of the group `name`: paused, ordered, concurrency and interval. `endpoint` is the
+-- health of its own push endpoint, if it has one.
+function limits.of(name, override, endpoint)
   if name == '' then
     return false, false, math.huge, 0
   end
@@ -33,7 +49,8 @@ function limits.of(name, override)
     its_interval = count < 0 and interval or count > 0 and period / count or 0
   end
   its_concurrency = ordered == 1 and 1 or its_concurrency > 0 and its_concurrency or math.huge
-  return paused == 1, ordered == 1, its_concurrency, its_interval
+  return paused == 1, ordered == 1, endpoint and concurrency_at(endpoint, its_concurrency) or its_concurrency,
+    its_interval
 end
 
 -- Returns the earliest due time of a group's waiting messages, or NEVER.
@@ -43,14 +60,16 @@ function limits.next_due(group)
     group[5] or never)
 end
 
--- Returns what holds back a group's waiting messages, if anything does: p for a pause, c for its
--- concurrency, r for a retry of its first message, or l for its rate limit. The id of the message
--- that is in the way, and the time at which the block ends, follow where they are known.
+-- Returns what holds back a group's waiting messages, if anything does: p for a pause, e for a failing
+-- endpoint, c for its concurrency, r for a retry of its first message, or l for its rate limit. The id
+-- of the message that is in the way, and the time at which the block ends, follow where they are known.
 function limits.block(group)
   if group.waiting == 0 then
     return nil
   elseif group.paused then
     return 'p'
+  elseif group.endpoint and health.is_failing(group.endpoint) then
+    return 'e'
   elseif group.running >= group.concurrency then
     return 'c', group.last_id
   elseif group.ordered and group.returned ~= '' then

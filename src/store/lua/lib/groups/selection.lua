@@ -12,12 +12,15 @@ local order = require('groups/order')
 local turns = require('groups/turns')
 local cache = require('groups/cache')
 local grouped = require('groups/waiting')
+local push = partition.push and require('push/claims')
 local now, sub, min, max, TURN = context.now, string.sub, math.min, math.max, state.TURN
 local selection = {}
 
 -- The latest `peek`: its members and the source of each, and by group how many more may be taken
 -- and since when its rate limit has allowed a claim.
 local members, sources, allowance, claimable_since
+-- How many more may be taken that do not go to a group's own push endpoint.
+local shared_allowance
 
 local function first_allowance(group, level)
   local count = group.paused and 0 or group.concurrency - group.running
@@ -43,9 +46,14 @@ local function open_source(name, level)
   return { group = group, level = level, entries = entries, read = 0, chosen = 0, popped = 0 }
 end
 
-local function open_level(level, limit, ungrouped, ungrouped_due)
-  local names, opened = turns.ready(level, limit), {}
+local function ready_groups(level, limit)
+  local names = shared_allowance > 0 and turns.ready(level, limit) or {}
   cache.preload(names)
+  return push and push.add_ready_groups(names, level, limit) or names
+end
+
+local function open_level(level, limit, ungrouped, ungrouped_due)
+  local names, opened = ready_groups(level, limit), {}
   local turn = level == attributes.NORMAL_LEVEL and #ungrouped > 0
     and max(ungrouped_due, tonumber(redis.call('HGET', context.keys.meta, 'ungrouped_served_at')) or 0)
   for i = 1, #names do
@@ -85,6 +93,7 @@ end
 -- `ungrouped` has the due members of the other source, and `ungrouped_due` the first one's due time.
 function selection.peek(limit, ungrouped, ungrouped_due)
   cache.save()
+  shared_allowance = push and push.queue_allowance() or math.huge
   members, sources, allowance, claimable_since = {}, {}, {}, {}
   local count = 0
   for level = 1, attributes.LEVELS do
@@ -93,8 +102,11 @@ function selection.peek(limit, ungrouped, ungrouped_due)
       local share, next_round = math.ceil((limit - count) / #round), {}
       for i = 1, #round do
         local source = round[i]
-        local member = count < limit and next_member(source, share)
+        local is_shared = not (source.group and source.group.endpoint)
+        local has_room = count < limit and (shared_allowance > 0 or not is_shared)
+        local member = has_room and next_member(source, share)
         if member then
+          shared_allowance = is_shared and shared_allowance - 1 or shared_allowance
           count, source.chosen, next_round[#next_round + 1] = count + 1, source.chosen + 1, source
           members[count], sources[member] = member, source
         end

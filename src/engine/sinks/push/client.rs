@@ -1,0 +1,145 @@
+//! Sends push requests over pooled HTTP/1.1 connections. It follows no redirect and uses no proxy.
+
+use std::{error::Error, io, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{Extensions, HeaderValue, Request, Uri, header::CONNECTION, response::Parts};
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper_rustls::HttpsConnector;
+use hyper_util::{
+    client::legacy::{
+        Client,
+        connect::{CaptureConnection, HttpConnector, capture_connection},
+    },
+    rt::{TokioExecutor, TokioIo, TokioTimer},
+};
+use tokio::{
+    net::TcpStream,
+    time::{Instant, timeout_at},
+};
+use tokio_rustls::rustls::ClientConfig;
+use tokio_util::task::TaskTracker;
+use tower::{ServiceExt, util::BoxCloneSyncService};
+
+use super::{
+    connection::{Abort, Socket},
+    guard::{Guard, NotAllowed},
+};
+use crate::domain::limits::KIB;
+
+/// Many servers close an idle connection after 5 seconds. A request that crosses with that would
+/// lose an attempt, so connections are given up sooner.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+/// The status decides a message's fate, so the rest of a reply gets only this many bytes and this long.
+const MAX_REPLY_BYTES: usize = 8 * KIB;
+const REPLY_TIMEOUT: Duration = Duration::from_secs(1);
+
+type Connector = BoxCloneSyncService<Uri, TokioIo<Socket>, Box<dyn Error + Send + Sync>>;
+
+pub struct HttpClient {
+    client: Client<HttpsConnector<Connector>, Full<Bytes>>,
+    open: TaskTracker,
+    /// With more connections open than this, each is closed after its request.
+    max_pooled: usize,
+}
+
+/// Why a request got no reply.
+pub enum Failure {
+    Timeout,
+    Unreachable(String),
+    NotAllowed(String),
+}
+
+impl HttpClient {
+    pub fn new(guard: Guard, tls: ClientConfig, max_pooled: usize) -> Self {
+        let mut tcp = HttpConnector::new_with_resolver(guard);
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        let open = TaskTracker::new();
+        let counter = open.clone();
+        let wrap = move |stream: TokioIo<TcpStream>| {
+            TokioIo::new(Socket::new(stream.into_inner(), counter.token()))
+        };
+        let connector = Connector::new(tcp.map_response(wrap).map_err(Into::into));
+        let client = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .http1_max_buf_size(64 * KIB)
+            .build(HttpsConnector::from((connector, tls)));
+        Self { client, open, max_pooled }
+    }
+
+    /// Returns the head of the reply, and the start of its body.
+    pub async fn send(
+        &self,
+        request: Request<Bytes>,
+        timeout: Duration,
+    ) -> Result<(Parts, Vec<u8>), Failure> {
+        let unsent = Arc::new(());
+        let body = |bytes| Full::new(Bytes::from_owner(Unsent { bytes, _alive: unsent.clone() }));
+        let mut request = request.map(body);
+        if self.open.len() > self.max_pooled {
+            request.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        let _abort = AbortIfUnsent { connection: capture_connection(&mut request), unsent };
+        let deadline = Instant::now() + timeout;
+        let replied = timeout_at(deadline, self.client.request(request)).await;
+        let (head, body) = replied.map_err(|_| Failure::Timeout)?.map_err(explain)?.into_parts();
+        let mut start = Vec::new();
+        let reading = read_start(body, &mut start);
+        let _ = timeout_at(deadline.min(Instant::now() + REPLY_TIMEOUT), reading).await;
+        Ok((head, start))
+    }
+}
+
+/// A request's body. hyper drops it once it is written.
+struct Unsent {
+    bytes: Bytes,
+    _alive: Arc<()>,
+}
+
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+/// When a request is over, this breaks its connection off if the body has still not been written.
+struct AbortIfUnsent {
+    connection: CaptureConnection,
+    unsent: Arc<()>,
+}
+
+impl Drop for AbortIfUnsent {
+    fn drop(&mut self) {
+        if Arc::strong_count(&self.unsent) > 1
+            && let Some(connected) = self.connection.connection_metadata().as_ref()
+        {
+            let mut extras = Extensions::new();
+            connected.get_extras(&mut extras);
+            connected.poison();
+            extras.get().into_iter().for_each(|Abort(abort)| abort.cancel());
+        }
+    }
+}
+
+async fn read_start(mut body: Incoming, start: &mut Vec<u8>) {
+    while start.len() < MAX_REPLY_BYTES
+        && let Some(Ok(frame)) = body.frame().await
+    {
+        start.extend(frame.data_ref().into_iter().flatten().take(MAX_REPLY_BYTES - start.len()));
+    }
+}
+
+/// hyper's own messages say only that a step failed, and the innermost cause says why.
+fn explain(error: hyper_util::client::legacy::Error) -> Failure {
+    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+    let cause = causes.last().unwrap_or(&error);
+    let inner = cause.downcast_ref().and_then(io::Error::get_ref);
+    if inner.is_some_and(|inner| inner.is::<NotAllowed>()) {
+        return Failure::NotAllowed(cause.to_string());
+    }
+    let step = if error.is_connect() { "cannot connect" } else { "the connection failed" };
+    Failure::Unreachable(format!("{step}: {cause}"))
+}

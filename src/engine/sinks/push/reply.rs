@@ -1,0 +1,94 @@
+//! Decides what a reply, or the lack of one, means for the message and for its endpoint.
+
+use std::time::{Duration, SystemTime};
+
+use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
+use http::{HeaderValue, header::RETRY_AFTER, response::Parts};
+
+use super::client::Failure;
+use crate::{
+    domain::{
+        push::{endpoint::Endpoint, status::Outcome},
+        when,
+    },
+    store::Verdict,
+};
+
+const MAX_RETRY_AFTER: Duration = Duration::from_hours(24);
+/// How much of a reply's body goes into `last_error`.
+const MAX_QUOTED_BYTES: usize = 512;
+/// These statuses find fault with one message, so they show that the endpoint itself works.
+const ABOUT_THE_MESSAGE: [u16; 6] = [400, 409, 410, 413, 415, 422];
+/// A shorter word of a configured header, such as `Bearer`, is not taken for a secret.
+const MIN_SECRET_BYTES: usize = 7;
+
+pub struct Reading {
+    pub outcome: Outcome,
+    pub verdict: Verdict,
+    pub endpoint_works: bool,
+    pub error: String,
+}
+
+impl Reading {
+    pub fn of_reply(head: &Parts, body: &[u8], endpoint: &Endpoint) -> Self {
+        if head.status.is_success() {
+            let (outcome, verdict) = (Outcome::Acknowledged, Verdict::Acknowledge);
+            return Self { outcome, verdict, endpoint_works: true, error: String::new() };
+        }
+        let status = head.status.as_u16();
+        let wait = head.headers.get(RETRY_AFTER).and_then(retry_after).unwrap_or_default();
+        let (outcome, verdict) = match status {
+            410 => (Outcome::Gone, Verdict::DeadLetter),
+            _ => (Outcome::Rejected, Verdict::Retry(wait.min(MAX_RETRY_AFTER))),
+        };
+        let note = if head.status.is_redirection() { " (redirects are not followed)" } else { "" };
+        let error = match quote(body, endpoint).as_str() {
+            "" => format!("HTTP {status}{note}"),
+            text => format!("HTTP {status}{note}: {text}"),
+        };
+        Self { outcome, verdict, endpoint_works: ABOUT_THE_MESSAGE.contains(&status), error }
+    }
+
+    pub fn of_failure(failure: Failure, timeout: Duration) -> Self {
+        let (outcome, error) = match failure {
+            Failure::Timeout => {
+                (Outcome::Timeout, format!("timeout: no reply within {}", when::brief(timeout)))
+            }
+            Failure::Unreachable(error) => (Outcome::Unreachable, error),
+            Failure::NotAllowed(error) => (Outcome::NotAllowed, error),
+        };
+        let error = error[..error.floor_char_boundary(MAX_QUOTED_BYTES)].into();
+        Self { outcome, verdict: Verdict::Retry(Duration::ZERO), endpoint_works: false, error }
+    }
+}
+
+/// Reads a number of seconds, or an HTTP date.
+fn retry_after(header: &HeaderValue) -> Option<Duration> {
+    let text = header.to_str().ok()?;
+    match text.parse::<f64>() {
+        Ok(seconds) => {
+            Duration::try_from_secs_f64(seconds.clamp(0.0, MAX_RETRY_AFTER.as_secs_f64())).ok()
+        }
+        Err(_) => httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok(),
+    }
+}
+
+/// Returns the start of a reply on one line. An error page may repeat the request's headers or its own
+/// configuration, so the endpoint's write-only values are taken out.
+fn quote(body: &[u8], endpoint: &Endpoint) -> String {
+    let mut text = String::from_utf8_lossy(body).into_owned();
+    let values =
+        endpoint.headers.values().map(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
+    for value in values.chain(endpoint.secrets.iter().map(|key| STANDARD_NO_PAD.encode(&key.0))) {
+        let words = value.split([' ', '=', ';', ',', '"']).chain([value.as_str()]);
+        for word in words.filter(|word| word.len() >= MIN_SECRET_BYTES) {
+            // PHP's JSON puts a backslash before each slash.
+            text = text.replace(word, "[hidden]").replace(&word.replace('/', "\\/"), "[hidden]");
+        }
+    }
+    let words =
+        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|it| !it.is_empty());
+    let mut line = words.collect::<Vec<_>>().join(" ");
+    line.truncate(line.floor_char_boundary(MAX_QUOTED_BYTES));
+    line
+}

@@ -1,0 +1,77 @@
+//! Builds the HTTP request for a message, and signs it as <https://www.standardwebhooks.com> specifies.
+
+use std::time::SystemTime;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use bytes::Bytes;
+use http::{
+    HeaderMap, HeaderValue, Method, Request,
+    header::{CONTENT_LENGTH, CONTENT_TYPE, USER_AGENT},
+};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use ring::hmac;
+
+use crate::domain::{
+    message::{Body, Message},
+    names::QueueName,
+    push::{
+        endpoint::{Endpoint, Secret},
+        headers,
+    },
+};
+
+/// All but the unreserved characters of a URL.
+const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+pub fn build(queue: &QueueName, message: Message, endpoint: &Endpoint) -> Request<Bytes> {
+    let (content_type, body) = match message.payload.body {
+        Some(Body::Text(text)) => ("text/plain; charset=utf-8", text.into()),
+        Some(Body::Data(data)) => ("application/octet-stream", data),
+        None => ("application/octet-stream", Bytes::new()),
+    };
+    // Each step overrides the ones before it.
+    let mut all = HeaderMap::with_capacity(12);
+    all.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    all.insert(USER_AGENT, HeaderValue::from_static(concat!("delayq/", env!("CARGO_PKG_VERSION"))));
+    for (name, value) in
+        message.payload.headers.iter().flat_map(|(name, value)| headers::parse(name, value))
+    {
+        all.insert(name, value);
+    }
+    all.extend(endpoint.headers.clone());
+    all.insert(CONTENT_LENGTH, body.len().into());
+
+    let webhook_id = format!("msg_{}", message.acceptance.uid(queue.into(), &message.id));
+    let timestamp = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    let signature = signatures(&endpoint.secrets, &format!("{webhook_id}.{timestamp}."), &body);
+    for (name, text) in [
+        ("delayq-queue", queue.to_string()),
+        ("delayq-id", utf8_percent_encode(message.id.as_str(), ENCODED).to_string()),
+        ("delayq-attempt", message.attempt.to_string()),
+        ("delayq-due-time", message.due.timestamp().to_string()),
+        ("webhook-id", webhook_id),
+        ("webhook-timestamp", timestamp.to_string()),
+        ("webhook-signature", signature),
+    ] {
+        if let Some(value) = HeaderValue::try_from(text).ok().filter(|value| !value.is_empty()) {
+            all.insert(name, value);
+        }
+    }
+
+    let mut request = Request::new(body);
+    *request.method_mut() = Method::POST;
+    *request.uri_mut() = endpoint.url.as_uri().clone();
+    *request.headers_mut() = all;
+    request
+}
+
+/// Returns a signature for each secret, with spaces between them.
+fn signatures(secrets: &[Secret], prefix: &str, body: &[u8]) -> String {
+    let sign = |Secret(key): &Secret| {
+        let mut context = hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, key));
+        context.update(prefix.as_bytes());
+        context.update(body);
+        format!("v1,{}", STANDARD.encode(context.sign()))
+    };
+    secrets.iter().map(sign).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,227 @@
+//! Sends each delivery of a push queue to its endpoint, and records how that ended.
+
+use std::{
+    convert::Infallible,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore, watch},
+    time::sleep,
+};
+use tokio_rustls::rustls::ClientConfig;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{
+    client::{Failure, HttpClient},
+    guard::Guard,
+    reply::Reading,
+    request,
+};
+use crate::{
+    domain::{
+        error::{Error, Result},
+        limits,
+        limits::MIB,
+        message::{Delivery, Message},
+        names::{MessageId, QueueName},
+        push::settings::Destination,
+        subscriber::{SubscribeOptions, SubscriberKind},
+    },
+    engine::{
+        delivery::Subscription,
+        queues::{Batcher, IfMissing, Item, Operation, Queues},
+        tasks::Tasks,
+    },
+    metrics::{Metrics, PushMetrics},
+    store::{Partition, PushResult, StoreError, Verdict},
+};
+
+/// Leases are renewed during a request, so this is only how soon a dead server's messages come back.
+const LEASE: Duration = Duration::from_secs(10);
+/// The most bytes of messages that are being sent for one queue, and for all of them.
+const QUEUE_BYTES: usize = 64 * MIB;
+const SERVER_BYTES: usize = 256 * MIB;
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
+
+#[derive(Clone)]
+pub struct PushOptions {
+    pub guard: Guard,
+    pub tls: ClientConfig,
+    /// Half of these are for requests that are under way, and half for the pool.
+    pub max_connections: usize,
+}
+
+/// What the push of all queues shares on this server.
+pub struct Pusher {
+    guard: Guard,
+    client: HttpClient,
+    queues: Arc<Queues>,
+    results: Arc<Batcher<Finish>>,
+    metrics: Arc<Metrics>,
+    tasks: Tasks,
+    memory: Arc<Semaphore>,
+    connections: Arc<Semaphore>,
+    /// Cancelled when the server can wait no longer for the requests that are under way.
+    out_of_time: CancellationToken,
+}
+
+impl Pusher {
+    pub fn new(
+        options: PushOptions,
+        queues: Arc<Queues>,
+        metrics: Arc<Metrics>,
+        tasks: Tasks,
+    ) -> Self {
+        let (PushOptions { guard, tls, .. }, half) =
+            (&options, options.max_connections.div_ceil(2));
+        Self {
+            client: HttpClient::new(guard.clone(), tls.clone(), half),
+            guard: options.guard,
+            queues,
+            results: Batcher::new(Finish, tasks.clone()),
+            metrics,
+            tasks,
+            memory: Arc::new(Semaphore::new(SERVER_BYTES)),
+            connections: Arc::new(Semaphore::new(half)),
+            out_of_time: CancellationToken::new(),
+        }
+    }
+
+    pub fn options(queue: QueueName, concurrency: usize, server_id: u32) -> SubscribeOptions {
+        SubscribeOptions {
+            max_in_flight: concurrency,
+            renew_for: Some(limits::LONGEST_LEASE),
+            ..SubscribeOptions::for_sink(queue, SubscriberKind::Push, LEASE, server_id)
+        }
+    }
+
+    /// Gives up the requests that are still under way after `wait`, and hands their messages back.
+    pub fn hand_back_after(&self, wait: Duration) {
+        let out_of_time = self.out_of_time.clone();
+        tokio::spawn(async move {
+            sleep(wait).await;
+            out_of_time.cancel();
+        });
+    }
+
+    /// Sends what `subscription` delivers, until that ends.
+    pub async fn run(
+        self: Arc<Self>,
+        queue: QueueName,
+        mut subscription: Subscription,
+        mut concurrency: watch::Receiver<usize>,
+    ) -> Result<Infallible> {
+        let (memory, requests) = (Arc::new(Semaphore::new(QUEUE_BYTES)), TaskTracker::new());
+        let metrics = self.metrics.push(&queue);
+        let error = loop {
+            let received = tokio::select! {
+                biased;
+                Ok(()) = concurrency.changed() => {
+                    subscription.set_max_in_flight(*concurrency.borrow());
+                    continue;
+                }
+                received = subscription.next(limits::HEARTBEAT) => received,
+            };
+            let deliveries = match received {
+                Ok(received) => received.deliveries,
+                Err(error) => break error,
+            };
+            for delivery in deliveries {
+                let permits = self.reserve(&memory, delivery.message.size()).await;
+                let (pusher, queue, metrics) = (self.clone(), queue.clone(), metrics.clone());
+                requests.spawn(async move {
+                    pusher.deliver(&queue, delivery, &metrics).await;
+                    drop(permits);
+                });
+            }
+        };
+        // The subscription renews the leases, so it must outlast the requests.
+        requests.close();
+        self.tasks.spawn(async move {
+            requests.wait().await;
+            drop(subscription);
+        });
+        Err(error)
+    }
+
+    async fn reserve(
+        &self,
+        of_queue: &Arc<Semaphore>,
+        bytes: usize,
+    ) -> [Option<OwnedSemaphorePermit>; 3] {
+        [
+            of_queue.clone().acquire_many_owned(bytes as u32).await.ok(),
+            self.memory.clone().acquire_many_owned(bytes as u32).await.ok(),
+            self.connections.clone().acquire_owned().await.ok(),
+        ]
+    }
+
+    async fn deliver(&self, queue: &QueueName, delivery: Delivery, metrics: &PushMetrics) {
+        let (receipt, started) = (delivery.receipt(queue.into()), Instant::now());
+        let Some(destination) = delivery.destination else { return };
+        let sending = Box::pin(self.send(queue, delivery.message, &destination));
+        let reading = self.out_of_time.run_until_cancelled(sending).await;
+        let took = started.elapsed();
+        let (verdict, endpoint_works, error) = match reading {
+            Some(Reading { outcome, verdict, endpoint_works, error }) => {
+                metrics.record(outcome, took);
+                (verdict, Some(endpoint_works), error)
+            }
+            None => (Verdict::HandBack, None, String::new()),
+        };
+        let result = PushResult { receipt, verdict, destination, endpoint_works, took, error };
+        Box::pin(self.record(queue, result)).await;
+    }
+
+    async fn send(&self, queue: &QueueName, message: Message, to: &Destination) -> Reading {
+        let sending = async {
+            let damaged =
+                || Failure::Unreachable("the endpoint's stored settings are damaged".into());
+            let endpoint = to.endpoint.as_ref().ok_or_else(damaged)?;
+            let checked = self.guard.check_literal(&endpoint.url);
+            checked.map_err(|refusal| Failure::NotAllowed(refusal.to_string()))?;
+            let request = request::build(queue, message, endpoint);
+            let (head, body) = self.client.send(request, to.timeout).await?;
+            Ok(Reading::of_reply(&head, &body, endpoint))
+        };
+        sending.await.unwrap_or_else(|failure| Reading::of_failure(failure, to.timeout))
+    }
+
+    /// The lease is renewed until this succeeds, so it goes on trying through an outage of Redis.
+    async fn record(&self, queue: &QueueName, result: PushResult) {
+        let results = Arc::new(vec![result]);
+        let send = |partition, chunk| self.results.send(partition, chunk);
+        while let [Err(error)] =
+            &self.queues.route(queue, IfMissing::Refuse, &results, send).await[..]
+        {
+            if matches!(error, Error::NotFound(_) | Error::FailedPrecondition(_)) {
+                return;
+            }
+            tracing::debug!(%error, %queue, "cannot record the outcome of a push");
+            sleep(RETRY_PAUSE).await;
+        }
+    }
+}
+
+struct Finish;
+
+impl Item for PushResult {
+    fn id(&self) -> &MessageId {
+        &self.receipt.id
+    }
+}
+
+impl Operation for Finish {
+    type Item = PushResult;
+    type Outcome = ();
+
+    async fn run(
+        &self,
+        partition: &Partition,
+        results: &[&PushResult],
+    ) -> Result<Vec<()>, StoreError> {
+        partition.finish_push(results).await.map(|()| vec![(); results.len()])
+    }
+}
