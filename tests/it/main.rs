@@ -15,6 +15,7 @@ mod isolation;
 mod lost_claims;
 mod managed_redis;
 mod priority;
+mod push_commands;
 mod push_failures;
 mod push_requests;
 mod push_settings;
