@@ -26,6 +26,7 @@ class BlockReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     BLOCK_REASON_CONCURRENCY: _ClassVar[BlockReason]
     BLOCK_REASON_RETRY: _ClassVar[BlockReason]
     BLOCK_REASON_RATE_LIMIT: _ClassVar[BlockReason]
+    BLOCK_REASON_ENDPOINT: _ClassVar[BlockReason]
 
 class CatchUp(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -48,6 +49,7 @@ BLOCK_REASON_PAUSED: BlockReason
 BLOCK_REASON_CONCURRENCY: BlockReason
 BLOCK_REASON_RETRY: BlockReason
 BLOCK_REASON_RATE_LIMIT: BlockReason
+BLOCK_REASON_ENDPOINT: BlockReason
 CATCH_UP_UNSPECIFIED: CatchUp
 CATCH_UP_LATEST: CatchUp
 CATCH_UP_ALL: CatchUp
@@ -58,23 +60,25 @@ SEVERITY_WARNING: Severity
 SEVERITY_DANGER: Severity
 
 class Queue(_message.Message):
-    __slots__ = ("name", "settings", "stats", "subscribers", "subscriber_count", "format")
+    __slots__ = ("name", "settings", "stats", "subscribers", "subscriber_count", "format", "push_status")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     STATS_FIELD_NUMBER: _ClassVar[int]
     SUBSCRIBERS_FIELD_NUMBER: _ClassVar[int]
     SUBSCRIBER_COUNT_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
+    PUSH_STATUS_FIELD_NUMBER: _ClassVar[int]
     name: str
     settings: QueueSettings
     stats: QueueStats
     subscribers: _containers.RepeatedCompositeFieldContainer[Subscriber]
     subscriber_count: int
     format: int
-    def __init__(self, name: _Optional[str] = ..., settings: _Optional[_Union[QueueSettings, _Mapping]] = ..., stats: _Optional[_Union[QueueStats, _Mapping]] = ..., subscribers: _Optional[_Iterable[_Union[Subscriber, _Mapping]]] = ..., subscriber_count: _Optional[int] = ..., format: _Optional[int] = ...) -> None: ...
+    push_status: PushStatus
+    def __init__(self, name: _Optional[str] = ..., settings: _Optional[_Union[QueueSettings, _Mapping]] = ..., stats: _Optional[_Union[QueueStats, _Mapping]] = ..., subscribers: _Optional[_Iterable[_Union[Subscriber, _Mapping]]] = ..., subscriber_count: _Optional[int] = ..., format: _Optional[int] = ..., push_status: _Optional[_Union[PushStatus, _Mapping]] = ...) -> None: ...
 
 class QueueSettings(_message.Message):
-    __slots__ = ("paused", "retry", "capacity", "keep_done", "keep_dead", "partitions", "rate_limit", "copy_to", "groups", "partition_by")
+    __slots__ = ("paused", "retry", "capacity", "keep_done", "keep_dead", "partitions", "rate_limit", "copy_to", "groups", "partition_by", "push")
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     RETRY_FIELD_NUMBER: _ClassVar[int]
     CAPACITY_FIELD_NUMBER: _ClassVar[int]
@@ -85,6 +89,7 @@ class QueueSettings(_message.Message):
     COPY_TO_FIELD_NUMBER: _ClassVar[int]
     GROUPS_FIELD_NUMBER: _ClassVar[int]
     PARTITION_BY_FIELD_NUMBER: _ClassVar[int]
+    PUSH_FIELD_NUMBER: _ClassVar[int]
     paused: bool
     retry: _delay_queue_pb2.RetryPolicy
     capacity: int
@@ -95,7 +100,74 @@ class QueueSettings(_message.Message):
     copy_to: _containers.RepeatedScalarFieldContainer[str]
     groups: GroupSettings
     partition_by: PartitionBy
-    def __init__(self, paused: _Optional[bool] = ..., retry: _Optional[_Union[_delay_queue_pb2.RetryPolicy, _Mapping]] = ..., capacity: _Optional[int] = ..., keep_done: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., keep_dead: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., partitions: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., copy_to: _Optional[_Iterable[str]] = ..., groups: _Optional[_Union[GroupSettings, _Mapping]] = ..., partition_by: _Optional[_Union[PartitionBy, str]] = ...) -> None: ...
+    push: Push
+    def __init__(self, paused: _Optional[bool] = ..., retry: _Optional[_Union[_delay_queue_pb2.RetryPolicy, _Mapping]] = ..., capacity: _Optional[int] = ..., keep_done: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., keep_dead: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., partitions: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., copy_to: _Optional[_Iterable[str]] = ..., groups: _Optional[_Union[GroupSettings, _Mapping]] = ..., partition_by: _Optional[_Union[PartitionBy, str]] = ..., push: _Optional[_Union[Push, _Mapping]] = ...) -> None: ...
+
+class Push(_message.Message):
+    __slots__ = ("url", "secrets", "headers", "timeout", "concurrency", "clear_secrets", "clear_headers", "secret_count", "header_count")
+    class HeadersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    URL_FIELD_NUMBER: _ClassVar[int]
+    SECRETS_FIELD_NUMBER: _ClassVar[int]
+    HEADERS_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    CONCURRENCY_FIELD_NUMBER: _ClassVar[int]
+    CLEAR_SECRETS_FIELD_NUMBER: _ClassVar[int]
+    CLEAR_HEADERS_FIELD_NUMBER: _ClassVar[int]
+    SECRET_COUNT_FIELD_NUMBER: _ClassVar[int]
+    HEADER_COUNT_FIELD_NUMBER: _ClassVar[int]
+    url: str
+    secrets: _containers.RepeatedScalarFieldContainer[str]
+    headers: _containers.ScalarMap[str, str]
+    timeout: _duration_pb2.Duration
+    concurrency: int
+    clear_secrets: bool
+    clear_headers: bool
+    secret_count: int
+    header_count: int
+    def __init__(self, url: _Optional[str] = ..., secrets: _Optional[_Iterable[str]] = ..., headers: _Optional[_Mapping[str, str]] = ..., timeout: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., concurrency: _Optional[int] = ..., clear_secrets: _Optional[bool] = ..., clear_headers: _Optional[bool] = ..., secret_count: _Optional[int] = ..., header_count: _Optional[int] = ...) -> None: ...
+
+class PushStatus(_message.Message):
+    __slots__ = ("outcomes", "mean_response_time", "longest_response_time", "failing_endpoint_count", "failing_endpoints")
+    class OutcomesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    OUTCOMES_FIELD_NUMBER: _ClassVar[int]
+    MEAN_RESPONSE_TIME_FIELD_NUMBER: _ClassVar[int]
+    LONGEST_RESPONSE_TIME_FIELD_NUMBER: _ClassVar[int]
+    FAILING_ENDPOINT_COUNT_FIELD_NUMBER: _ClassVar[int]
+    FAILING_ENDPOINTS_FIELD_NUMBER: _ClassVar[int]
+    outcomes: _containers.ScalarMap[str, int]
+    mean_response_time: _duration_pb2.Duration
+    longest_response_time: _duration_pb2.Duration
+    failing_endpoint_count: int
+    failing_endpoints: _containers.RepeatedCompositeFieldContainer[FailingEndpoint]
+    def __init__(self, outcomes: _Optional[_Mapping[str, int]] = ..., mean_response_time: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., longest_response_time: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., failing_endpoint_count: _Optional[int] = ..., failing_endpoints: _Optional[_Iterable[_Union[FailingEndpoint, _Mapping]]] = ...) -> None: ...
+
+class FailingEndpoint(_message.Message):
+    __slots__ = ("group", "url", "failures", "start_time", "next_probe_time", "last_error")
+    GROUP_FIELD_NUMBER: _ClassVar[int]
+    URL_FIELD_NUMBER: _ClassVar[int]
+    FAILURES_FIELD_NUMBER: _ClassVar[int]
+    START_TIME_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PROBE_TIME_FIELD_NUMBER: _ClassVar[int]
+    LAST_ERROR_FIELD_NUMBER: _ClassVar[int]
+    group: str
+    url: str
+    failures: int
+    start_time: _timestamp_pb2.Timestamp
+    next_probe_time: _timestamp_pb2.Timestamp
+    last_error: str
+    def __init__(self, group: _Optional[str] = ..., url: _Optional[str] = ..., failures: _Optional[int] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., next_probe_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., last_error: _Optional[str] = ...) -> None: ...
 
 class GroupSettings(_message.Message):
     __slots__ = ("concurrency", "rate_limit", "ordered")
@@ -386,7 +458,7 @@ class ForecastBucket(_message.Message):
     def __init__(self, start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
 
 class Group(_message.Message):
-    __slots__ = ("name", "scheduled", "running", "dead", "next_due_time", "block_reason", "blocking_id", "blocked_until_time", "paused", "concurrency", "rate_limit")
+    __slots__ = ("name", "scheduled", "running", "dead", "next_due_time", "block_reason", "blocking_id", "blocked_until_time", "paused", "concurrency", "rate_limit", "push", "push_error")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SCHEDULED_FIELD_NUMBER: _ClassVar[int]
     RUNNING_FIELD_NUMBER: _ClassVar[int]
@@ -398,6 +470,8 @@ class Group(_message.Message):
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     CONCURRENCY_FIELD_NUMBER: _ClassVar[int]
     RATE_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    PUSH_FIELD_NUMBER: _ClassVar[int]
+    PUSH_ERROR_FIELD_NUMBER: _ClassVar[int]
     name: str
     scheduled: int
     running: int
@@ -409,21 +483,25 @@ class Group(_message.Message):
     paused: bool
     concurrency: int
     rate_limit: RateLimit
-    def __init__(self, name: _Optional[str] = ..., scheduled: _Optional[int] = ..., running: _Optional[int] = ..., dead: _Optional[int] = ..., next_due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., block_reason: _Optional[_Union[BlockReason, str]] = ..., blocking_id: _Optional[str] = ..., blocked_until_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., paused: _Optional[bool] = ..., concurrency: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ...) -> None: ...
+    push: Push
+    push_error: str
+    def __init__(self, name: _Optional[str] = ..., scheduled: _Optional[int] = ..., running: _Optional[int] = ..., dead: _Optional[int] = ..., next_due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., block_reason: _Optional[_Union[BlockReason, str]] = ..., blocking_id: _Optional[str] = ..., blocked_until_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., paused: _Optional[bool] = ..., concurrency: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., push: _Optional[_Union[Push, _Mapping]] = ..., push_error: _Optional[str] = ...) -> None: ...
 
 class PutGroupRequest(_message.Message):
-    __slots__ = ("queue", "group", "paused", "concurrency", "rate_limit")
+    __slots__ = ("queue", "group", "paused", "concurrency", "rate_limit", "push")
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     GROUP_FIELD_NUMBER: _ClassVar[int]
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     CONCURRENCY_FIELD_NUMBER: _ClassVar[int]
     RATE_LIMIT_FIELD_NUMBER: _ClassVar[int]
+    PUSH_FIELD_NUMBER: _ClassVar[int]
     queue: str
     group: str
     paused: bool
     concurrency: int
     rate_limit: RateLimit
-    def __init__(self, queue: _Optional[str] = ..., group: _Optional[str] = ..., paused: _Optional[bool] = ..., concurrency: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ...) -> None: ...
+    push: Push
+    def __init__(self, queue: _Optional[str] = ..., group: _Optional[str] = ..., paused: _Optional[bool] = ..., concurrency: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., push: _Optional[_Union[Push, _Mapping]] = ...) -> None: ...
 
 class PutGroupResponse(_message.Message):
     __slots__ = ("group",)

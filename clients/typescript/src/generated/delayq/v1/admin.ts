@@ -50,6 +50,8 @@ export enum BlockReason {
   BLOCK_REASON_RETRY = 3,
   /** BLOCK_REASON_RATE_LIMIT - It has used up its rate limit. */
   BLOCK_REASON_RATE_LIMIT = 4,
+  /** BLOCK_REASON_ENDPOINT - Its own push endpoint is failing, and gets one request at a time. */
+  BLOCK_REASON_ENDPOINT = 5,
   UNRECOGNIZED = -1,
 }
 
@@ -100,6 +102,8 @@ export interface Queue {
   subscriberCount: number;
   /** The format in which it is stored in Redis: 1, which every version reads, or 2. */
   format: number;
+  /** How its push requests are going. Unset unless it has push. */
+  pushStatus: PushStatus | undefined;
 }
 
 /** What an operator can set on a queue. */
@@ -150,6 +154,110 @@ export interface QueueSettings {
     | undefined;
   /** What decides a message's partition. Only CreateQueue can set it. Default: ID. */
   partitionBy: PartitionBy;
+  /**
+   * Makes the servers POST each due message to a URL. The queue then takes no subscribers, and cannot
+   * have copy_to. An update with no mask changes the parts that are set. The mask "push" replaces all
+   * but the secrets and headers, or removes it, and a mask can name single parts such as "push.url".
+   * Default: none.
+   */
+  push: Push | undefined;
+}
+
+/**
+ * Where and how due messages are sent as HTTP requests.
+ *
+ * A 2xx reply acknowledges the message, and 410 makes it a dead letter. Any other reply, a timeout
+ * or a connection error is a failed attempt. Redirects are not followed.
+ */
+export interface Push {
+  /**
+   * An http or https URL of up to 2,048 bytes, with no user name or password. FAILED_PRECONDITION
+   * unless the server's --push-allow permits it. If its scheme, host or port changes, stored secrets
+   * and headers must be given again or cleared.
+   */
+  url: string;
+  /**
+   * Write-only. Up to 2 Standard Webhooks secrets, each "whsec_" and 16 to 128 bytes in base64. Every
+   * request is signed with each. Default: the stored ones are kept.
+   */
+  secrets: string[];
+  /**
+   * Write-only. Up to 32 headers for every request, 4 KiB in all. They override a message's own.
+   * Default: the stored ones are kept.
+   */
+  headers: { [key: string]: string };
+  /** How long a request may take, from 1 ms to 15 min. A group cannot set it. Default: 15 s. */
+  timeout:
+    | Duration
+    | undefined;
+  /**
+   * The most requests that each server has under way for the queue, up to 10,000. A group cannot
+   * set it. Default: 32.
+   */
+  concurrency: number;
+  /** Write-only. Removes the stored secrets, so that requests are not signed. */
+  clearSecrets: boolean;
+  /** Write-only. Removes the stored headers. */
+  clearHeaders: boolean;
+  /** Output only: how many secrets are stored. */
+  secretCount: number;
+  /** Output only: how many headers are stored. */
+  headerCount: number;
+}
+
+export interface Push_HeadersEntry {
+  key: string;
+  value: string;
+}
+
+/** How a queue's push requests are going. */
+export interface PushStatus {
+  /**
+   * The requests of the last ten minutes by outcome, on the servers that are running: acknowledged
+   * (2xx), gone (410), rejected (any other status), timeout, unreachable, and not_allowed (the address
+   * was outside --push-allow).
+   */
+  outcomes: { [key: string]: number };
+  /** How long those requests took on average. */
+  meanResponseTime:
+    | Duration
+    | undefined;
+  /** How long the slowest of them took. */
+  longestResponseTime:
+    | Duration
+    | undefined;
+  /** How many endpoints are failing. */
+  failingEndpointCount: number;
+  /** Up to 10 of them, those that have failed for longest first. */
+  failingEndpoints: FailingEndpoint[];
+}
+
+export interface PushStatus_OutcomesEntry {
+  key: string;
+  value: number;
+}
+
+/**
+ * An endpoint that has failed five times in a row, or that a server's --push-allow refuses. After
+ * such failures it gets one request at a time until one succeeds.
+ */
+export interface FailingEndpoint {
+  /** The group that it belongs to. Empty for the queue's own. */
+  group: string;
+  /** Its URL. */
+  url: string;
+  /** How many requests in a row have failed. */
+  failures: number;
+  /** Since when it has been failing. */
+  startTime:
+    | Date
+    | undefined;
+  /** It gets no request before this. Unset if it is not held back. */
+  nextProbeTime:
+    | Date
+    | undefined;
+  /** Why its latest request failed. */
+  lastError: string;
 }
 
 /** The limits of each group of a queue. Messages without a group have none. */
@@ -486,7 +594,7 @@ export interface Group {
   blockReason: BlockReason;
   /** With CONCURRENCY, the message that was delivered last. With RETRY, the message that waits. */
   blockingId: string;
-  /** With RETRY and RATE_LIMIT, when the block ends. */
+  /** With RETRY and RATE_LIMIT, when the block ends. With ENDPOINT, when the next request may go. */
   blockedUntilTime:
     | Date
     | undefined;
@@ -497,7 +605,15 @@ export interface Group {
     | number
     | undefined;
   /** Its override of the rate limit, if it has one. */
-  rateLimit: RateLimit | undefined;
+  rateLimit:
+    | RateLimit
+    | undefined;
+  /** Its own push endpoint, if it has one. */
+  push:
+    | Push
+    | undefined;
+  /** Why the latest request to that endpoint failed. Empty once one has succeeded. */
+  pushError: string;
 }
 
 export interface PutGroupRequest {
@@ -512,7 +628,14 @@ export interface PutGroupRequest {
     | number
     | undefined;
   /** An empty one is no limit. Default: as in the queue's settings. */
-  rateLimit: RateLimit | undefined;
+  rateLimit:
+    | RateLimit
+    | undefined;
+  /**
+   * A URL, secrets and headers in place of all three of the queue's. It needs the queue's push.
+   * Default: the queue's endpoint.
+   */
+  push: Push | undefined;
 }
 
 export interface PutGroupResponse {
@@ -680,7 +803,15 @@ export interface Finding {
 }
 
 function createBaseQueue(): Queue {
-  return { name: "", settings: undefined, stats: undefined, subscribers: [], subscriberCount: 0, format: 0 };
+  return {
+    name: "",
+    settings: undefined,
+    stats: undefined,
+    subscribers: [],
+    subscriberCount: 0,
+    format: 0,
+    pushStatus: undefined,
+  };
 }
 
 export const Queue: MessageFns<Queue> = {
@@ -702,6 +833,9 @@ export const Queue: MessageFns<Queue> = {
     }
     if (message.format !== 0) {
       writer.uint32(48).uint32(message.format);
+    }
+    if (message.pushStatus !== undefined) {
+      PushStatus.encode(message.pushStatus, writer.uint32(58).fork()).join();
     }
     return writer;
   },
@@ -767,6 +901,14 @@ export const Queue: MessageFns<Queue> = {
             message.format = reader.uint32();
             continue;
           }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.pushStatus = PushStatus.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -794,6 +936,9 @@ export const Queue: MessageFns<Queue> = {
     message.subscribers = object.subscribers?.map((e) => Subscriber.fromPartial(e)) || [];
     message.subscriberCount = object.subscriberCount ?? 0;
     message.format = object.format ?? 0;
+    message.pushStatus = (object.pushStatus !== undefined && object.pushStatus !== null)
+      ? PushStatus.fromPartial(object.pushStatus)
+      : undefined;
     return message;
   },
 };
@@ -810,6 +955,7 @@ function createBaseQueueSettings(): QueueSettings {
     copyTo: [],
     groups: undefined,
     partitionBy: 0,
+    push: undefined,
   };
 }
 
@@ -844,6 +990,9 @@ export const QueueSettings: MessageFns<QueueSettings> = {
     }
     if (message.partitionBy !== 0) {
       writer.uint32(80).int32(message.partitionBy);
+    }
+    if (message.push !== undefined) {
+      Push.encode(message.push, writer.uint32(90).fork()).join();
     }
     return writer;
   },
@@ -941,6 +1090,14 @@ export const QueueSettings: MessageFns<QueueSettings> = {
             message.partitionBy = reader.int32() as any;
             continue;
           }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.push = Push.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -978,6 +1135,554 @@ export const QueueSettings: MessageFns<QueueSettings> = {
       ? GroupSettings.fromPartial(object.groups)
       : undefined;
     message.partitionBy = object.partitionBy ?? 0;
+    message.push = (object.push !== undefined && object.push !== null) ? Push.fromPartial(object.push) : undefined;
+    return message;
+  },
+};
+
+function createBasePush(): Push {
+  return {
+    url: "",
+    secrets: [],
+    headers: {},
+    timeout: undefined,
+    concurrency: 0,
+    clearSecrets: false,
+    clearHeaders: false,
+    secretCount: 0,
+    headerCount: 0,
+  };
+}
+
+export const Push: MessageFns<Push> = {
+  encode(message: Push, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.url !== "") {
+      writer.uint32(10).string(message.url);
+    }
+    for (const v of message.secrets) {
+      writer.uint32(18).string(v!);
+    }
+    globalThis.Object.entries(message.headers).forEach(([key, value]: [string, string]) => {
+      Push_HeadersEntry.encode({ key: key as any, value }, writer.uint32(26).fork()).join();
+    });
+    if (message.timeout !== undefined) {
+      Duration.encode(message.timeout, writer.uint32(34).fork()).join();
+    }
+    if (message.concurrency !== 0) {
+      writer.uint32(40).uint32(message.concurrency);
+    }
+    if (message.clearSecrets !== false) {
+      writer.uint32(48).bool(message.clearSecrets);
+    }
+    if (message.clearHeaders !== false) {
+      writer.uint32(56).bool(message.clearHeaders);
+    }
+    if (message.secretCount !== 0) {
+      writer.uint32(64).uint32(message.secretCount);
+    }
+    if (message.headerCount !== 0) {
+      writer.uint32(72).uint32(message.headerCount);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Push {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePush();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.url = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.secrets.push(reader.string());
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            const entry3 = Push_HeadersEntry.decode(reader, reader.uint32());
+            if (entry3.value !== undefined) {
+              message.headers[entry3.key] = entry3.value;
+            }
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.timeout = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.concurrency = reader.uint32();
+            continue;
+          }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.clearSecrets = reader.bool();
+            continue;
+          }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.clearHeaders = reader.bool();
+            continue;
+          }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.secretCount = reader.uint32();
+            continue;
+          }
+          case 9: {
+            if (tag !== 72) {
+              break;
+            }
+
+            message.headerCount = reader.uint32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<Push>, I>>(base?: I): Push {
+    return Push.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<Push>, I>>(object: I): Push {
+    const message = createBasePush();
+    message.url = object.url ?? "";
+    message.secrets = object.secrets?.map((e) => e) || [];
+    message.headers = (globalThis.Object.entries(object.headers ?? {}) as [string, string][]).reduce(
+      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.String(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.timeout = (object.timeout !== undefined && object.timeout !== null)
+      ? Duration.fromPartial(object.timeout)
+      : undefined;
+    message.concurrency = object.concurrency ?? 0;
+    message.clearSecrets = object.clearSecrets ?? false;
+    message.clearHeaders = object.clearHeaders ?? false;
+    message.secretCount = object.secretCount ?? 0;
+    message.headerCount = object.headerCount ?? 0;
+    return message;
+  },
+};
+
+function createBasePush_HeadersEntry(): Push_HeadersEntry {
+  return { key: "", value: "" };
+}
+
+export const Push_HeadersEntry: MessageFns<Push_HeadersEntry> = {
+  encode(message: Push_HeadersEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Push_HeadersEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePush_HeadersEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<Push_HeadersEntry>, I>>(base?: I): Push_HeadersEntry {
+    return Push_HeadersEntry.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<Push_HeadersEntry>, I>>(object: I): Push_HeadersEntry {
+    const message = createBasePush_HeadersEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBasePushStatus(): PushStatus {
+  return {
+    outcomes: {},
+    meanResponseTime: undefined,
+    longestResponseTime: undefined,
+    failingEndpointCount: 0,
+    failingEndpoints: [],
+  };
+}
+
+export const PushStatus: MessageFns<PushStatus> = {
+  encode(message: PushStatus, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    globalThis.Object.entries(message.outcomes).forEach(([key, value]: [string, number]) => {
+      PushStatus_OutcomesEntry.encode({ key: key as any, value }, writer.uint32(10).fork()).join();
+    });
+    if (message.meanResponseTime !== undefined) {
+      Duration.encode(message.meanResponseTime, writer.uint32(18).fork()).join();
+    }
+    if (message.longestResponseTime !== undefined) {
+      Duration.encode(message.longestResponseTime, writer.uint32(26).fork()).join();
+    }
+    if (message.failingEndpointCount !== 0) {
+      writer.uint32(32).uint64(message.failingEndpointCount);
+    }
+    for (const v of message.failingEndpoints) {
+      FailingEndpoint.encode(v!, writer.uint32(42).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PushStatus {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePushStatus();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            const entry1 = PushStatus_OutcomesEntry.decode(reader, reader.uint32());
+            if (entry1.value !== undefined) {
+              message.outcomes[entry1.key] = entry1.value;
+            }
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.meanResponseTime = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.longestResponseTime = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.failingEndpointCount = longToNumber(reader.uint64());
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.failingEndpoints.push(FailingEndpoint.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<PushStatus>, I>>(base?: I): PushStatus {
+    return PushStatus.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<PushStatus>, I>>(object: I): PushStatus {
+    const message = createBasePushStatus();
+    message.outcomes = (globalThis.Object.entries(object.outcomes ?? {}) as [string, number][]).reduce(
+      (acc: { [key: string]: number }, [key, value]: [string, number]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.Number(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.meanResponseTime = (object.meanResponseTime !== undefined && object.meanResponseTime !== null)
+      ? Duration.fromPartial(object.meanResponseTime)
+      : undefined;
+    message.longestResponseTime = (object.longestResponseTime !== undefined && object.longestResponseTime !== null)
+      ? Duration.fromPartial(object.longestResponseTime)
+      : undefined;
+    message.failingEndpointCount = object.failingEndpointCount ?? 0;
+    message.failingEndpoints = object.failingEndpoints?.map((e) => FailingEndpoint.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBasePushStatus_OutcomesEntry(): PushStatus_OutcomesEntry {
+  return { key: "", value: 0 };
+}
+
+export const PushStatus_OutcomesEntry: MessageFns<PushStatus_OutcomesEntry> = {
+  encode(message: PushStatus_OutcomesEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== 0) {
+      writer.uint32(16).uint64(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PushStatus_OutcomesEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePushStatus_OutcomesEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.value = longToNumber(reader.uint64());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<PushStatus_OutcomesEntry>, I>>(base?: I): PushStatus_OutcomesEntry {
+    return PushStatus_OutcomesEntry.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<PushStatus_OutcomesEntry>, I>>(object: I): PushStatus_OutcomesEntry {
+    const message = createBasePushStatus_OutcomesEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? 0;
+    return message;
+  },
+};
+
+function createBaseFailingEndpoint(): FailingEndpoint {
+  return { group: "", url: "", failures: 0, startTime: undefined, nextProbeTime: undefined, lastError: "" };
+}
+
+export const FailingEndpoint: MessageFns<FailingEndpoint> = {
+  encode(message: FailingEndpoint, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.group !== "") {
+      writer.uint32(10).string(message.group);
+    }
+    if (message.url !== "") {
+      writer.uint32(18).string(message.url);
+    }
+    if (message.failures !== 0) {
+      writer.uint32(24).uint32(message.failures);
+    }
+    if (message.startTime !== undefined) {
+      Timestamp.encode(toTimestamp(message.startTime), writer.uint32(34).fork()).join();
+    }
+    if (message.nextProbeTime !== undefined) {
+      Timestamp.encode(toTimestamp(message.nextProbeTime), writer.uint32(42).fork()).join();
+    }
+    if (message.lastError !== "") {
+      writer.uint32(50).string(message.lastError);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): FailingEndpoint {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseFailingEndpoint();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.group = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.url = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.failures = reader.uint32();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.startTime = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.nextProbeTime = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.lastError = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<FailingEndpoint>, I>>(base?: I): FailingEndpoint {
+    return FailingEndpoint.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<FailingEndpoint>, I>>(object: I): FailingEndpoint {
+    const message = createBaseFailingEndpoint();
+    message.group = object.group ?? "";
+    message.url = object.url ?? "";
+    message.failures = object.failures ?? 0;
+    message.startTime = object.startTime ?? undefined;
+    message.nextProbeTime = object.nextProbeTime ?? undefined;
+    message.lastError = object.lastError ?? "";
     return message;
   },
 };
@@ -3291,6 +3996,8 @@ function createBaseGroup(): Group {
     paused: false,
     concurrency: undefined,
     rateLimit: undefined,
+    push: undefined,
+    pushError: "",
   };
 }
 
@@ -3328,6 +4035,12 @@ export const Group: MessageFns<Group> = {
     }
     if (message.rateLimit !== undefined) {
       RateLimit.encode(message.rateLimit, writer.uint32(90).fork()).join();
+    }
+    if (message.push !== undefined) {
+      Push.encode(message.push, writer.uint32(98).fork()).join();
+    }
+    if (message.pushError !== "") {
+      writer.uint32(106).string(message.pushError);
     }
     return writer;
   },
@@ -3433,6 +4146,22 @@ export const Group: MessageFns<Group> = {
             message.rateLimit = RateLimit.decode(reader, reader.uint32());
             continue;
           }
+          case 12: {
+            if (tag !== 98) {
+              break;
+            }
+
+            message.push = Push.decode(reader, reader.uint32());
+            continue;
+          }
+          case 13: {
+            if (tag !== 106) {
+              break;
+            }
+
+            message.pushError = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3463,12 +4192,14 @@ export const Group: MessageFns<Group> = {
     message.rateLimit = (object.rateLimit !== undefined && object.rateLimit !== null)
       ? RateLimit.fromPartial(object.rateLimit)
       : undefined;
+    message.push = (object.push !== undefined && object.push !== null) ? Push.fromPartial(object.push) : undefined;
+    message.pushError = object.pushError ?? "";
     return message;
   },
 };
 
 function createBasePutGroupRequest(): PutGroupRequest {
-  return { queue: "", group: "", paused: false, concurrency: undefined, rateLimit: undefined };
+  return { queue: "", group: "", paused: false, concurrency: undefined, rateLimit: undefined, push: undefined };
 }
 
 export const PutGroupRequest: MessageFns<PutGroupRequest> = {
@@ -3487,6 +4218,9 @@ export const PutGroupRequest: MessageFns<PutGroupRequest> = {
     }
     if (message.rateLimit !== undefined) {
       RateLimit.encode(message.rateLimit, writer.uint32(42).fork()).join();
+    }
+    if (message.push !== undefined) {
+      Push.encode(message.push, writer.uint32(50).fork()).join();
     }
     return writer;
   },
@@ -3544,6 +4278,14 @@ export const PutGroupRequest: MessageFns<PutGroupRequest> = {
             message.rateLimit = RateLimit.decode(reader, reader.uint32());
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.push = Push.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3568,6 +4310,7 @@ export const PutGroupRequest: MessageFns<PutGroupRequest> = {
     message.rateLimit = (object.rateLimit !== undefined && object.rateLimit !== null)
       ? RateLimit.fromPartial(object.rateLimit)
       : undefined;
+    message.push = (object.push !== undefined && object.push !== null) ? Push.fromPartial(object.push) : undefined;
     return message;
   },
 };
