@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{group_checker::check_groups, history::*, report::Report};
+use super::{group_checker::check_groups, history::*, push_checker::check_pushed, report::Report};
 use crate::support::CancelOutcome::{Cancelled, Interrupted};
 
 pub fn check(history: &History) -> Report {
@@ -17,6 +17,9 @@ pub fn check(history: &History) -> Report {
     let mut waits = vec![0; history.faults.len()];
     for (id, sent) in &history.messages {
         report.cancelled += u64::from(matches!(sent.cancel, Some((Cancelled, _))));
+        if sent.is_pushed() {
+            continue;
+        }
         let own = [sent.queue];
         for queue in if sent.queue == FAN_OUT { &TARGETS[..] } else { &own } {
             check_message(history, id, sent, &history.seen(id, queue), &mut report);
@@ -38,6 +41,7 @@ pub fn check(history: &History) -> Report {
     check_rate(history, &mut report);
     check_ticks(history, &mut report);
     check_groups(history, &mut report);
+    check_pushed(history, &mut report);
 
     let mut by_kind = BTreeMap::<_, Vec<_>>::new();
     for (fault, wait) in history.faults.iter().zip(waits) {
@@ -60,17 +64,7 @@ fn check_message(
     report: &mut Report,
 ) {
     let found = &mut report.violations;
-    // Without `--min-replicas`, a failover can lose a Schedule, whose retry then sets another due
-    // time.
-    let due = if history
-        .overlaps_fault(sent.requested, sent.accepted, |fault| fault.kind.is_failover())
-    {
-        sent.requested
-    } else {
-        sent.due
-    };
-    // The due time of a repeated Schedule is worked out from this machine's clock.
-    let due = due - if sent.repeated { history.clock_error(sent.requested) } else { 0 };
+    let due = history.earliest_due(sent);
     let is_early = |seen: &&&Received| {
         seen.claimed < due || seen.arrived + history.clock_error(seen.arrived) < due
     };

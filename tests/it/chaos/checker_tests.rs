@@ -10,7 +10,7 @@ fn seen(queue: &'static str, claimed: u64) -> Received {
 }
 
 /// A history with messages 0 to 19 on time and in order, one rate-limited message, one fanned out,
-/// two in an ordered group, and one tick.
+/// two in an ordered group, two that are pushed in order, and one tick.
 fn clean() -> History {
     let mut history = History { rate_limit: 1, ticks: (0, 0, 1), ..History::default() };
     let mut add = |id: String, queue, due, queues: &[&'static str]| {
@@ -33,8 +33,25 @@ fn clean() -> History {
     add("g/1".into(), ORDERED, DUE + 1_000, &[ORDERED]);
     add("paced".into(), RATE_LIMITED, DUE, &[RATE_LIMITED]);
     add("fanned".into(), FAN_OUT, DUE, &TARGETS);
+    add("p/0".into(), PUSHED_IN_ORDER, DUE, &[]);
+    add("p/1".into(), PUSHED_IN_ORDER, DUE + 1_000, &[]);
+    history.webhooks.insert("p/0".into(), vec![webhook(DUE + 10, "0")]);
+    history.webhooks.insert("p/1".into(), vec![webhook(DUE + 1_010, "1")]);
     history.deliveries.insert("beat@1970-01-01T00:00:00Z".into(), vec![seen(TICKS, 1)]);
     history
+}
+
+fn webhook(arrived: u64, id: &str) -> Webhook {
+    Webhook {
+        arrived,
+        webhook_id: id.into(),
+        is_for_its_endpoint: true,
+        succeeded: Some(arrived + 100),
+    }
+}
+
+fn webhooks(history: &mut History) -> &mut Vec<Webhook> {
+    history.webhooks.get_mut("p/0").unwrap()
 }
 
 fn deliveries<'a>(history: &'a mut History, id: &str) -> &'a mut Vec<Received> {
@@ -91,6 +108,18 @@ fn each_injected_violation_is_found_and_nothing_else() {
         |it| &mut it.survived_cancel_by_tag,
     );
     finds(|it| it.ticks.2 += 1, |it| &mut it.ticks_missing_or_doubled);
+    finds(|it| webhooks(it)[0].arrived = DUE - 1, |it| &mut it.early);
+    finds(|it| webhooks(it)[0].succeeded = None, |it| &mut it.lost);
+    finds(|it| webhooks(it)[0].succeeded = Some(2 * DUE), |it| &mut it.out_of_order_in_a_group);
+    finds(
+        |it| webhooks(it)[0].is_for_its_endpoint = false,
+        |it| &mut it.sent_to_the_wrong_endpoint,
+    );
+    finds(|it| webhooks(it).push(webhook(2 * DUE, "other")), |it| &mut it.webhook_id_changed);
+    finds(
+        |it| it.messages.get_mut("p/0").unwrap().cancel = Some((Cancelled, DUE)),
+        |it| &mut it.delivered_after_cancelled,
+    );
 }
 
 #[test]

@@ -59,6 +59,7 @@ impl Deployment {
                 format!("--listen={address}"),
                 format!("--redis={url}"),
                 format!("--min-replicas={min_replicas}"),
+                "--push-allow=127.0.0.1".into(),
             ];
             servers.push(ProxiedServer {
                 server: start(&flags).await,

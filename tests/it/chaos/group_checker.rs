@@ -8,7 +8,7 @@ type Messages<'a> = Vec<(&'a Scheduled, Vec<&'a Received>)>;
 
 pub fn check_groups(history: &History, report: &mut Report) {
     let mut by_group = BTreeMap::<_, Messages>::new();
-    for (id, sent) in &history.messages {
+    for (id, sent) in history.messages.iter().filter(|(_, sent)| !sent.is_pushed()) {
         if let Some((group, _)) = id.split_once('/') {
             by_group
                 .entry((sent.queue, group))
@@ -56,8 +56,7 @@ fn check_order(history: &History, messages: &mut Messages, report: &mut Report) 
     messages.retain(|(sent, seen)| {
         let times = seen.iter().map(|seen| seen.claimed).chain([sent.requested]);
         !sent.repeated
-            && !history
-                .overlaps_fault(sent.requested, sent.accepted, |fault| fault.kind.is_failover())
+            && !history.may_have_been_stored_twice(sent)
             && times.map(|time| history.clock_error(time)).sum::<u64>() == 0
     });
     messages.sort_by_key(|(sent, seen)| (sent.due, seen.first().map(|first| first.claimed)));

@@ -20,6 +20,9 @@ pub const POISONED: &str = "poisoned";
 pub const ORDERED: &str = "ordered";
 pub const LIMITED: &str = "limited";
 pub const GROUP_CONCURRENCY: u32 = 2;
+/// These two push. The second has ordered groups, each with an endpoint of its own.
+pub const PUSHED: &str = "pushed";
+pub const PUSHED_IN_ORDER: &str = "pushed-in-order";
 
 pub const PARTITIONS: u32 = 6;
 pub const LEASE: u64 = 2_000_000;
@@ -55,6 +58,12 @@ pub struct Scheduled {
     pub cancelled_by_tag: Option<u64>,
 }
 
+impl Scheduled {
+    pub fn is_pushed(&self) -> bool {
+        [PUSHED, PUSHED_IN_ORDER].contains(&self.queue)
+    }
+}
+
 /// One delivery of a message to a worker.
 #[derive(Clone, Debug)]
 pub struct Received {
@@ -63,6 +72,17 @@ pub struct Received {
     pub arrived: u64,
     pub attempt: u32,
     pub answer: Option<Answer>,
+}
+
+/// One request that the endpoint has received.
+#[derive(Clone, Debug)]
+pub struct Webhook {
+    pub arrived: u64,
+    pub webhook_id: String,
+    /// Whether it had the path and the signature of the message's own endpoint.
+    pub is_for_its_endpoint: bool,
+    /// When the endpoint answered with success, if it did.
+    pub succeeded: Option<u64>,
 }
 
 /// A worker's Ack, or its Nack with the time. It is recorded before it is sent, because it may take
@@ -123,6 +143,7 @@ pub struct FaultWindow {
 pub struct History {
     pub messages: HashMap<String, Scheduled>,
     pub deliveries: HashMap<String, Vec<Received>>,
+    pub webhooks: HashMap<String, Vec<Webhook>>,
     pub faults: Vec<FaultWindow>,
     /// The dead letters that were left at the end.
     pub dead: Vec<String>,
@@ -158,6 +179,17 @@ impl History {
 
     pub fn may_be_forgotten(&self, claimed: u64) -> bool {
         self.overlaps_fault(claimed, claimed, |fault| fault.kind.forgets_claims())
+    }
+
+    /// A failover can lose a Schedule that was not yet confirmed, whose retry then sets another due time.
+    pub fn may_have_been_stored_twice(&self, sent: &Scheduled) -> bool {
+        self.overlaps_fault(sent.requested, sent.accepted, |fault| fault.kind.is_failover())
+    }
+
+    pub fn earliest_due(&self, sent: &Scheduled) -> u64 {
+        let due = if self.may_have_been_stored_twice(sent) { sent.requested } else { sent.due };
+        // The due time of a repeated Schedule is worked out from this machine's clock.
+        due - if sent.repeated { self.clock_error(sent.requested) } else { 0 }
     }
 
     /// How far Redis's clock may have been from this machine's at `time`, on either clock.

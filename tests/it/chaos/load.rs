@@ -17,6 +17,7 @@ use tonic::{Response, Status};
 use super::{
     history::*,
     shared::Shared,
+    webhooks,
     workers::{WORKERS, work},
 };
 use crate::support::*;
@@ -45,6 +46,7 @@ pub struct Load {
     servers: Servers,
     producers: JoinSet<()>,
     pub workers: Vec<Worker>,
+    endpoint: Option<AbortOnDropHandle<()>>,
 }
 
 impl Load {
@@ -65,7 +67,11 @@ impl Load {
         api.on(FAN_OUT)
             .create(QueueSettings { copy_to: TARGETS.map(String::from).into(), ..base() })
             .await;
+        let mut endpoint = None;
         if servers == Servers::Current {
+            endpoint = Some(
+                webhooks::start(shared, rng.fork(), base(), (0..GROUPS).map(group_name)).await,
+            );
             api.on(ORDERED)
                 .create(by_group(3, QueueSettings { groups: ordered().groups, ..base() }))
                 .await;
@@ -87,7 +93,8 @@ impl Load {
         let producers = (0..PRODUCERS)
             .map(|number| produce(shared.clone(), rng.fork(), number, size, servers))
             .collect();
-        let mut load = Self { shared: shared.clone(), servers, producers, workers: Vec::new() };
+        let mut load =
+            Self { shared: shared.clone(), servers, producers, workers: Vec::new(), endpoint };
         load.workers = (0..WORKERS.len()).map(|index| load.worker(index, rng)).collect();
         load
     }
@@ -115,6 +122,7 @@ impl Load {
         shared.clients[0].admin().delete_recurring(delete).await.unwrap();
         let mut queues = [&[FAN_OUT][..], &WORKERS.map(|(queue, _)| queue)].concat();
         queues.dedup();
+        queues.extend(self.endpoint.iter().flat_map(|_| [PUSHED, PUSHED_IN_ORDER]));
         for queue in queues {
             if [ORDERED, LIMITED].contains(&queue) {
                 let left = groups_left(shared, queue).await;
@@ -132,12 +140,16 @@ impl Load {
     }
 }
 
+fn group_name(number: u64) -> String {
+    format!("g{}", number % GROUPS)
+}
+
 async fn produce(shared: Arc<Shared>, mut rng: Rng, producer: u64, size: u64, servers: Servers) {
     let (mut cancellers, mut interval) = (JoinSet::new(), tokio::time::interval(PRODUCE_INTERVAL));
     interval.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     for batch in (0..).take_while(|_| shared.producing.load(Relaxed)) {
         interval.tick().await;
-        let queue = match rng.u8(..12) {
+        let queue = match rng.u8(..14) {
             _ if (producer, batch, servers) == (0, 0, Servers::Current) => POISONED,
             0 => RATE_LIMITED,
             1 => FAN_OUT,
@@ -145,11 +157,13 @@ async fn produce(shared: Arc<Shared>, mut rng: Rng, producer: u64, size: u64, se
             2 => POISONED,
             10 => ORDERED,
             11 => LIMITED,
+            12 => PUSHED,
+            13 => PUSHED_IN_ORDER,
             _ => PLAIN,
         };
         let delay = ms(rng.u64(..1_000));
         let (has_groups, tag) =
-            ([ORDERED, LIMITED].contains(&queue), format!("{producer}-{batch}"));
+            ([ORDERED, LIMITED, PUSHED_IN_ORDER].contains(&queue), format!("{producer}-{batch}"));
         let request = |n: u64| {
             let (request, id) = (
                 ScheduleRequest::new(queue, delay + ms(n % 20)),
@@ -158,12 +172,12 @@ async fn produce(shared: Arc<Shared>, mut rng: Rng, producer: u64, size: u64, se
             if !has_groups {
                 return request.with_id(id);
             }
-            let group = format!("g{}", n % GROUPS);
+            let group = group_name(n);
             let request = request
                 .with_id(format!("{group}/{id}"))
                 .with_group(group)
                 .with_priority(n as i32 % 3);
-            if n % 5 == 1 { request.with_tag(&tag) } else { request }
+            if n % 5 == 1 && queue != PUSHED_IN_ORDER { request.with_tag(&tag) } else { request }
         };
         let (requests, requested): (Vec<_>, _) = ((0..size).map(request).collect(), now());
         let schedule = |client: Client| {

@@ -9,9 +9,11 @@ mod faults;
 mod group_checker;
 mod history;
 mod load;
+mod push_checker;
 mod report;
 mod rolling_upgrade;
 mod shared;
+mod webhooks;
 mod workers;
 
 use std::{sync::Arc, time::Duration};
@@ -68,6 +70,8 @@ async fn run_chaos(name: &str, store: Store) {
             && report.group_order_checked > 0
             && report.cancelled_by_tag > 0
             && report.poison_messages > 0
+            && report.pushed > report.push_order_checked
+            && report.push_order_checked > 0
     );
     let mut expected = report::Violations::default();
     if min_replicas == 0 {

@@ -18,6 +18,8 @@ pub struct Violations {
     pub out_of_order_in_a_group: u64,
     pub groups_left_blocked: u64,
     pub survived_cancel_by_tag: u64,
+    pub sent_to_the_wrong_endpoint: u64,
+    pub webhook_id_changed: u64,
 }
 
 #[derive(Debug, Default)]
@@ -34,6 +36,8 @@ pub struct Report {
     pub over_a_group_limit_after_a_lost_claim: u64,
     pub group_order_checked: u64,
     pub cancelled_by_tag: u64,
+    pub pushed: u64,
+    pub push_order_checked: u64,
     pub poison_messages: u64,
     /// Messages that had their last attempt alone, and lost it to an injected fault.
     pub last_attempts_lost_to_a_fault: u64,

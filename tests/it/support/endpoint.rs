@@ -88,7 +88,12 @@ impl Endpoint {
     }
 
     pub async fn next(&mut self) -> Posted {
-        soon(self.requests.recv()).await.unwrap()
+        soon(self.next_ever()).await
+    }
+
+    /// Like `next`, with no limit on the wait.
+    pub async fn next_ever(&mut self) -> Posted {
+        self.requests.recv().await.unwrap()
     }
 
     /// Leaves the next `count` requests unanswered.
