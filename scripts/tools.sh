@@ -27,6 +27,7 @@ packages() {
     cargo-deny) echo - - cargo-deny cargo-deny ;;
     python3) echo python3 python3 python python ;;
     npm) echo npm npm node nodejs ;;
+    php) echo php-cli php-cli php php ;;
     *) echo "$1 $1 $1 $1" ;;
   esac
 }

@@ -1,0 +1,18 @@
+<?php
+
+// Closes an order that was not paid in time. delayq calls this page, and tries again unless it answers 2xx.
+
+declare(strict_types=1);
+
+namespace Example;
+
+require __DIR__ . '/delayq.php';
+
+$order = (string) file_get_contents('php://input');
+if (!isSigned($order, (string) getenv('WEBHOOK_SECRET'))) {
+    http_response_code(401);
+    exit('The signature is wrong or too old.');
+}
+
+// UPDATE orders SET status = 'closed' WHERE id = ? AND status = 'unpaid'
+file_put_contents('php://stdout', "closed $order\n");
