@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,11 +59,13 @@ class Server:
 
 
 @contextmanager
-def server(redis: Redis | None, scheme: str = "redis", binary: str = BINARY) -> Iterator[Server]:
+def server(
+    redis: Redis | None, scheme: str = "redis", binary: str = BINARY, flags: Sequence[str] = ()
+) -> Iterator[Server]:
     """Starts a server. If no Redis is given, the server runs its own."""
     store = ["--redis", f"{scheme}://127.0.0.1:{redis.port}"] if redis else ["--data-dir", "data"]
     ports = ["--listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"]
-    with running(["env", "RUST_LOG=warn", binary, "serve", *ports, *store]) as process:
+    with running(["env", "RUST_LOG=warn", binary, "serve", *ports, *store, *flags]) as process:
         address = next(line for line in process.stdout or [] if b"gRPC" in line).split()[1]
         yield Server(address.decode(), process.pid)
 
