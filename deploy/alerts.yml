@@ -73,6 +73,13 @@ groups:
         annotations:
           summary: "A target of queue {{ $labels.queue }} is full or unreachable"
 
+      - alert: DelayqEndpointsFailing
+        expr: max by (job, queue) (delayq_failing_endpoints) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Queue {{ $labels.queue }} has {{ $value }} failing push endpoints"
+
       - alert: DelayqCallsFailing
         expr: >
           sum by (job) (rate(delayq_rpc_duration_seconds_count{code=~"UNAVAILABLE|INTERNAL|RESOURCE_EXHAUSTED"}[5m]))

@@ -75,8 +75,11 @@ async fn the_alert_rules_and_the_reference_name_real_metrics() {
     run(Command::new("promtool").args(["check", "rules", "--lint-fatal", "deploy/alerts.yml"]))
         .await
         .ok();
-    let mut w = World::start().await;
-    w.schedule("a", HOUR).await;
+    let (mut w, mut endpoint) = push_world().await;
+    w.create(pushing(endpoint.push())).await;
+    w.schedule("a", NOW).await;
+    endpoint.answer(1, 200).await;
+    w.until_state("a", None).await;
     w.redis.ask::<()>("CONFIG SET maxmemory 1");
     w.client.schedule(w.request("b", HOUR)).await.unwrap_err();
     let page = w.server.fetch("/metrics", &[]).await.text;
