@@ -11,10 +11,11 @@ use crate::support::*;
 #[tokio::test]
 async fn every_message_arrives_while_the_servers_restart_in_turn() {
     let (redis, dir) = (Redis::start(&[]).await, tempfile::TempDir::new().unwrap());
-    let [front, first, second] = [(); 3].map(|()| format!("127.0.0.1:{}", free_port()));
+    let [front, plain, first, second] = [(); 4].map(|()| format!("127.0.0.1:{}", free_port()));
     let shipped = include_str!("../../deploy/nginx.conf");
     let site = shipped
         .replace("127.0.0.1:50050", &front)
+        .replace("127.0.0.1:50049", &plain)
         .replace("10.0.0.1:50051", &first)
         .replace("10.0.0.2:50051", &second);
     let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
@@ -33,6 +34,10 @@ async fn every_message_arrives_while_the_servers_restart_in_turn() {
     until("nginx is up", async || api.client.get("q", "a").await.is_ok()).await;
     api.send_all((0..3).map(|_| api.on("large").request("", HOUR).with_data(vec![0; 1 << 20])))
         .await;
+
+    let get_queue = format!("http://{plain}/delayq.v1.Admin/GetQueue");
+    let reply = curl(&get_queue, &["--json", r#"{"queue": "large"}"#]).await;
+    assert_eq!(reply.json()["queue"]["stats"]["scheduled"], "3");
 
     let (handled, restarted) = (Arc::new(Mutex::new(HashSet::new())), CancellationToken::new());
     let more_are_handled = async || {
