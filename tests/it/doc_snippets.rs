@@ -20,6 +20,7 @@ const ENDLESS: [&str; 4] = [
 
 /// Stops a command after a while, and fails if it ended by itself before that.
 const PRELUDE: &str = r#"
+curl() { command curl --fail-with-body "$@"; }
 endless() { set -m; "$@" & pid=$!; set +m; sleep 2; kill -0 "$pid"; started+=("$pid"); }
 started=()
 trap 'for pid in "${started[@]}"; do kill -- "-$pid"; done; wait' EXIT
@@ -40,12 +41,14 @@ fn script(page: &str) -> String {
 
 /// Runs a page after `setup`, and returns what it printed.
 async fn run_page(page: &str, setup: &str, replacements: &[(&str, &str)]) -> String {
-    let ((server, _), folder) = (sandbox().await, tempfile::TempDir::new().unwrap());
+    let ((server, _), folder) =
+        (sandbox_with(&ALLOW_LOOPBACK).await, tempfile::TempDir::new().unwrap());
     let mut script = script(page);
     for (from, to) in replacements {
         assert_contains(&script, from);
         script = script.replace(from, to);
     }
+    let script = script.replace("http://127.0.0.1:50051", &format!("http://{}", server.address));
     let binaries = Path::new(env!("CARGO_BIN_EXE_delayq")).parent().unwrap();
     let mut shell = Command::new("bash");
     shell
@@ -65,7 +68,8 @@ async fn run_page(page: &str, setup: &str, replacements: &[(&str, &str)]) -> Str
 
 #[tokio::test]
 async fn the_readme_and_the_tutorial_print_what_they_say() {
-    assert_contains(&run_page("README.md", "", &[("--in 5s", "--in 2s")]).await, "order-43");
+    let printed = run_page("README.md", "", &[(r#""5s""#, r#""2s""#)]).await;
+    assert_contains(printed.split("deliveries").nth(1).unwrap(), "order-43");
     let printed = run_page("docs/tutorial.md", "", &[("--in 20s", "--in 4s")]).await;
     for promised in include_str!("../../docs/tutorial.md").split("```text\n").skip(1) {
         assert_contains(&printed, promised.split("```").next().unwrap());
@@ -75,6 +79,7 @@ async fn the_readme_and_the_tutorial_print_what_they_say() {
 #[tokio::test]
 async fn the_reference_pages_work() {
     run_page("docs/api.md", "", &[]).await;
+    run_page("docs/http.md", "", &[]).await;
     run_page("docs/semantics.md", "", &[]).await;
     run_page("docs/queues.md", "", &[]).await;
     // No message is left for this command, so it calls nothing.
@@ -89,6 +94,26 @@ async fn the_multi_tenant_guide_prints_what_it_says() {
     {
         assert_contains(&printed, promised);
     }
+}
+
+#[tokio::test]
+async fn the_push_guide_gets_signed_requests() {
+    let mut endpoint = Endpoint::start().await;
+    let url = endpoint.url.clone();
+    let wait = "until delayq queue show hooks | grep '1 acknowledged in'; do sleep 0.1; done";
+    let replacements = [
+        ("https://shop.example", &*url),
+        ("https://acme.example", &url),
+        ("delayq queue show hooks", wait),
+    ];
+    let answering = async {
+        for _ in 0..2 {
+            let posted = endpoint.next().await;
+            assert_contains(posted.header("webhook-signature"), "v1,");
+            posted.reply(200);
+        }
+    };
+    tokio::join!(run_page("docs/push.md", "", &replacements), answering);
 }
 
 #[tokio::test]
@@ -130,7 +155,7 @@ async fn the_pages_that_need_other_servers_work() {
         ours.cert, ours.key, ours.ca
     );
     let when_ready = format!(
-        "until curl -so /dev/null --noproxy '*' --insecure --http2 https://127.0.0.1:{port}; do sleep 0.1; done\ndelayq queue list"
+        "until command curl -so /dev/null --noproxy '*' --insecure --http2 https://127.0.0.1:{port}; do sleep 0.1; done\ndelayq queue list"
     );
     run_page(
         "docs/security.md",
