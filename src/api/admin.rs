@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     caller::Caller,
-    convert::{admin, groups, push, responses, schedules, settings, values},
+    convert::{admin, groups, responses, schedules, settings, values},
 };
 use crate::{
     domain::{
@@ -172,10 +172,9 @@ impl AdminApi {
         request: PutGroupRequest,
     ) -> Result<PutGroupResponse> {
         let queue = caller.access.queue(Right::Admin, &request.queue)?;
-        let (overrides, endpoint) =
-            (groups::overrides(&request)?, request.push.as_ref().map(push::of_group).transpose()?);
+        let (overrides, endpoint) = (groups::overrides(&request)?, groups::endpoint(&request)?);
         let group = GroupName::new("group", request.group)?;
-        let group = self.admin.put_group(&queue, &group, overrides, endpoint.as_ref()).await?;
+        let group = self.admin.put_group(&queue, &group, overrides, &endpoint).await?;
         Ok(PutGroupResponse { group: Some(group.into()) })
     }
 

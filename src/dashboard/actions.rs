@@ -100,13 +100,20 @@ pub async fn act(
                 prefix: format!("{id}/"),
                 ..Default::default()
             };
-            let Group { concurrency, rate_limit, push, .. } =
+            let Group { concurrency, rate_limit, .. } =
                 admin.list_groups(&caller, only).await?.groups.pop().unwrap_or_default();
             let paused = matches!(action, Action::PauseGroup);
             admin
                 .put_group(
                     &caller,
-                    PutGroupRequest { queue, group: id, paused, concurrency, rate_limit, push },
+                    PutGroupRequest {
+                        queue,
+                        group: id,
+                        paused: Some(paused),
+                        concurrency,
+                        rate_limit,
+                        push: None,
+                    },
                 )
                 .await?;
             (group_page.as_str(), if paused { "group-paused" } else { "resumed" })

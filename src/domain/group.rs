@@ -1,7 +1,10 @@
 //! One group of a queue, as an operator sees and overrides it.
 
 use super::{
-    attributes::GroupName, names::MessageId, push::endpoint::Endpoint, settings::RateLimit,
+    attributes::GroupName,
+    names::MessageId,
+    push::endpoint::{Endpoint, EndpointUpdate},
+    settings::RateLimit,
     time::Time,
 };
 
@@ -13,6 +16,13 @@ pub struct GroupOverride {
     pub concurrency: Option<u32>,
     /// `Some(None)` is no limit.
     pub rate_limit: Option<Option<RateLimit>>,
+}
+
+/// What PutGroup does to the group's push endpoint.
+pub enum EndpointAction {
+    Keep,
+    Remove,
+    Update(EndpointUpdate),
 }
 
 /// What holds back a group's waiting messages.

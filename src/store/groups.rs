@@ -19,10 +19,11 @@ use crate::domain::{
 };
 
 /// A group's new push endpoint, and the stored one that it was merged with.
-pub struct EndpointChange {
-    pub old: Option<Endpoint>,
-    pub new: Endpoint,
-    pub approved_by: Fingerprint,
+#[expect(clippy::large_enum_variant, reason = "it is never stored or moved")]
+pub enum EndpointChange {
+    Keep,
+    Remove,
+    Replace { old: Option<Endpoint>, new: Endpoint, approved_by: Fingerprint },
 }
 
 impl Partition {
@@ -32,13 +33,18 @@ impl Partition {
         &self,
         group: &GroupName,
         overrides: GroupOverride,
-        endpoint: Option<&EndpointChange>,
+        endpoint: &EndpointChange,
     ) -> Result<Option<Group>, StoreError> {
         let mut call = self.call(&scripts::PUT_GROUP, Lane::Produce);
         call.arg(group.as_str()).arg(write_override(overrides));
-        call.arg(write_endpoint(endpoint.map(|change| &change.new)));
-        call.arg(write_endpoint(endpoint.and_then(|change| change.old.as_ref())));
-        call.arg(&endpoint.map(|change| change.approved_by).unwrap_or_default()[..]);
+        match endpoint {
+            EndpointChange::Keep => call.arg("keep").arg(""),
+            EndpointChange::Remove => call.arg("set").arg(""),
+            EndpointChange::Replace { new, old, approved_by } => {
+                call.arg("set").arg(write_endpoint(Some(new)));
+                call.arg(write_endpoint(old.as_ref())).arg(&approved_by[..])
+            }
+        };
         let refuse = |why| Err(Error::FailedPrecondition(format!("queue {} {why}", self.id.queue)));
         call.run(|value, _| match value {
             redis::Value::BulkString(reason) => match reason.as_slice() {

@@ -143,7 +143,9 @@ async fn a_queue_moves_to_format_2_only_when_it_must_and_may() {
     assert_contains(&results[0].as_ref().unwrap_err().message, "--max-format");
     assert!(results[1].is_ok());
     assert_contains(w.try_update(ordered()).await.unwrap_err().message(), "--max-format");
-    w.put_group("a", PutGroupRequest { paused: true, ..Default::default() }).await.unwrap_err();
+    w.put_group("a", PutGroupRequest { paused: Some(true), ..Default::default() })
+        .await
+        .unwrap_err();
     w.admin()
         .create_queue(CreateQueueRequest { queue: "new".into(), settings: Some(ordered()) })
         .await

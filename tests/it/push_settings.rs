@@ -106,6 +106,10 @@ async fn write_only_values_are_kept_but_never_follow_a_url_to_another_origin() {
     w.try_group_push("g", signed(endpoint.push(), SECRET)).await.unwrap();
     assert_eq!(w.try_group_push("g", endpoint.push()).await.unwrap().push.unwrap().secret_count, 1);
     assert_refused(w.try_group_push("g", other.push()).await, "clear_secrets");
+    for paused in [true, false] {
+        assert_eq!(w.pause_group("g", paused).await.push.unwrap().secret_count, 1);
+    }
+    assert_eq!(w.try_group_push("g", Push::default()).await.unwrap().push, None);
 }
 
 #[tokio::test]

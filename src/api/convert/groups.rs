@@ -1,11 +1,11 @@
 //! Groups, their settings and their overrides, to and from the wire.
 
-use super::values::rate_limit;
+use super::{push, values::rate_limit};
 use crate::{
     domain::{
         attributes::GroupName,
         error::{Error, Result},
-        group::{Block, Group, GroupOverride, GroupQuery},
+        group::{Block, EndpointAction, Group, GroupOverride, GroupQuery},
         limits,
         settings::GroupSettings,
     },
@@ -36,12 +36,25 @@ impl From<GroupSettings> for wire::GroupSettings {
 
 pub fn overrides(request: &wire::PutGroupRequest) -> Result<GroupOverride> {
     Ok(GroupOverride {
-        paused: request.paused,
+        paused: request.paused(),
         concurrency: request
             .concurrency
             .map(|asked| concurrency("concurrency", asked))
             .transpose()?,
         rate_limit: rate_limit("rate_limit", request.rate_limit)?,
+    })
+}
+
+/// A secret cannot be read back, so an endpoint is removed only if the request is plain about that.
+pub fn endpoint(request: &wire::PutGroupRequest) -> Result<EndpointAction> {
+    let is_empty =
+        request.paused.is_none() && request.concurrency.is_none() && request.rate_limit.is_none();
+    Ok(match &request.push {
+        Some(push) if *push != wire::Push::default() => {
+            EndpointAction::Update(push::of_group(push)?)
+        }
+        None if !is_empty => EndpointAction::Keep,
+        _ => EndpointAction::Remove,
     })
 }
 

@@ -83,15 +83,15 @@ impl Command {
                 PutGroupRequest {
                     concurrency: concurrency.or(old.concurrency),
                     rate_limit: rate_limit.or(old.rate_limit),
-                    push: push.or(old.push).filter(|_| !endpoint.no_push),
+                    push: push.or(endpoint.no_push.then(Default::default)),
                     ..old
                 }
             }
             Self::Pause(target) => {
-                PutGroupRequest { paused: true, ..target.current(client).await? }
+                PutGroupRequest { paused: Some(true), ..target.current(client).await? }
             }
             Self::Resume(target) => {
-                PutGroupRequest { paused: false, ..target.current(client).await? }
+                PutGroupRequest { paused: Some(false), ..target.current(client).await? }
             }
             Self::Reset(Target { queue, group }) => {
                 PutGroupRequest { queue, group, ..Default::default() }
@@ -113,8 +113,15 @@ impl Target {
             ..Default::default()
         };
         let found = client.admin().list_groups(request).await?.into_inner().groups.pop();
-        let Group { paused, concurrency, rate_limit, push, .. } = found.unwrap_or_default();
-        Ok(PutGroupRequest { queue, group, paused, concurrency, rate_limit, push })
+        let Group { paused, concurrency, rate_limit, .. } = found.unwrap_or_default();
+        Ok(PutGroupRequest {
+            queue,
+            group,
+            paused: Some(paused),
+            concurrency,
+            rate_limit,
+            push: None,
+        })
     }
 }
 

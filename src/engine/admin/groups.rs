@@ -9,7 +9,7 @@ use crate::{
     domain::{
         attributes::GroupName,
         error::{Error, Result},
-        group::{Group, GroupOverride, GroupPage, GroupQuery},
+        group::{EndpointAction, Group, GroupOverride, GroupPage, GroupQuery},
         names::QueueName,
         push::{allow_list::Fingerprint, endpoint::EndpointUpdate},
     },
@@ -26,24 +26,27 @@ impl Admin {
         name: &QueueName,
         group: &GroupName,
         overrides: GroupOverride,
-        push: Option<&EndpointUpdate>,
+        push: &EndpointAction,
     ) -> Result<Group> {
         let (queue, _) = with_timeout(self.queues.look_up(name, IfMissing::Refuse)).await?;
         queue.routing.check_takes_groups(name)?;
         if overrides != GroupOverride::default() {
             with_timeout(self.queues.require_format(name, GROUPS_FORMAT)).await?;
         }
-        if let Some(url) = push.and_then(|push| push.url.as_ref()) {
+        if let EndpointAction::Update(EndpointUpdate { url: Some(url), .. }) = push {
             self.push_guard.check(url).await?;
         }
         let approved_by = self.push_guard.allow_list.fingerprint();
         let call = |partition: Arc<Partition>| async move {
             loop {
                 let change = match push {
-                    Some(push) => Some(merge_endpoint(&partition, group, push, approved_by).await?),
-                    None => None,
+                    EndpointAction::Update(push) => {
+                        merge_endpoint(&partition, group, push, approved_by).await?
+                    }
+                    EndpointAction::Keep => EndpointChange::Keep,
+                    EndpointAction::Remove => EndpointChange::Remove,
                 };
-                if let Some(group) = partition.put_group(group, overrides, change.as_ref()).await? {
+                if let Some(group) = partition.put_group(group, overrides, &change).await? {
                     return Ok(group);
                 }
             }
@@ -118,5 +121,9 @@ async fn merge_endpoint(
 ) -> Result<EndpointChange, StoreError> {
     let only = GroupQuery { prefix: group.sort_key(), ..GroupQuery::default() };
     let old = partition.list_groups(&only, 1).await?.groups.pop().and_then(|it| it.endpoint);
-    Ok(EndpointChange { new: update.clone().applied_to(old.clone(), "push")?, old, approved_by })
+    Ok(EndpointChange::Replace {
+        new: update.clone().applied_to(old.clone(), "push")?,
+        old,
+        approved_by,
+    })
 }

@@ -40,7 +40,9 @@ impl Api {
     }
 
     pub async fn pause_group(&self, group: &str, paused: bool) -> Group {
-        self.put_group(group, PutGroupRequest { paused, ..Default::default() }).await.unwrap()
+        self.put_group(group, PutGroupRequest { paused: Some(paused), ..Default::default() })
+            .await
+            .unwrap()
     }
 
     /// The groups on every page.

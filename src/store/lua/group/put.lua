@@ -4,16 +4,16 @@
 -- ordered queue could not honour in `unordered_groups`. It counts the endpoints in `endpoints`.
 --
 -- ARGV   4  the group   5  the override as in `groups/limits`, or nothing to remove it
---        6  the settings of its endpoint, or nothing to remove it
---        7  the settings that those were merged with   8  the fingerprint of the list that permits them
+--        6  whether to keep or set its endpoint   7  the endpoint's settings, or nothing to remove it
+--        8  the settings that those were merged with   9  the fingerprint of the list that permits them
 -- Reply  the group's view, or why nothing was done: 'ordered' if the override allows more than one
 --        delivery at a time on an ordered queue, 'no push' if the queue has none, or 'changed' if
---        ARGV 7 is out of date
+--        ARGV 8 is out of date
 -- Work   one group
 local transition = require('transition')
 local context = require('context')
 local partition = require('partition')
-local name, override, settings, expected, fingerprint = unpack(ARGV, 4, 8)
+local name, override, action, settings, expected, fingerprint = unpack(ARGV, 4, 9)
 
 local function concurrency_of(bytes)
   return bytes == '' and -1 or struct.unpack('>i4', bytes, 2)
@@ -53,6 +53,8 @@ return transition.run(function()
     return 'ordered'
   elseif settings ~= '' and stored ~= expected then
     return 'changed'
+  elseif action == 'keep' then
+    settings = stored
   end
   local group = cache.edit(name)
   if settings ~= stored then
