@@ -84,6 +84,23 @@ async fn endpoints_that_hang_or_refuse_delay_no_other() {
 }
 
 #[tokio::test]
+async fn a_busy_endpoint_that_begins_to_hang_leaves_room_for_others() {
+    let (w, mut healthy) = push_world().await;
+    let mut busy = Endpoint::start().await;
+    w.create(pushing(Push { timeout: span(HOUR / 4), concurrency: 8, ..healthy.push() })).await;
+    for group in ["busy", "idle", "unused"] {
+        w.try_group_push(group, busy.push()).await.unwrap();
+    }
+    w.send_all((0..200).map(|n| w.grouped(&format!("busy/{n}"), NOW))).await;
+    busy.answer(100, 200).await;
+    let _held = busy.hold(2).await;
+    w.let_pass(ms(100)).await;
+    assert!(w.stats().await.leased <= 4);
+    w.schedule("other", NOW).await;
+    healthy.answer(1, 200).await;
+}
+
+#[tokio::test]
 async fn groups_with_endpoints_go_on_while_the_queues_own_is_failing() {
     let (w, mut broken) = push_world().await;
     let mut own = Endpoint::start().await;

@@ -23,8 +23,8 @@ local limits = {
 }
 
 -- Returns the concurrency of a group that has a push endpoint. If no limit is set, it gets an equal
--- share of the queue's concurrency, or its window if that is more. So an endpoint that stops answering
--- does not take every slot.
+-- share of the queue's concurrency, or its window if that is more, up to half of all. So an endpoint that
+-- stops answering does not take every slot.
 local function concurrency_at(endpoint, configured)
   if health.is_failing(endpoint) then
     return 1
@@ -32,7 +32,7 @@ local function concurrency_at(endpoint, configured)
     return configured
   end
   local share = math.floor(partition.push / ((tonumber(meta[3]) or 0) * context.partitions + 1))
-  return math.max(1, share, endpoint.window)
+  return math.max(1, share, math.min(endpoint.window, math.floor(partition.push / 2)))
 end
 
 -- Returns the limits of the group `name`: paused, ordered, concurrency and interval. `endpoint` is the
