@@ -101,6 +101,22 @@ async fn a_busy_endpoint_that_begins_to_hang_leaves_room_for_others() {
 }
 
 #[tokio::test]
+async fn requests_to_the_old_url_do_not_count_against_the_new_one() {
+    let (w, mut old) = push_world().await;
+    let new = Endpoint::start().await;
+    w.create(QueueSettings { retry: ladder(&[HOUR]), ..pushing(old.push()) }).await;
+    w.try_group_push("g", old.push()).await.unwrap();
+    w.send_all((0..12).map(|n| w.grouped(&format!("{}{n}", ["g/", ""][n % 2]), NOW))).await;
+    let held = old.hold(12).await;
+    w.let_pass(SECOND).await;
+    w.update(pushing(new.push())).await;
+    w.try_group_push("g", new.push()).await.unwrap();
+    held.into_iter().for_each(|posted| posted.reply(503));
+    until("all have failed", async || w.stats().await.leased == 0).await;
+    assert_eq!(w.push_status().await.failing_endpoint_count, 0);
+}
+
+#[tokio::test]
 async fn groups_with_endpoints_go_on_while_the_queues_own_is_failing() {
     let (w, mut broken) = push_world().await;
     let mut own = Endpoint::start().await;

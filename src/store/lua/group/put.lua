@@ -34,7 +34,7 @@ local function replace_endpoint(group)
   partition.count('endpoints', (settings ~= '' and 1 or 0) - (group.endpoint and 1 or 0))
   require('push/endpoints').replace(name, settings)
   require('groups/turns').leave(group)
-  group.endpoint = settings ~= '' and health.decode()
+  group.endpoint = settings ~= '' and health.new(context.now)
   if group.endpoint then
     health.approve(group.endpoint, fingerprint)
   end

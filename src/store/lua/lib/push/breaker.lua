@@ -63,7 +63,8 @@ end
 
 function breaker.failed(name, took, text)
   local endpoint = endpoints.edit(name)
-  if not endpoint then
+  -- A request from before the endpoint was changed says nothing about the new one.
+  if not endpoint or now - took < endpoint.configured_at then
     return
   end
   endpoint.failures, endpoint.window = min(endpoint.failures + 1, 2 ^ 31), 0

@@ -55,6 +55,10 @@ function endpoints.replace(name, settings)
   redis.call('HDEL', keys.endpoints, name, name .. '/health')
   if settings ~= '' then
     redis.call('HSET', keys.endpoints, name, settings)
+    if name == endpoints.QUEUE then
+      of_queue = health.new(context.now)
+      redis.call('HSET', keys.endpoints, '/health', health.encode(of_queue))
+    end
   end
 end
 
