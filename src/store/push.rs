@@ -37,13 +37,22 @@ pub enum Verdict {
     HandBack,
 }
 
+/// What a request has shown about its endpoint. The numbers are those of `lua/push/finish.lua`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EndpointSign {
+    Down = 0,
+    Works = 1,
+    /// It answered with an error, whose cause may be the endpoint or the message.
+    Unclear = 2,
+}
+
 /// The end of one request.
 pub struct PushResult {
     pub receipt: Receipt,
     pub verdict: Verdict,
     pub destination: Arc<Destination>,
-    /// Whether the endpoint works, if the request showed that.
-    pub endpoint_works: Option<bool>,
+    /// `None` if the request was given up.
+    pub sign: Option<EndpointSign>,
     pub took: Duration,
     pub error: String,
 }
@@ -67,12 +76,12 @@ impl Partition {
     /// Calling it again with the same results does nothing more to their messages.
     pub async fn finish_push(&self, results: &[&PushResult]) -> Result<(), StoreError> {
         let (mut reports, mut failures, mut tags, mut ids) = (vec![], vec![], vec![], vec![]);
-        for PushResult { receipt, verdict, destination, endpoint_works, took, error } in results {
-            if let Some(works) = *endpoint_works {
+        for PushResult { receipt, verdict, destination, sign, took, error } in results {
+            if let Some(sign) = *sign {
                 let name = destination.owner.as_ref().map_or("", GroupName::as_str);
                 reports.put_u8(name.len() as u8);
                 reports.put_slice(name.as_bytes());
-                reports.put_u8(works.into());
+                reports.put_u8(sign as u8);
                 put_duration(&mut reports, *took);
                 put_counted(&mut reports, error);
             }

@@ -117,6 +117,31 @@ async fn requests_to_the_old_url_do_not_count_against_the_new_one() {
 }
 
 #[tokio::test]
+async fn probes_back_off_only_if_the_endpoint_is_plainly_down() {
+    let ((_server, api), mut endpoint) =
+        (sandbox_with(&ALLOW_LOOPBACK).await, Endpoint::start().await);
+    api.create(one_at_once(&endpoint)).await;
+    api.fill(20, NOW).await;
+    endpoint.answer(4, 500).await;
+    for (failures, (status, seconds)) in
+        (5..).zip([(503, 1), (503, 2), (429, 4), (500, 1), (500, 1)])
+    {
+        let (probe, before) = (endpoint.next().await, api.advance(NOW).await);
+        probe.reply(status);
+        let counted = async || {
+            api.push_status().await.failing_endpoints.pop().filter(|it| it.failures == failures)
+        };
+        let next = until_some("it is counted", counted).await.next_probe_time;
+        let after = api.advance(NOW).await;
+        assert!(
+            next.is_none() || (before..=after).contains(&(time(next) - seconds * SECOND)),
+            "{failures}"
+        );
+        assert!(next.is_some() || after >= before + seconds * SECOND, "{failures}");
+    }
+}
+
+#[tokio::test]
 async fn groups_with_endpoints_go_on_while_the_queues_own_is_failing() {
     let (w, mut broken) = push_world().await;
     let mut own = Endpoint::start().await;

@@ -11,21 +11,20 @@ use crate::{
         push::{endpoint::Endpoint, status::Outcome},
         when,
     },
-    store::Verdict,
+    store::{EndpointSign, Verdict},
 };
 
 const MAX_RETRY_AFTER: Duration = Duration::from_hours(24);
 /// How much of a reply's body goes into `last_error`.
 const MAX_QUOTED_BYTES: usize = 512;
-/// These statuses find fault with one message, so they show that the endpoint itself works.
-const ABOUT_THE_MESSAGE: [u16; 6] = [400, 409, 410, 413, 415, 422];
+
 /// A shorter word of a configured header, such as `Bearer`, is not taken for a secret.
 const MIN_SECRET_BYTES: usize = 7;
 
 pub struct Reading {
     pub outcome: Outcome,
     pub verdict: Verdict,
-    pub endpoint_works: bool,
+    pub sign: EndpointSign,
     pub error: String,
 }
 
@@ -33,7 +32,7 @@ impl Reading {
     pub fn of_reply(head: &Parts, body: &[u8], endpoint: &Endpoint) -> Self {
         if head.status.is_success() {
             let (outcome, verdict) = (Outcome::Acknowledged, Verdict::Acknowledge);
-            return Self { outcome, verdict, endpoint_works: true, error: String::new() };
+            return Self { outcome, verdict, sign: EndpointSign::Works, error: String::new() };
         }
         let status = head.status.as_u16();
         let wait = head.headers.get(RETRY_AFTER).and_then(retry_after).unwrap_or_default();
@@ -46,7 +45,12 @@ impl Reading {
             "" => format!("HTTP {status}{note}"),
             text => format!("HTTP {status}{note}: {text}"),
         };
-        Self { outcome, verdict, endpoint_works: ABOUT_THE_MESSAGE.contains(&status), error }
+        let sign = match status {
+            400 | 409 | 410 | 413 | 415 | 422 => EndpointSign::Works,
+            429 | 502..=504 => EndpointSign::Down,
+            _ => EndpointSign::Unclear,
+        };
+        Self { outcome, verdict, sign, error }
     }
 
     pub fn of_failure(failure: Failure, timeout: Duration) -> Self {
@@ -58,7 +62,7 @@ impl Reading {
             Failure::NotAllowed(error) => (Outcome::NotAllowed, error),
         };
         let error = error[..error.floor_char_boundary(MAX_QUOTED_BYTES)].into();
-        Self { outcome, verdict: Verdict::Retry(Duration::ZERO), endpoint_works: false, error }
+        Self { outcome, verdict: Verdict::Retry(Duration::ZERO), sign: EndpointSign::Down, error }
     }
 }
 

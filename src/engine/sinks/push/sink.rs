@@ -164,14 +164,14 @@ impl Pusher {
         let sending = Box::pin(self.send(queue, delivery.message, &destination));
         let reading = self.out_of_time.run_until_cancelled(sending).await;
         let took = started.elapsed();
-        let (verdict, endpoint_works, error) = match reading {
-            Some(Reading { outcome, verdict, endpoint_works, error }) => {
+        let (verdict, sign, error) = match reading {
+            Some(Reading { outcome, verdict, sign, error }) => {
                 metrics.record(outcome, took);
-                (verdict, Some(endpoint_works), error)
+                (verdict, Some(sign), error)
             }
             None => (Verdict::HandBack, None, String::new()),
         };
-        let result = PushResult { receipt, verdict, destination, endpoint_works, took, error };
+        let result = PushResult { receipt, verdict, destination, sign, took, error };
         Box::pin(self.record(queue, result)).await;
     }
 

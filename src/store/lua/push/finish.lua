@@ -2,8 +2,8 @@
 -- that a failure frees is never used before the circuit breaker knows of the failure.
 --
 -- ARGV   4     for each request that says something about its endpoint: the length (B) and name of
---              the endpoint, whether it worked (B), how long it took (I7), the length (H) and text of
---              the error
+--              the endpoint, what it showed (B: 0 down, 1 works, 2 unclear), how long it took (I7), the
+--              length (H) and text of the error
 --        5     for each message that was not delivered: its delivery tag, an action of the module
 --              `nack` (c1), a delay (I7), and the length (H) and text of its id and then of the error
 --        6     a delivery tag for each message that was delivered
@@ -22,12 +22,12 @@ local reports, failures = ARGV[4], ARGV[5]
 local function update_endpoints()
   local at = 1
   while at <= #reports do
-    local name, worked, took, text
-    name, worked, took, text, at = struct.unpack('>Bc0BI7Hc0', reports, at)
-    if worked == 1 then
+    local name, sign, took, text
+    name, sign, took, text, at = struct.unpack('>Bc0BI7Hc0', reports, at)
+    if sign == 1 then
       breaker.succeeded(name)
     else
-      breaker.failed(name, took, text)
+      breaker.failed(name, took, text, sign == 0)
     end
   end
 end

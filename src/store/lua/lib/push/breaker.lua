@@ -61,7 +61,9 @@ function breaker.succeeded(name)
   end
 end
 
-function breaker.failed(name, took, text)
+-- Unless the endpoint is plainly down, the pause stays short. The fault may be in a run of messages,
+-- which the probes must get through.
+function breaker.failed(name, took, text, is_down)
   local endpoint = endpoints.edit(name)
   -- A request from before the endpoint was changed says nothing about the new one.
   if not endpoint or now - took < endpoint.configured_at then
@@ -71,7 +73,7 @@ function breaker.failed(name, took, text)
   endpoints.set_error(name, text, health.is_failing(endpoint))
   -- A request that began before the current pause ended was not a probe, and does not lengthen it.
   if health.is_failing(endpoint) and (endpoint.pause == 0 or now - took >= endpoint.retry_at) then
-    endpoint.pause = min(max(2 * endpoint.pause, FIRST_PAUSE), LONGEST_PAUSE)
+    endpoint.pause = is_down and min(max(2 * endpoint.pause, FIRST_PAUSE), LONGEST_PAUSE) or FIRST_PAUSE
     endpoint.retry_at = math.ceil(max(now + endpoint.pause, took > SLOW and next_slow_probe(took) or 0))
     changed(name, endpoint)
   elseif name ~= endpoints.QUEUE then
