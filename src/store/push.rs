@@ -33,7 +33,7 @@ pub enum Verdict {
     /// It is tried again by its policy, and no sooner than this.
     Retry(Duration),
     DeadLetter,
-    /// The server is stopping. The message is due again at once, and uses no attempt.
+    /// The server is stopping, or has no room for it. The message is due again at once, and uses no attempt.
     HandBack,
 }
 

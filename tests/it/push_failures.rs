@@ -142,6 +142,44 @@ async fn probes_back_off_only_if_the_endpoint_is_plainly_down() {
 }
 
 #[tokio::test]
+async fn an_endpoint_that_reads_large_bodies_and_hangs_holds_no_memory() {
+    let (w, mut endpoint) = push_world().await;
+    w.create(pushing(Push { timeout: span(HOUR / 4), concurrency: 100, ..endpoint.push() })).await;
+    for n in 0..70 {
+        w.send(w.request(&n.to_string(), NOW).with_data(vec![7; 1 << 20])).await;
+    }
+    endpoint.hold(70).await;
+}
+
+#[tokio::test]
+async fn a_message_that_finds_no_connection_is_not_sent_with_old_settings() {
+    let (redis, mut hanging, mut new) =
+        (Redis::start(&[]).await, Endpoint::start().await, Endpoint::start().await);
+    let command = serve(&["--redis", &redis.url(), "--push-allow=127.0.0.1"]);
+    let server = Server::start(&mut in_shell("ulimit -n 512", &command)).await;
+    let api = server.api();
+    let mut held = Vec::new();
+    for queue in ["first", "second"] {
+        let push = Push { timeout: span(HOUR / 4), concurrency: 200, ..hanging.push() };
+        api.on(queue).create(pushing(push)).await;
+        api.on(queue).fill(100, NOW).await;
+        held.extend(hanging.hold(32).await);
+        assert_eq!(api.on(queue).stats().await.leased, 32);
+    }
+    api.create(pushing(hanging.push())).await;
+    api.schedule("a", NOW).await;
+    api.until_state("a", Some(State::Leased)).await;
+    api.update(pushing(new.push())).await;
+    let handed_back = async || api.stats().await.totals.unwrap().postponed;
+    let before = handed_back().await;
+    until("it is handed back", async || handed_back().await > before).await;
+    api.on("first").delete(true).await.unwrap();
+    drop(held);
+    let posted = new.next().await;
+    assert_eq!((posted.id(), posted.attempt()), ("a".into(), 1));
+}
+
+#[tokio::test]
 async fn groups_with_endpoints_go_on_while_the_queues_own_is_failing() {
     let (w, mut broken) = push_world().await;
     let mut own = Endpoint::start().await;

@@ -76,7 +76,7 @@ impl Sinks {
         concurrency: watch::Receiver<usize>,
     ) -> Result<Infallible> {
         let queue = self.queues.open(name, IfMissing::Refuse).await?;
-        let options = Pusher::options(name.clone(), *concurrency.borrow(), self.server_id);
+        let options = pusher.options(name.clone(), *concurrency.borrow(), self.server_id);
         pusher.run(name.clone(), self.deliveries.attach(queue, options)?, concurrency).await
     }
 

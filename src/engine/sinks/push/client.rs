@@ -16,6 +16,7 @@ use hyper_util::{
 };
 use tokio::{
     net::TcpStream,
+    sync::OwnedSemaphorePermit,
     time::{Instant, timeout_at},
 };
 use tokio_rustls::rustls::ClientConfig;
@@ -35,7 +36,13 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 const MAX_REPLY_BYTES: usize = 8 * KIB;
 const REPLY_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// This bounds what the kernel holds for an endpoint that does not read.
+const SEND_BUFFER_BYTES: usize = 128 * KIB;
+
 type Connector = BoxCloneSyncService<Uri, TokioIo<Socket>, Box<dyn Error + Send + Sync>>;
+
+/// The permits for the bytes of a body, which are returned as soon as it has been written.
+pub type Memory = [OwnedSemaphorePermit; 2];
 
 pub struct HttpClient {
     client: Client<HttpsConnector<Connector>, Full<Bytes>>,
@@ -56,6 +63,7 @@ impl HttpClient {
         let mut tcp = HttpConnector::new_with_resolver(guard);
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
+        tcp.set_send_buffer_size(Some(SEND_BUFFER_BYTES));
         let open = TaskTracker::new();
         let counter = open.clone();
         let wrap = move |stream: TokioIo<TcpStream>| {
@@ -74,10 +82,13 @@ impl HttpClient {
     pub async fn send(
         &self,
         request: Request<Bytes>,
+        memory: Memory,
         timeout: Duration,
     ) -> Result<(Parts, Vec<u8>), Failure> {
         let unsent = Arc::new(());
-        let body = |bytes| Full::new(Bytes::from_owner(Unsent { bytes, _alive: unsent.clone() }));
+        let body = |bytes| {
+            Full::new(Bytes::from_owner(Unsent { bytes, _alive: unsent.clone(), _memory: memory }))
+        };
         let mut request = request.map(body);
         if self.open.len() > self.max_pooled {
             request.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
@@ -97,6 +108,7 @@ impl HttpClient {
 struct Unsent {
     bytes: Bytes,
     _alive: Arc<()>,
+    _memory: Memory,
 }
 
 impl AsRef<[u8]> for Unsent {

@@ -8,13 +8,13 @@ use std::{
 
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, watch},
-    time::sleep,
+    time::{sleep, timeout_at},
 };
 use tokio_rustls::rustls::ClientConfig;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    client::{Failure, HttpClient},
+    client::{Failure, HttpClient, Memory},
     guard::Guard,
     reply::Reading,
     request,
@@ -40,9 +40,12 @@ use crate::{
 
 /// Leases are renewed during a request, so this is only how soon a dead server's messages come back.
 const LEASE: Duration = Duration::from_secs(10);
-/// The most bytes of messages that are being sent for one queue, and for all of them.
+/// The most bytes of messages that are waiting to be written for one queue, and for all of them.
 const QUEUE_BYTES: usize = 64 * MIB;
 const SERVER_BYTES: usize = 256 * MIB;
+/// A message that has waited this long for room is handed back, since it may have been cancelled, or its
+/// queue paused or given another URL.
+const ROOM_TIMEOUT: Duration = Duration::from_secs(1);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
@@ -51,6 +54,12 @@ pub struct PushOptions {
     pub tls: ClientConfig,
     /// Half of these are for requests that are under way, and half for the pool.
     pub max_connections: usize,
+}
+
+/// What one request takes of the server's limits.
+struct Room {
+    memory: Memory,
+    connection: OwnedSemaphorePermit,
 }
 
 /// What the push of all queues shares on this server.
@@ -63,6 +72,8 @@ pub struct Pusher {
     tasks: Tasks,
     memory: Arc<Semaphore>,
     connections: Arc<Semaphore>,
+    /// One queue gets at most half of the connections, whatever its settings say.
+    max_concurrency: usize,
     /// Cancelled when the server can wait no longer for the requests that are under way.
     out_of_time: CancellationToken,
 }
@@ -85,13 +96,19 @@ impl Pusher {
             tasks,
             memory: Arc::new(Semaphore::new(SERVER_BYTES)),
             connections: Arc::new(Semaphore::new(half)),
+            max_concurrency: half.div_ceil(2),
             out_of_time: CancellationToken::new(),
         }
     }
 
-    pub fn options(queue: QueueName, concurrency: usize, server_id: u32) -> SubscribeOptions {
+    pub fn options(
+        &self,
+        queue: QueueName,
+        concurrency: usize,
+        server_id: u32,
+    ) -> SubscribeOptions {
         SubscribeOptions {
-            max_in_flight: concurrency,
+            max_in_flight: concurrency.min(self.max_concurrency),
             renew_for: Some(limits::LONGEST_LEASE),
             ..SubscribeOptions::for_sink(queue, SubscriberKind::Push, LEASE, server_id)
         }
@@ -119,7 +136,7 @@ impl Pusher {
             let received = tokio::select! {
                 biased;
                 Ok(()) = concurrency.changed() => {
-                    subscription.set_max_in_flight(*concurrency.borrow());
+                    subscription.set_max_in_flight(self.max_concurrency.min(*concurrency.borrow()));
                     continue;
                 }
                 received = subscription.next(limits::HEARTBEAT) => received,
@@ -128,12 +145,13 @@ impl Pusher {
                 Ok(received) => received.deliveries,
                 Err(error) => break error,
             };
+            let deadline = tokio::time::Instant::now() + ROOM_TIMEOUT;
             for delivery in deliveries {
-                let permits = self.reserve(&memory, delivery.message.size()).await;
+                let room =
+                    timeout_at(deadline, self.reserve(&memory, delivery.message.size())).await;
                 let (pusher, queue, metrics) = (self.clone(), queue.clone(), metrics.clone());
                 requests.spawn(async move {
-                    pusher.deliver(&queue, delivery, &metrics).await;
-                    drop(permits);
+                    pusher.deliver(&queue, delivery, room.ok().flatten(), &metrics).await
                 });
             }
         };
@@ -146,23 +164,31 @@ impl Pusher {
         Err(error)
     }
 
-    async fn reserve(
-        &self,
-        of_queue: &Arc<Semaphore>,
-        bytes: usize,
-    ) -> [Option<OwnedSemaphorePermit>; 3] {
-        [
-            of_queue.clone().acquire_many_owned(bytes as u32).await.ok(),
-            self.memory.clone().acquire_many_owned(bytes as u32).await.ok(),
-            self.connections.clone().acquire_owned().await.ok(),
-        ]
+    async fn reserve(&self, of_queue: &Arc<Semaphore>, bytes: usize) -> Option<Room> {
+        let memory = [
+            of_queue.clone().acquire_many_owned(bytes as u32).await.ok()?,
+            self.memory.clone().acquire_many_owned(bytes as u32).await.ok()?,
+        ];
+        Some(Room { memory, connection: self.connections.clone().acquire_owned().await.ok()? })
     }
 
-    async fn deliver(&self, queue: &QueueName, delivery: Delivery, metrics: &PushMetrics) {
+    /// Without room, it hands the message back.
+    async fn deliver(
+        &self,
+        queue: &QueueName,
+        delivery: Delivery,
+        room: Option<Room>,
+        metrics: &PushMetrics,
+    ) {
         let (receipt, started) = (delivery.receipt(queue.into()), Instant::now());
         let Some(destination) = delivery.destination else { return };
-        let sending = Box::pin(self.send(queue, delivery.message, &destination));
-        let reading = self.out_of_time.run_until_cancelled(sending).await;
+        let reading = match room {
+            Some(room) => {
+                let sending = Box::pin(self.send(queue, delivery.message, room, &destination));
+                self.out_of_time.run_until_cancelled(sending).await
+            }
+            None => None,
+        };
         let took = started.elapsed();
         let (verdict, sign, error) = match reading {
             Some(Reading { outcome, verdict, sign, error }) => {
@@ -175,7 +201,14 @@ impl Pusher {
         Box::pin(self.record(queue, result)).await;
     }
 
-    async fn send(&self, queue: &QueueName, message: Message, to: &Destination) -> Reading {
+    async fn send(
+        &self,
+        queue: &QueueName,
+        message: Message,
+        room: Room,
+        to: &Destination,
+    ) -> Reading {
+        let Room { memory, connection: _connection } = room;
         let sending = async {
             let damaged =
                 || Failure::Unreachable("the endpoint's stored settings are damaged".into());
@@ -183,7 +216,7 @@ impl Pusher {
             let checked = self.guard.check_literal(&endpoint.url);
             checked.map_err(|refusal| Failure::NotAllowed(refusal.to_string()))?;
             let request = request::build(queue, message, endpoint);
-            let (head, body) = self.client.send(request, to.timeout).await?;
+            let (head, body) = self.client.send(request, memory, to.timeout).await?;
             Ok(Reading::of_reply(&head, &body, endpoint))
         };
         sending.await.unwrap_or_else(|failure| Reading::of_failure(failure, to.timeout))
