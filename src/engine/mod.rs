@@ -114,6 +114,7 @@ impl Engine {
                 recheck.add(PartitionId { queue, index: 0 }, SINK_RESTART_PAUSE);
             }),
             running: Default::default(),
+            warned: Default::default(),
         });
         let maintenance = Arc::new(Maintenance::new(queues.clone(), deadlines.clone(), sinks));
         let resync = Resync { dispatcher: dispatcher.clone(), deadlines: deadlines.clone() };

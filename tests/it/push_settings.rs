@@ -69,6 +69,8 @@ async fn a_server_claims_nothing_for_a_url_that_its_list_excludes() {
     api.send_grouped(&["a/0", "none"]).await;
     until("both are listed", async || api.push_status().await.failing_endpoint_count == 2).await;
     assert_contains(&excluding.process.stderr(), "will not push");
+    until("the other says so too", async || off.process.stderr().contains("without --push-allow"))
+        .await;
     for id in ["a/0", "none"] {
         let message = api.get(id).await.unwrap();
         assert_eq!((message.state(), message.attempt), (State::Scheduled, 0));

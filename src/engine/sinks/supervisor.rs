@@ -1,7 +1,7 @@
 //! Keeps one sink running for each queue that needs one.
 
 use std::{
-    collections::{HashMap, hash_map::Entry},
+    collections::{HashMap, HashSet, hash_map::Entry},
     convert::Infallible,
     sync::Arc,
 };
@@ -34,6 +34,8 @@ pub struct Sinks {
     /// Called when a sink has stopped. It should arrange for `ensure_running` to be called again if
     /// the queue's settings still need a sink.
     pub on_stopped: Box<dyn Fn(QueueName) + Send + Sync>,
+    /// The queues with push that have been logged as not served.
+    pub warned: Mutex<HashSet<QueueName>>,
     /// For each sink, a way to tell it the concurrency of push.
     pub running: Mutex<HashMap<(QueueName, SubscriberKind), watch::Sender<usize>>>,
 }
@@ -44,7 +46,13 @@ impl Sinks {
         let pusher = match (status.serves, &self.pusher) {
             (SubscriberKind::FanOut, _) => None,
             (SubscriberKind::Push, Some(pusher)) => Some(pusher.clone()),
-            _ => return,
+            (SubscriberKind::Push, None) => {
+                if self.warned.lock().insert(queue.clone()) {
+                    tracing::warn!(%queue, "this server will not push for a queue, because it runs without --push-allow");
+                }
+                return;
+            }
+            (SubscriberKind::Client, _) => return,
         };
         let concurrency = match self.running.lock().entry((queue.clone(), status.serves)) {
             Entry::Vacant(entry) => {
