@@ -9,7 +9,14 @@ fn at(url: &str) -> Push {
 }
 
 fn with_token(push: Push) -> Push {
-    Push { headers: [("Authorization".into(), "Bearer private-token".into())].into(), ..push }
+    Push {
+        headers: [
+            ("Authorization".into(), "Bearer private-token".into()),
+            ("x-key".into(), "pin42".into()),
+        ]
+        .into(),
+        ..push
+    }
 }
 
 async fn update(api: &Api, push: Option<Push>, mask: &str) -> Result<Option<Push>, Status> {
@@ -89,7 +96,7 @@ async fn write_only_values_are_kept_but_never_follow_a_url_to_another_origin() {
     w.create(pushing(with_token(signed(endpoint.push(), SECRET)))).await;
     let read = w.queue().await.settings.unwrap().push.unwrap();
     assert_eq!((read.secrets.len(), read.headers.len()), (0, 0));
-    assert_eq!((read.secret_count, read.header_count, read.concurrency), (1, 1, 32));
+    assert_eq!((read.secret_count, read.header_count, read.concurrency), (1, 2, 32));
 
     update(&w, Some(Push { url: format!("{}/v2", endpoint.url), ..read }), "push").await.unwrap();
     w.schedule("a", NOW).await;
@@ -129,7 +136,7 @@ async fn secrets_appear_nowhere_even_if_the_endpoint_repeats_them() {
         endpoint.next().await.reply_with(
             401,
             &[],
-            &format!("Bearer private-token is not {SECRET}"),
+            &format!("Bearer private-token is not {SECRET} or pin42"),
         );
     }
     until("it is failing", async || w.push_status().await.failing_endpoint_count == 1).await;
@@ -158,8 +165,9 @@ async fn secrets_appear_nowhere_even_if_the_endpoint_repeats_them() {
     }
     shown += &w.server.stop().await;
     assert_contains(&shown, "HTTP 401: Bearer [hidden]");
-    let leak =
-        shown.lines().find(|line| line.contains(&SECRET[6..30]) || line.contains("private-token"));
+    let leak = shown.lines().find(|line| {
+        line.contains(&SECRET[6..30]) || line.contains("private-token") || line.contains("pin42")
+    });
     assert_eq!(leak, None);
 }
 

@@ -19,7 +19,9 @@ const MAX_RETRY_AFTER: Duration = Duration::from_hours(24);
 const MAX_QUOTED_BYTES: usize = 512;
 
 /// A shorter word of a configured header, such as `Bearer`, is not taken for a secret.
-const MIN_SECRET_BYTES: usize = 7;
+const MIN_WORD_BYTES: usize = 7;
+/// Nor is a whole value that is shorter than this, such as `v2`.
+const MIN_VALUE_BYTES: usize = 4;
 
 pub struct Reading {
     pub outcome: Outcome,
@@ -84,8 +86,10 @@ fn quote(body: &[u8], endpoint: &Endpoint) -> String {
     let values =
         endpoint.headers.values().map(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
     for value in values.chain(endpoint.secrets.iter().map(|key| STANDARD_NO_PAD.encode(&key.0))) {
-        let words = value.split([' ', '=', ';', ',', '"']).chain([value.as_str()]);
-        for word in words.filter(|word| word.len() >= MIN_SECRET_BYTES) {
+        let words =
+            value.split([' ', '=', ';', ',', '"']).filter(|word| word.len() >= MIN_WORD_BYTES);
+        for word in words.chain(Some(value.as_str()).filter(|value| value.len() >= MIN_VALUE_BYTES))
+        {
             // PHP's JSON puts a backslash before each slash.
             text = text.replace(word, "[hidden]").replace(&word.replace('/', "\\/"), "[hidden]");
         }
