@@ -74,7 +74,10 @@ groups:
           summary: "A target of queue {{ $labels.queue }} is full or unreachable"
 
       - alert: DelayqEndpointsFailing
-        expr: max by (job, queue) (delayq_failing_endpoints) > 0
+        expr: >
+          max by (job, queue) (delayq_failing_endpoints) > 0
+          and (max by (job, queue) (delayq_overdue_messages) > 0
+            or sum by (job, queue) (rate(delayq_push_requests_total{outcome!="acknowledged"}[10m])) > 0)
         for: 10m
         labels: { severity: warning }
         annotations:
