@@ -7,7 +7,7 @@ use bytes::{BufMut, Bytes};
 use super::{
     format::{encoding, record},
     partition::{Partition, StoreError},
-    push::{Destinations, Unapproved},
+    push::{Destinations, StoredEndpoint},
     redis::{Lane, reply, reply::Fields},
     scripts,
 };
@@ -56,7 +56,7 @@ pub struct Claim {
     /// The queue limits the concurrency of groups, so requests for `auto_ack` got nothing.
     pub refuses_auto_ack: bool,
     /// The push endpoints whose messages were passed over until this server has checked their URLs.
-    pub unapproved: Vec<Unapproved>,
+    pub unapproved: Vec<StoredEndpoint>,
 }
 
 impl Partition {

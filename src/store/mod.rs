@@ -43,7 +43,7 @@ pub use self::{
     partition::{MAX_SCRIPT_BYTES, MAX_SCRIPT_ITEMS, Partition, StoreError},
     peer_query::{PeerQuery, PeerReply},
     pubsub::{EventStream, Primary, PubSub},
-    push::{EndpointSign, PushResult, Unapproved, Verdict},
+    push::{EndpointSign, PushResult, StoredEndpoint, Verdict},
     recurring::StoredSchedule,
     redis::{OwnRedis, RedisConfig, RedisTls, RedisUrl, Shard},
     registry::Registry,

@@ -57,15 +57,15 @@ pub struct PushResult {
     pub error: String,
 }
 
-/// An endpoint that a claim passed over, because no server with this allow list has approved it.
+/// An endpoint as a claim returns it.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Unapproved {
+pub struct StoredEndpoint {
     /// The group whose endpoint it is, or nothing for the queue's.
     pub name: String,
     settings: Vec<u8>,
 }
 
-impl Unapproved {
+impl StoredEndpoint {
     /// Returns `None` if its stored settings are damaged.
     pub fn url(&self) -> Option<PushUrl> {
         read_endpoint(&self.settings).map(|endpoint| endpoint.url)
@@ -108,7 +108,7 @@ impl Partition {
     /// Lets servers with this allow list claim for the endpoint, or records why the list refuses it.
     pub async fn approve_endpoint(
         &self,
-        endpoint: &Unapproved,
+        endpoint: &StoredEndpoint,
         allow_list: Fingerprint,
         refusal: Option<&str>,
     ) -> Result<(), StoreError> {
@@ -122,7 +122,7 @@ impl Partition {
 pub(super) struct Destinations {
     of_queue: Arc<Destination>,
     by_group: HashMap<String, Arc<Destination>>,
-    pub unapproved: Vec<Unapproved>,
+    pub unapproved: Vec<StoredEndpoint>,
 }
 
 impl Destinations {
@@ -132,10 +132,10 @@ impl Destinations {
         let timeout = push.as_ref().map_or(DEFAULT_TIMEOUT, |push| push.timeout);
         let named = |list: &mut Fields| {
             let mut pair = list.array()?;
-            Ok(Unapproved { name: pair.text()?, settings: pair.vec()? })
+            Ok(StoredEndpoint { name: pair.text()?, settings: pair.vec()? })
         };
         let mut by_group = HashMap::new();
-        for Unapproved { name, settings } in fields.array()?.each(named)? {
+        for StoredEndpoint { name, settings } in fields.array()?.each(named)? {
             let (owner, endpoint) =
                 (Some(GroupName::new("group", name.clone())?), read_endpoint(&settings));
             by_group.insert(name, Arc::new(Destination { owner, endpoint, timeout }));

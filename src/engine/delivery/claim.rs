@@ -15,7 +15,7 @@ use crate::{
     },
     engine::tasks::Tasks,
     metrics::Metrics,
-    store::{ClaimRequest, Partition, StoreError, Unapproved},
+    store::{ClaimRequest, Partition, StoreError, StoredEndpoint},
 };
 
 /// The deliveries of one lease, on their way to a subscriber.
@@ -46,7 +46,7 @@ pub struct Claimed {
 #[derive(Clone)]
 pub struct Approvals {
     pub allow_list: Fingerprint,
-    pub to_check: mpsc::Sender<(Arc<Partition>, Vec<Unapproved>)>,
+    pub to_check: mpsc::Sender<(Arc<Partition>, Vec<StoredEndpoint>)>,
 }
 
 #[derive(Clone)]

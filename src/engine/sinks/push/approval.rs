@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::{sync::mpsc, task::JoinSet, time::Instant};
 
 use super::guard::Guard;
-use crate::store::{Partition, PartitionId, Unapproved};
+use crate::store::{Partition, PartitionId, StoredEndpoint};
 
 /// An endpoint that was refused is checked again after this long, in case its address has changed.
 const RECHECK_INTERVAL: Duration = Duration::from_secs(4);
@@ -18,11 +18,11 @@ const FORGET_AFTER: Duration = Duration::from_secs(60);
 const MAX_CHECKS: usize = 64;
 
 /// When each endpoint that is refused, or is being checked, was last checked.
-type Checked = Mutex<HashMap<(PartitionId, Unapproved), Instant>>;
+type Checked = Mutex<HashMap<(PartitionId, StoredEndpoint), Instant>>;
 
 pub async fn approve_endpoints(
     guard: Guard,
-    mut passed_over: mpsc::Receiver<(Arc<Partition>, Vec<Unapproved>)>,
+    mut passed_over: mpsc::Receiver<(Arc<Partition>, Vec<StoredEndpoint>)>,
 ) {
     let (checked, mut checks) = (Arc::<Checked>::default(), JoinSet::new());
     while let Some((partition, endpoints)) = passed_over.recv().await {
@@ -47,7 +47,12 @@ pub async fn approve_endpoints(
 }
 
 /// Returns whether the endpoint is now approved.
-async fn approve(guard: &Guard, partition: &Partition, endpoint: &Unapproved, log: bool) -> bool {
+async fn approve(
+    guard: &Guard,
+    partition: &Partition,
+    endpoint: &StoredEndpoint,
+    log: bool,
+) -> bool {
     let refusal = match endpoint.url() {
         Some(url) => guard.check(&url).await.err().map(|error| error.to_string()),
         None => Some("the endpoint's stored settings are damaged".into()),
