@@ -203,7 +203,7 @@ class AdminServicer:
 
     def PutGroup(self, request, context):
         """Overrides the queue's group settings for one group, replacing any earlier override. With
-        nothing set, it removes the override.
+        nothing set, it removes the override and the group's push endpoint.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -621,8 +621,10 @@ export interface PutGroupRequest {
   queue: string;
   /** The group. */
   group: string;
-  /** Stops its claims. */
-  paused: boolean;
+  /** Stops its claims. Default: false. */
+  paused?:
+    | boolean
+    | undefined;
   /** 0 is no limit. An ordered queue takes only 1. Default: as in the queue's settings. */
   concurrency?:
     | number
@@ -632,8 +634,9 @@ export interface PutGroupRequest {
     | RateLimit
     | undefined;
   /**
-   * A URL, secrets and headers in place of all three of the queue's. It needs the queue's push.
-   * Default: the queue's endpoint.
+   * A URL, secrets and headers in place of all three of the queue's. It needs the queue's push. An
+   * empty one removes the group's endpoint. Default: the group keeps its endpoint, if another field is
+   * set. So send `paused: false` to resume a group.
    */
   push: Push | undefined;
 }
@@ -4199,7 +4202,7 @@ export const Group: MessageFns<Group> = {
 };
 
 function createBasePutGroupRequest(): PutGroupRequest {
-  return { queue: "", group: "", paused: false, concurrency: undefined, rateLimit: undefined, push: undefined };
+  return { queue: "", group: "", paused: undefined, concurrency: undefined, rateLimit: undefined, push: undefined };
 }
 
 export const PutGroupRequest: MessageFns<PutGroupRequest> = {
@@ -4210,7 +4213,7 @@ export const PutGroupRequest: MessageFns<PutGroupRequest> = {
     if (message.group !== "") {
       writer.uint32(18).string(message.group);
     }
-    if (message.paused !== false) {
+    if (message.paused !== undefined) {
       writer.uint32(24).bool(message.paused);
     }
     if (message.concurrency !== undefined) {
@@ -4305,7 +4308,7 @@ export const PutGroupRequest: MessageFns<PutGroupRequest> = {
     const message = createBasePutGroupRequest();
     message.queue = object.queue ?? "";
     message.group = object.group ?? "";
-    message.paused = object.paused ?? false;
+    message.paused = object.paused ?? undefined;
     message.concurrency = object.concurrency ?? undefined;
     message.rateLimit = (object.rateLimit !== undefined && object.rateLimit !== null)
       ? RateLimit.fromPartial(object.rateLimit)
@@ -5669,7 +5672,7 @@ export const AdminService = {
   },
   /**
    * Overrides the queue's group settings for one group, replacing any earlier override. With
-   * nothing set, it removes the override.
+   * nothing set, it removes the override and the group's push endpoint.
    */
   putGroup: {
     path: "/delayq.v1.Admin/PutGroup" as const,
@@ -5780,7 +5783,7 @@ export interface AdminServer extends UntypedServiceImplementation {
   forecast: handleUnaryCall<ForecastRequest, ForecastResponse>;
   /**
    * Overrides the queue's group settings for one group, replacing any earlier override. With
-   * nothing set, it removes the override.
+   * nothing set, it removes the override and the group's push endpoint.
    */
   putGroup: handleUnaryCall<PutGroupRequest, PutGroupResponse>;
   /** Lists the groups that have messages or an override, by name, and says why each is blocked. */
@@ -5970,7 +5973,7 @@ export interface AdminClient extends Client {
   ): ClientUnaryCall;
   /**
    * Overrides the queue's group settings for one group, replacing any earlier override. With
-   * nothing set, it removes the override.
+   * nothing set, it removes the override and the group's push endpoint.
    */
   putGroup(
     request: PutGroupRequest,
