@@ -76,6 +76,10 @@ fn check_message(
 
     if let Some((Cancelled, answered)) = sent.cancel {
         for seen in seen {
+            println!(
+                "{id} was cancelled and delivered: {sent:?} {seen:?} {:?}",
+                history.faults_near(seen.claimed)
+            );
             match seen.claimed > answered {
                 true => found.delivered_after_cancelled += 1,
                 false => found.cancelled_though_seen += 1,

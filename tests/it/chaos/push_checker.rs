@@ -31,6 +31,12 @@ fn check_message(history: &History, sent: &Scheduled, requests: &[Webhook], repo
             request.webhook_id != requests[0].webhook_id
                 && !history.may_have_been_stored_twice(sent),
         );
+        if matches!(sent.cancel, Some((Cancelled, _))) {
+            println!(
+                "a message was cancelled and pushed: {sent:?} {request:?} {:?}",
+                history.faults_near(request.arrived)
+            );
+        }
         match sent.cancel {
             Some((Cancelled, at)) if request.arrived > at => found.delivered_after_cancelled += 1,
             Some((Cancelled, _)) => found.cancelled_though_seen += 1,
