@@ -20,7 +20,7 @@ async fn assert_truthful(api: &Api) {
     for id in IDS {
         assert_eq!(api.cancel(id).await, CancelOutcome::Interrupted, "{id}");
     }
-    api.schedule("newer", NOW).await;
+    api.schedule("newer", 11 * SECOND).await;
     for id in ["future", "newer"] {
         assert_eq!(api.cancel(id).await, CancelOutcome::Cancelled, "{id}");
     }
@@ -34,6 +34,19 @@ async fn after_the_append_only_file_loses_its_end() {
     assert_eq!(w.pull(9).await.len(), 3);
     w.redis.restart_from(length).await;
     assert_truthful(&w).await;
+}
+
+#[tokio::test]
+async fn after_a_schedule_is_delivered_lost_and_sent_again() {
+    let mut w = World::start().await;
+    w.schedule("earlier", HOUR).await;
+    let length = fs::metadata(append_only_file(w.redis.dir.path())).unwrap().len();
+    w.schedule("a", NOW).await;
+    assert_eq!(w.pull(1).await.len(), 1);
+    w.redis.restart_from(length).await;
+    until("Redis is back", async || w.client.schedule(w.request("a", 9 * SECOND)).await.is_ok())
+        .await;
+    assert_eq!(w.cancel("a").await, CancelOutcome::Interrupted);
 }
 
 #[tokio::test]

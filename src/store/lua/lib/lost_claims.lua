@@ -5,6 +5,9 @@
 -- that was due by then counts as seen. That includes a tick or a fan-out copy that is made again
 -- afterwards. Claims do nothing for this, and pay nothing.
 --
+-- Redis can also forget a Schedule together with its claim. The producer got no answer, and sends the
+-- message again. So one with a short delay counts as seen too, if it is accepted soon after the change.
+--
 -- The meta hash has the id in `history`, and in `lost_claims` the time when the latest change was
 -- noticed.
 local context = require('context')
@@ -13,41 +16,41 @@ local history = require('history')
 
 local now = context.now
 local lost_claims = {}
-local recorded_history, due_until, checked
+local recorded_history, changed_at, checked, is_unknown
+local SHORT_DELAY, RETRY_PERIOD = 10e6, 15e6
 
 local function load()
   local meta = redis.call('HMGET', context.keys.meta, 'history', 'lost_claims')
-  recorded_history, due_until = meta[1], tonumber(meta[2]) or 0
+  recorded_history, changed_at = meta[1], tonumber(meta[2]) or 0
 end
 
 -- Records a change of history. Maintenance calls this soon after one, so that few messages are
 -- counted as seen needlessly.
 function lost_claims.check_history()
-  if not due_until then
+  if not changed_at then
     load()
   end
   local id = history.id()
-  checked = true
-  if not id then
-    due_until = math.max(due_until, now)
-  elseif id ~= recorded_history then
+  checked, is_unknown = true, not id
+  if id and id ~= recorded_history then
     partition.set('history', id)
     -- A partition that version 0.1.0 set up has no history yet.
     if recorded_history then
-      due_until = math.max(due_until, now)
-      partition.set('lost_claims', context.int(due_until))
+      changed_at = math.max(changed_at, now)
+      partition.set('lost_claims', context.int(changed_at))
     end
   end
 end
 
 -- Returns whether a waiting message may have been claimed in a history that Redis has partly lost.
-function lost_claims.may_include(due)
-  if due <= now and not checked then
+function lost_claims.may_include(due, created)
+  local is_short = due - created <= SHORT_DELAY
+  if (due <= now or is_short) and not checked then
     lost_claims.check_history()
-  elseif not due_until then
+  elseif not changed_at then
     load()
   end
-  return due <= due_until
+  return due <= changed_at or is_unknown and due <= now or is_short and created <= changed_at + RETRY_PERIOD
 end
 
 return lost_claims

@@ -85,7 +85,7 @@ function messages.find(id, bytes)
     return nil
   elseif waiting.contains(message) then
     message.state = 'scheduled'
-    message.seen = message.seen or lost_claims.may_include(message.due)
+    message.seen = message.seen or lost_claims.may_include(message.due, message.created)
     return not messages.expire(message) and message or nil
   end
   local died = redis.call('ZSCORE', keys.dead, message.member)

@@ -31,7 +31,7 @@ end
 -- removes them from the waiting set.
 local function unschedule(id, bytes)
   return record.plain_sequence(bytes)
-    and not lost_claims.may_include(struct.unpack('>I7', bytes, 9))
+    and not lost_claims.may_include(struct.unpack('>I7I7', bytes, 9))
     and waiting.remove_plain(string.sub(bytes, 2, 8) .. id)
 end
 
