@@ -10,9 +10,9 @@ use super::{
     partition::{Call, Partition, StoreError},
     push::read_failing,
     redis::{Lane, reply, reply::Fields},
-    schedule::read_view,
     scripts,
     scripts::Script,
+    view::read_view,
 };
 use crate::domain::{
     error::Result,

@@ -9,6 +9,7 @@ mod cancel_by_tag;
 mod claim;
 mod clock_offset;
 mod connect;
+mod countdown;
 mod diagnosis;
 mod events;
 mod executor;
@@ -24,7 +25,9 @@ mod recurring;
 pub mod redis;
 mod registry;
 mod schedule;
+mod schedule_runs;
 mod scripts;
+mod view;
 
 pub use self::{
     admin::{Found, Listed, Scan},

@@ -53,6 +53,7 @@ const MODULES: &[(&str, &str)] = modules![
     "retry",
     "revocations",
     "scan",
+    "schedule_runs",
     "sorted_sets",
     "transition",
     "view",

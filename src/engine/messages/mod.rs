@@ -6,5 +6,6 @@ mod cancel_by_tag;
 mod operations;
 mod schedule;
 mod service;
+mod single;
 
 pub use self::{cancel_by_tag::TagCanceller, service::Messages};

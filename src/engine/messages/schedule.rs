@@ -1,4 +1,4 @@
-//! The producer's calls: Schedule, Cancel, Reschedule and Get.
+//! The producer's calls: Schedule and Cancel.
 
 use std::sync::Arc;
 
@@ -8,15 +8,10 @@ use crate::{
         error::{Error, Result},
         message::{CancelOutcome, Message, NewMessage, Scheduled},
         names::{MessageId, QueueName},
-        time::{Due, Time},
     },
     engine::queues::{Chunk, IfMissing},
     store::{GROUPS_FORMAT, Partition},
 };
-
-fn no_message(queue: &QueueName, id: &MessageId) -> Error {
-    Error::NotFound(format!("there is no message {id} in queue {queue}"))
-}
 
 impl Messages {
     /// One result for each message, in order.
@@ -71,31 +66,5 @@ impl Messages {
             .into_iter()
             .map(|result| self.or_if_unused(result, CancelOutcome::NotFound))
             .collect()
-    }
-
-    pub async fn reschedule(&self, queue: &QueueName, id: &MessageId, due: Due) -> Result<Time> {
-        let _memory = self.adding.reserve(queue, std::slice::from_ref(id))?;
-        let call = |partition: Arc<Partition>| async move { partition.reschedule(id, due).await };
-        let moved = self.queues.on_partition(
-            queue,
-            IfMissing::Refuse,
-            |routing| routing.partition_of(id),
-            call,
-        );
-        moved.await?.ok_or_else(|| no_message(queue, id))
-    }
-
-    pub async fn get(&self, queue: &QueueName, id: &MessageId) -> Result<Message> {
-        let call = |partition: Arc<Partition>| async move {
-            let _permit = self.backpressure.read_permit([&partition]).await?;
-            partition.get(id).await
-        };
-        let found = self.queues.on_partition(
-            queue,
-            IfMissing::Refuse,
-            |routing| routing.partition_of(id),
-            call,
-        );
-        found.await?.ok_or_else(|| no_message(queue, id))
     }
 }

@@ -16,8 +16,7 @@ use crate::{
     metrics::Metrics,
 };
 
-/// Schedules, cancels, reads and acknowledges messages. Its methods are in `schedule.rs` and
-/// `ack_nack.rs`.
+/// Schedules, cancels, reads and acknowledges messages. Its methods are in the files beside this one.
 pub struct Messages {
     pub(super) queues: Arc<Queues>,
     pub(super) backpressure: Arc<Backpressure>,

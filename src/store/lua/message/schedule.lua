@@ -1,14 +1,7 @@
 -- Stores new messages, and applies `on_conflict` where an id is already taken.
 --
--- ARGV     4  the options, as runs   5  1 if an id comes twice in this call, else 0
+-- ARGV     4  the options, as in `schedule_runs`   5  1 if an id comes twice in this call, else 0
 --          6...  every id, and then every payload
--- run      The options of consecutive messages that share them: how many messages (H); on conflict
---          (c1: k keep, r replace, e earliest, f fail, o replace only one message, x refuse)
---          and that message's sequence (I7); the kind of due time (B: 0 an instant, 1 a delay, 2 an instant
---          that is kept even if past); due, jitter, expire after or 0 (I7 each); the length (H) and
---          bytes of a retry policy; created or 0 (I7); the length (H) and bytes of a history;
---          the length (H) and bytes of tagged fields; whether jitter was asked for (B)
--- history  of an imported message: dead (B), first in its group (B), attempts (I4), last error
 -- Reply    { for each message: outcome (c1), state (c1), due (I7);
 --            for each that was kept, the sequence number that it was accepted with (I7);
 --            the sequence number of the first that was stored, from which the others count up }
@@ -22,41 +15,13 @@ local partition = require('partition')
 local messages = lazy_require('messages')
 local done = lazy_require('done')
 local insert = require('insert')
+local schedule_runs = require('schedule_runs')
 local arguments, runs, repeats = ARGV, ARGV[4], ARGV[5] == '1'
 local count = (#arguments - 5) / 2
 local IDS, PAYLOADS = 5, 5 + count
 local keys, now, add = context.keys, context.now, insert.add
 local STATES = { scheduled = 's', leased = 'l', dead = 'x', done = 'd', cancelled = 'c' }
 local free, accepted, kept = math.huge, 0, {}
-
--- Returns the outcome of a message with tagged fields, if this partition cannot take it.
-local function refusal(new, jittered)
-  if new.conflict == 'x' or not context.has_groups then
-    return new.conflict == 'x' and 'x' or 'u'
-  end
-  return jittered and (new.group or '') ~= '' and require('groups/limits').ordered and 'j' or nil
-end
-
-local function read_run(at)
-  local length, conflict, only, kind, due, jitter, expire_after, policy, created, history, fields, jittered
-  length, conflict, only, kind, due, jitter, expire_after, policy, created, history, fields, jittered, at =
-    struct.unpack('>Hc1I7BI7I7I7Hc0I7Hc0Hc0B', runs, at)
-  local requested = kind == 1 and now + due or due
-  -- An imported or copied message cannot have been created in the future.
-  if created == 0 or created > now then
-    created = now
-  end
-  local new = { conflict = conflict, only = only, created = created }
-  new.policy, new.history = policy ~= '' and policy, history ~= '' and history
-  new.due = (kind == 2 and requested or math.max(requested, now)) + jitter
-  if expire_after > 0 then
-    new.expires, new.expire_after = requested + expire_after, expire_after
-  end
-  new.fields = fields ~= '' and fields or nil
-  insert.template(new)
-  new.refusal = new.fields and refusal(new, jittered == 1)
-  return new, length, at
-end
 
 -- Returns whether the conflict policy of the new message keeps the old one.
 local function keeps_old(old, new)
@@ -114,7 +79,7 @@ return transition.run(function()
   local replies, at = {}, 1
   while at <= #runs do
     local new, length
-    new, length, at = read_run(at)
+    new, length, at = schedule_runs.read(runs, at)
     local simple = not (repeats or new.history or new.refusal) and new.due <= now + context.HORIZON
     local created = struct.pack('>c2I7', 'cs', new.due)
     for i = #replies + 1, #replies + length do

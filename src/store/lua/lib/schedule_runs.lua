@@ -1,0 +1,46 @@
+-- Reads the options of the messages of a Schedule call.
+--
+-- run      The options of consecutive messages that share them: how many messages (H); on conflict
+--          (c1: k keep, r replace, e earliest, f fail, o replace only one message, x refuse)
+--          and that message's sequence (I7); the kind of due time (B: 0 an instant, 1 a delay, 2 an instant
+--          that is kept even if past); due, jitter, expire after or 0 (I7 each); the length (H) and
+--          bytes of a retry policy; created or 0 (I7); the length (H) and bytes of a history;
+--          the length (H) and bytes of tagged fields; whether jitter was asked for (B)
+-- history  of an imported message: dead (B), first in its group (B), attempts (I4), last error
+local context = require('context')
+local insert = require('insert')
+local now = context.now
+local schedule_runs = {}
+
+-- Returns the outcome of a message with tagged fields, if this partition cannot take it.
+local function refusal(new, jittered)
+  if new.conflict == 'x' or not context.has_groups then
+    return new.conflict == 'x' and 'x' or 'u'
+  end
+  return jittered and (new.group or '') ~= '' and require('groups/limits').ordered and 'j' or nil
+end
+
+-- Returns the template for `insert` of the run that starts at `at`, how many messages it has, and
+-- where the next run starts.
+function schedule_runs.read(runs, at)
+  local length, conflict, only, kind, due, jitter, expire_after, policy, created, history, fields, jittered
+  length, conflict, only, kind, due, jitter, expire_after, policy, created, history, fields, jittered, at =
+    struct.unpack('>Hc1I7BI7I7I7Hc0I7Hc0Hc0B', runs, at)
+  local requested = kind == 1 and now + due or due
+  -- An imported or copied message cannot have been created in the future.
+  if created == 0 or created > now then
+    created = now
+  end
+  local new = { conflict = conflict, only = only, created = created }
+  new.policy, new.history = policy ~= '' and policy, history ~= '' and history
+  new.due = (kind == 2 and requested or math.max(requested, now)) + jitter
+  if expire_after > 0 then
+    new.expires, new.expire_after = requested + expire_after, expire_after
+  end
+  new.fields = fields ~= '' and fields or nil
+  insert.template(new)
+  new.refusal = new.fields and refusal(new, jittered == 1)
+  return new, length, at
+end
+
+return schedule_runs

@@ -1,0 +1,26 @@
+//! Reads a message as the scripts show it.
+
+use super::{
+    format::{attributes::read_attributes, encoding, record},
+    redis::{reply, reply::Fields},
+};
+use crate::domain::{error::Result, message::Message, names::MessageId, uid::Acceptance};
+
+/// Reads what `lua/lib/view.lua` writes.
+pub fn read_view(mut view: Fields) -> Result<Message> {
+    Ok(Message {
+        id: MessageId::from_stored(view.vec()?),
+        state: reply::state(&view.vec()?)?,
+        due: view.time()?,
+        created: view.time()?,
+        attempt: view.number()? as u32,
+        last_error: view.text()?,
+        payload: record::salvage_payload(view.bytes()?),
+        retry: encoding::take_policy(&view.vec()?),
+        expires: Some(view.time()?).filter(|time| time.0 > 0),
+        seen: view.number()? == 1,
+        attributes: read_attributes(view.bytes()?).0,
+        first_in_group: view.number()? == 1,
+        acceptance: Acceptance(view.number()?),
+    })
+}
