@@ -12,6 +12,7 @@ use super::{
 use crate::{
     domain::{
         access::Right,
+        countdown::Change,
         error::{Error, Result},
         limits,
         names::MessageId,
@@ -97,8 +98,24 @@ impl DelayQueueApi {
     ) -> Result<RescheduleResponse> {
         let queue = caller.access.queue(Right::Produce, &request.queue)?;
         let (id, due) = (MessageId::new(request.id)?, requests::new_due(request.due)?);
-        Ok(RescheduleResponse {
-            due_time: Some(self.messages.reschedule(&queue, &id, due).await?.into()),
+        let moved = self.messages.change_countdown(&queue, &id, Change::Reschedule(due)).await?;
+        Ok(RescheduleResponse { due_time: Some(moved.due.into()) })
+    }
+
+    pub async fn hold(&self, caller: &Caller, request: HoldRequest) -> Result<HoldResponse> {
+        let (queue, id) =
+            (caller.access.queue(Right::Produce, &request.queue)?, MessageId::new(request.id)?);
+        let held = self.messages.change_countdown(&queue, &id, Change::Hold).await?;
+        Ok(HoldResponse { remaining: held.remaining.map(wire_duration) })
+    }
+
+    pub async fn resume(&self, caller: &Caller, request: ResumeRequest) -> Result<ResumeResponse> {
+        let (queue, id) =
+            (caller.access.queue(Right::Produce, &request.queue)?, MessageId::new(request.id)?);
+        let resumed = self.messages.change_countdown(&queue, &id, Change::Resume).await?;
+        Ok(ResumeResponse {
+            due_time: Some(resumed.due.into()),
+            state: State::from(resumed.state).into(),
         })
     }
 

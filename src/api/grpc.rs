@@ -74,6 +74,8 @@ service! {
         cancel_batch(CancelBatchRequest) -> CancelBatchResponse;
         cancel_by_tag(CancelByTagRequest) -> CancelByTagResponse;
         reschedule(RescheduleRequest) -> RescheduleResponse;
+        hold(HoldRequest) -> HoldResponse;
+        resume(ResumeRequest) -> ResumeResponse;
         get(GetRequest) -> GetResponse;
         pull(PullRequest) -> PullResponse;
         ack(AckRequest) -> AckResponse;

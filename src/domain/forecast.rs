@@ -46,4 +46,5 @@ pub struct Forecast {
     /// The start of each bucket, and its count.
     pub buckets: Vec<(Time, u64)>,
     pub later: u64,
+    pub held: u64,
 }

@@ -78,11 +78,12 @@ pub enum State {
     Dead,
     Done,
     Cancelled,
+    Held,
 }
 
 impl State {
-    pub const ALL: [Self; 5] =
-        [Self::Scheduled, Self::Leased, Self::Dead, Self::Done, Self::Cancelled];
+    pub const ALL: [Self; 6] =
+        [Self::Scheduled, Self::Leased, Self::Dead, Self::Done, Self::Cancelled, Self::Held];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -91,6 +92,7 @@ impl State {
             Self::Dead => "dead",
             Self::Done => "done",
             Self::Cancelled => "cancelled",
+            Self::Held => "held",
         }
     }
 }
@@ -112,6 +114,8 @@ pub struct Message {
     pub seen: bool,
     /// It has been delivered, and the rest of its ordered group waits for it.
     pub first_in_group: bool,
+    /// While it is held, how long after Resume it will be due.
+    pub remaining: Option<Duration>,
 }
 
 impl Message {
@@ -167,6 +171,13 @@ pub struct NewMessage {
     pub origin: Option<Box<Origin>>,
 }
 
+impl NewMessage {
+    /// Whether stored format 1 can hold it.
+    pub fn fits_first_format(&self) -> bool {
+        self.attributes.is_empty() && self.origin.as_ref().is_none_or(|it| it.remaining.is_none())
+    }
+}
+
 /// What happened to an imported message before it was imported.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Origin {
@@ -176,6 +187,19 @@ pub struct Origin {
     pub dead: bool,
     pub seen: bool,
     pub first_in_group: bool,
+    /// It arrives held, with this much time left.
+    pub remaining: Option<Duration>,
+}
+
+impl Origin {
+    /// Whether the message is anything but scheduled and unseen.
+    pub fn has_history(&self) -> bool {
+        self.seen
+            || self.dead
+            || self.attempts > 0
+            || !self.last_error.is_empty()
+            || self.remaining.is_some()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,6 +4,7 @@ pub mod access;
 pub mod activity;
 pub mod attributes;
 pub mod calendar;
+pub mod countdown;
 pub mod cron;
 pub mod error;
 pub mod finding;

@@ -33,6 +33,7 @@ pub struct Stats {
     pub overdue: u64,
     pub leased: u64,
     pub dead: u64,
+    pub held: u64,
     pub recurring: u64,
     pub groups: u64,
     pub blocked_groups: u64,
@@ -53,6 +54,7 @@ impl Stats {
         self.overdue += other.overdue;
         self.leased += other.leased;
         self.dead += other.dead;
+        self.held += other.held;
         self.recurring += other.recurring;
         self.groups += other.groups;
         self.blocked_groups += other.blocked_groups;

@@ -45,7 +45,7 @@ impl Filter {
         if self.state.is_some() || self.is_indexed() {
             return vec![self.state];
         }
-        [State::Scheduled, State::Leased, State::Dead].map(Some).into()
+        [State::Scheduled, State::Leased, State::Dead, State::Held].map(Some).into()
     }
 
     /// Starts the checksum of a page token, so that the token is refused with any other queue or

@@ -90,9 +90,12 @@ impl Collector for Collected {
         let mut family =
             page.encode_descriptor("messages", "Messages by state", None, MetricType::Gauge)?;
         for (queue, _, stats) in scrape.counted() {
-            for (state, count) in
-                [("scheduled", stats.scheduled), ("leased", stats.leased), ("dead", stats.dead)]
-            {
+            for (state, count) in [
+                ("scheduled", stats.scheduled),
+                ("leased", stats.leased),
+                ("dead", stats.dead),
+                ("held", stats.held),
+            ] {
                 family
                     .encode_family(&[("queue", queue), ("state", state)])?
                     .encode_gauge(&(count as i64))?;

@@ -70,6 +70,7 @@ impl Partition {
                     groups,
                     blocked_groups,
                     claimable,
+                    held,
                 ],
                 totals,
             ) = numbers.split_first_chunk().ok_or_else(reply::unexpected)?;
@@ -77,6 +78,7 @@ impl Partition {
             let totals = totals.try_into().map_err(|_| reply::unexpected())?;
             Ok(Stats {
                 scheduled,
+                held,
                 overdue,
                 leased,
                 dead,

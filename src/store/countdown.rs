@@ -1,34 +1,57 @@
-//! The calls that change when one message is due.
+//! The calls that change when one message is due: Reschedule, Hold and Resume.
+
+use redis::Value;
 
 use super::{
     format::encoding,
     partition::{Partition, StoreError},
     redis::{Lane, reply, reply::Fields},
     scripts,
+    view::read_view,
 };
 use crate::domain::{
-    error::Error,
-    names::MessageId,
-    time::{Due, Time},
+    countdown::Change, error::Error, message::Message, names::MessageId, time::Due,
 };
 
+pub enum Changed {
+    /// The message as it is now, without its payload.
+    Done(Box<Message>),
+    Missing,
+    /// Nothing was done, because the queue must first be moved to format 2.
+    NeedsNewerFormat,
+}
+
 impl Partition {
-    /// Returns the new due time, or `None` if there is no such message.
-    pub async fn reschedule(&self, id: &MessageId, due: Due) -> Result<Option<Time>, StoreError> {
+    pub async fn change_countdown(
+        &self,
+        id: &MessageId,
+        change: Change,
+    ) -> Result<Changed, StoreError> {
         let mut options = Vec::new();
-        encoding::put_due(&mut options, due);
-        let mut call = self.call(&scripts::RESCHEDULE, Lane::Produce);
+        let script = match change {
+            Change::Reschedule(due) => {
+                encoding::put_due(&mut options, due);
+                &scripts::RESCHEDULE
+            }
+            Change::Hold => &scripts::HOLD,
+            Change::Resume => &scripts::RESUME,
+        };
+        let mut call = self.call(script, Lane::Produce);
         call.arg(id.as_str()).arg(options);
         call.run(|value, _| {
             let mut fields = Fields::of(value)?;
-            match fields.vec()?.as_slice() {
-                b"moved" => fields.time().map(Some),
-                b"missing" => Ok(None),
-                b"horizon" => Err(Due::too_far()),
-                state => Err(Error::FailedPrecondition(format!(
-                    "message {id} is {}, and only a scheduled message can be rescheduled",
-                    reply::state(state)?.name()
-                ))),
+            let outcome = fields.vec()?;
+            let message = match fields.value()? {
+                Value::Nil => None,
+                view => Some(read_view(Fields::of(view)?)?),
+            };
+            match (outcome.as_slice(), message) {
+                (b"ok", Some(message)) => Ok(Changed::Done(Box::new(message))),
+                (b"state", Some(message)) => Err(change.refusal(&message)),
+                (b"missing", _) => Ok(Changed::Missing),
+                (b"format", _) => Ok(Changed::NeedsNewerFormat),
+                (b"horizon", _) => Err(Due::too_far()),
+                _ => Err::<_, Error>(reply::unexpected()),
             }
         })
         .await

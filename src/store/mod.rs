@@ -34,6 +34,7 @@ pub use self::{
     claim::{CLAIM_BYTES, ClaimRequest},
     clock_offset::ClockOffset,
     connect::Store,
+    countdown::Changed,
     diagnosis::Diagnostics,
     events::{Event, LeaseEvent, LeaseUpdate, Revoked, RevokedMessage, Wakeup, WakeupKind},
     format::{

@@ -105,6 +105,7 @@ fn read_scheduled(bytes: &[u8; 9], queue: &QueueName, id: &MessageId) -> Result<
         b'x' => State::Dead,
         b'd' => State::Done,
         b'c' => State::Cancelled,
+        b'h' => State::Held,
         _ => return Err(reply::unexpected()),
     };
     let acceptance = Acceptance::default();
@@ -133,8 +134,8 @@ fn read_scheduled(bytes: &[u8; 9], queue: &QueueName, id: &MessageId) -> Result<
         }
         b'u' => {
             return Err(Error::FailedPrecondition(format!(
-                "a group, a priority or a tag would move queue {queue} to stored format 2, and the server \
-                 runs with --max-format 1; raise that once no older server is left"
+                "this message would move queue {queue} to stored format 2, and the server runs with \
+                 --max-format 1; raise that once no older server is left"
             )));
         }
         b'h' => return Err(Due::too_far()),

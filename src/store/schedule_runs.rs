@@ -53,10 +53,16 @@ fn put_options(out: &mut Vec<u8>, message: &NewMessage, refuse: bool) {
     encoding::put_counted(out, &policy);
     let (mut history, origin) = (Vec::new(), message.origin.as_deref());
     encoding::put_number(out, origin.and_then(|origin| origin.created).unwrap_or_default().0);
-    if let Some(origin) =
-        origin.filter(|it| it.seen || it.dead || it.attempts > 0 || !it.last_error.is_empty())
-    {
-        history.put_u8(origin.dead.into());
+    if let Some(origin) = origin.filter(|it| it.has_history()) {
+        history.put_u8(if origin.dead {
+            b'x'
+        } else if origin.remaining.is_some() {
+            b'h'
+        } else {
+            b's'
+        });
+        encoding::put_duration(&mut history, origin.remaining.unwrap_or_default());
+        history.put_u8(origin.seen.into());
         history.put_u8(origin.first_in_group.into());
         history.put_u32(origin.attempts);
         history.put_slice(origin.last_error.as_bytes());

@@ -20,6 +20,7 @@ const MODULES: &[(&str, &str)] = modules![
     "cancellation",
     "claim_turns",
     "context",
+    "countdown",
     "damaged",
     "dequeue",
     "done",
@@ -99,11 +100,13 @@ scripts! {
     CLAIM: "message/claim", "claim", Messages, Run;
     EXTEND: "message/extend", "extend", Messages, Run;
     GET: "message/get", "get", Messages, Run;
+    HOLD: "message/hold", "hold", Messages, Run;
     NACK: "message/nack", "nack", Messages, Run;
     RECONCILE_LEASES: "message/reconcile_leases", "audit", Messages, Run;
     RELEASE: "message/release", "release", Messages, Run;
     RENEW: "message/renew", "renew", Messages, Run;
     RESCHEDULE: "message/reschedule", "reschedule", Messages, Run;
+    RESUME: "message/resume", "resume", Messages, Run;
     SCHEDULE: "message/schedule", "schedule", Messages, Refuse;
     LIST_GROUPS: "group/list", "list_groups", Messages, Run;
     PUT_GROUP: "group/put", "put_group", Messages, Run;

@@ -1,13 +1,14 @@
 //! Reads a message as the scripts show it.
 
 use super::{
-    format::{attributes::read_attributes, encoding, record},
+    format::{attributes::read_fields, encoding, record},
     redis::{reply, reply::Fields},
 };
 use crate::domain::{error::Result, message::Message, names::MessageId, uid::Acceptance};
 
 /// Reads what `lua/lib/view.lua` writes.
 pub fn read_view(mut view: Fields) -> Result<Message> {
+    let tagged = read_fields(view.bytes()?);
     Ok(Message {
         id: MessageId::from_stored(view.vec()?),
         state: reply::state(&view.vec()?)?,
@@ -19,8 +20,9 @@ pub fn read_view(mut view: Fields) -> Result<Message> {
         retry: encoding::take_policy(&view.vec()?),
         expires: Some(view.time()?).filter(|time| time.0 > 0),
         seen: view.number()? == 1,
-        attributes: read_attributes(view.bytes()?).0,
         first_in_group: view.number()? == 1,
         acceptance: Acceptance(view.number()?),
+        attributes: tagged.attributes,
+        remaining: tagged.remaining,
     })
 }

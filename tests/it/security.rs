@@ -35,7 +35,7 @@ async fn every_rpc_needs_its_right() {
     let (w, _file) = world_with_tokens().await;
     let needs = |method: &str| match method {
         "Schedule" | "Cancel" | "CancelBatch" | "Reschedule" | "PutRecurring"
-        | "DeleteRecurring" | "CancelByTag" => "produce",
+        | "DeleteRecurring" | "CancelByTag" | "Hold" | "Resume" => "produce",
         "Subscribe" | "Pull" | "Ack" | "Nack" | "Extend" => "consume",
         "Get" | "GetQueue" | "ListMessages" | "Forecast" | "ListRecurring" | "ListGroups" => "read",
         "CreateQueue" | "UpdateQueue" | "UpgradeQueue" | "DeleteQueue" | "Purge" | "Redrive"

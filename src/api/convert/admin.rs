@@ -92,11 +92,11 @@ pub fn range(request: &wire::ForecastRequest) -> Result<Range> {
 }
 
 impl From<Forecast> for wire::ForecastResponse {
-    fn from(Forecast { earlier, buckets, later }: Forecast) -> Self {
+    fn from(Forecast { earlier, buckets, later, held }: Forecast) -> Self {
         let buckets = buckets
             .into_iter()
             .map(|(start, count)| wire::ForecastBucket { start_time: Some(start.into()), count });
-        Self { buckets: buckets.collect(), earlier, later }
+        Self { buckets: buckets.collect(), earlier, later, held }
     }
 }
 
@@ -109,6 +109,7 @@ impl From<Stats> for wire::QueueStats {
             overdue: stats.overdue,
             leased: stats.leased,
             dead: stats.dead,
+            held: stats.held,
             recurring: stats.recurring,
             groups: stats.groups,
             blocked_groups: stats.blocked_groups,

@@ -58,6 +58,9 @@ impl TryFrom<wire::Origin> for Origin {
     fn try_from(mut wire: wire::Origin) -> Result<Self> {
         limits::at_most("origin.attempt", wire.attempt as usize, limits::ATTEMPTS, "attempts")?;
         wire.last_error.truncate(wire.last_error.floor_char_boundary(limits::ERROR_BYTES));
+        if wire.dead && wire.remaining.is_some() {
+            return Err(Error::invalid("origin.remaining", "cannot be set for a dead letter"));
+        }
         Ok(Self {
             created: optional_time("origin.create_time", wire.create_time)?,
             attempts: wire.attempt,
@@ -65,6 +68,7 @@ impl TryFrom<wire::Origin> for Origin {
             dead: wire.dead,
             seen: wire.seen || wire.first_in_group,
             first_in_group: wire.first_in_group,
+            remaining: optional_duration("origin.remaining", wire.remaining)?,
         })
     }
 }
@@ -84,17 +88,22 @@ impl TryFrom<wire::ScheduleRequest> for NewMessage {
             return Err(Error::invalid("expire_after", reason));
         }
         let attributes = Attributes::new(request.group, request.priority, request.tags)?;
+        let origin = request.origin.map(Origin::try_from).transpose()?.map(Box::new);
+        let remaining = origin.as_ref().and_then(|origin| origin.remaining);
         Ok(Self {
             id: match request.id {
                 id if id.is_empty() => MessageId::generate(attributes.group.as_ref()),
                 id => MessageId::new(id)?,
             },
             payload: Payload::new(body, request.headers)?,
-            due: match due(request.due)? {
-                Due::At(time) if request.origin.is_some() => Due::Since(time),
+            due: match remaining
+                .filter(|_| request.due.is_none())
+                .map_or_else(|| due(request.due), |left| Ok(Due::After(left)))?
+            {
+                Due::At(time) if origin.is_some() => Due::Since(time),
                 due => due,
             },
-            origin: request.origin.map(Origin::try_from).transpose()?.map(Box::new),
+            origin,
             on_conflict: match known("on_conflict", request.on_conflict)? {
                 wire::OnConflict::Unspecified | wire::OnConflict::Keep => OnConflict::Keep,
                 wire::OnConflict::Replace => OnConflict::Replace,

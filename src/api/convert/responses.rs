@@ -20,6 +20,7 @@ impl From<State> for wire::State {
             State::Dead => Self::Dead,
             State::Done => Self::Done,
             State::Cancelled => Self::Cancelled,
+            State::Held => Self::Held,
         }
     }
 }
@@ -84,6 +85,7 @@ fn message_with_hash(queue: &QueueName, hash: QueueHash, message: Message) -> wi
         expire_time: message.expires.map(Into::into),
         seen: message.seen,
         first_in_group: message.first_in_group,
+        remaining: message.remaining.map(wire::wire_duration),
         group: message.attributes.group.map(GroupName::into_string).unwrap_or_default(),
         priority: message.attributes.priority.into(),
         tags: message.attributes.tags.into_iter().map(Tag::into_string).collect(),

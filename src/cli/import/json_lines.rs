@@ -134,6 +134,7 @@ pub fn read(text: &str) -> Result<Entry> {
             dead,
             seen: line.seen || running > 0,
             first_in_group: line.first_in_group,
+            ..Origin::default()
         },
         ignored: String::new(),
     })

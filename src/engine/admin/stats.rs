@@ -129,6 +129,7 @@ impl Admin {
             }
         }
         let (earlier, later) = (counts.remove(0), counts.pop().unwrap_or(0));
-        Ok(Forecast { earlier, buckets: inner.into_iter().zip(counts).collect(), later })
+        let held = self.stats(name).await?.held;
+        Ok(Forecast { earlier, buckets: inner.into_iter().zip(counts).collect(), later, held })
     }
 }

@@ -26,7 +26,7 @@ impl Messages {
         };
         let send = |partition: Arc<Partition>, chunk: Chunk<NewMessage>| async {
             let needs_groups =
-                |it: &NewMessage| !it.attributes.is_empty() && partition.check_routing(it).is_ok();
+                |it: &NewMessage| !it.fits_first_format() && partition.check_routing(it).is_ok();
             if partition.format() < GROUPS_FORMAT && chunk.items().any(needs_groups) {
                 Box::pin(self.move_to_groups_format(queue)).await?;
             }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::service::Messages;
 use crate::{
     domain::{
+        countdown::Change,
         error::{Error, Result},
         message::Message,
         names::{MessageId, QueueName},
-        time::{Due, Time},
     },
     engine::queues::IfMissing,
-    store::Partition,
+    store::{Changed, GROUPS_FORMAT, Partition},
 };
 
 fn no_message(queue: &QueueName, id: &MessageId) -> Error {
@@ -19,16 +19,32 @@ fn no_message(queue: &QueueName, id: &MessageId) -> Error {
 }
 
 impl Messages {
-    pub async fn reschedule(&self, queue: &QueueName, id: &MessageId, due: Due) -> Result<Time> {
+    /// Reschedules, holds or resumes a message. Returns it as it is then, without its payload.
+    pub async fn change_countdown(
+        &self,
+        queue: &QueueName,
+        id: &MessageId,
+        change: Change,
+    ) -> Result<Message> {
         let _memory = self.adding.reserve(queue, std::slice::from_ref(id))?;
-        let call = |partition: Arc<Partition>| async move { partition.reschedule(id, due).await };
-        let moved = self.queues.on_partition(
+        let call = |partition: Arc<Partition>| async move {
+            loop {
+                match partition.change_countdown(id, change).await? {
+                    Changed::Done(message) => return Ok(Some(*message)),
+                    Changed::Missing => return Ok(None),
+                    Changed::NeedsNewerFormat => {
+                        Box::pin(self.queues.require_format(queue, GROUPS_FORMAT)).await?
+                    }
+                }
+            }
+        };
+        let changed = self.queues.on_partition(
             queue,
             IfMissing::Refuse,
             |routing| routing.partition_of(id),
             call,
         );
-        moved.await?.ok_or_else(|| no_message(queue, id))
+        changed.await?.ok_or_else(|| no_message(queue, id))
     }
 
     pub async fn get(&self, queue: &QueueName, id: &MessageId) -> Result<Message> {

@@ -1,14 +1,17 @@
-//! A message's group, priority and tags, as tagged fields. `lua/lib/attributes.lua` is the other side.
+//! The tagged fields of a record. `lua/lib/attributes.lua` is the other side.
+
+use std::time::Duration;
 
 use bytes::{Buf, BufMut, Bytes};
 
-use super::encoding::{put_counted, take_counted, take_number};
+use super::encoding::{put_counted, take_counted, take_duration, take_number};
 use crate::domain::attributes::{Attributes, GroupName, Tag};
 
 const GROUP: u8 = 1;
 const LEVEL: u8 = 2;
 const TAG: u8 = 3;
 const ACCEPTED: u8 = 4;
+const HOLD: u8 = 5;
 /// The level of priority 0. A higher priority has a lower level.
 const NORMAL_LEVEL: i8 = 3;
 
@@ -28,19 +31,28 @@ pub fn write_attributes(attributes: &Attributes) -> Vec<u8> {
     out
 }
 
-/// Also returns the sequence number that a rescheduled message was accepted with. It skips fields that
-/// are unknown or damaged.
-pub fn read_attributes(mut fields: Bytes) -> (Attributes, Option<u64>) {
-    let (mut attributes, mut accepted) = (Attributes::default(), None);
+#[derive(Default)]
+pub struct TaggedFields {
+    pub attributes: Attributes,
+    /// The sequence number that the message was accepted with, if it has had another since.
+    pub accepted: Option<u64>,
+    pub remaining: Option<Duration>,
+}
+
+/// Skips fields that are unknown or damaged.
+pub fn read_fields(mut fields: Bytes) -> TaggedFields {
+    let mut read = TaggedFields::default();
+    let attributes = &mut read.attributes;
     while let (Ok(field), Some(value)) = (fields.try_get_u8(), take_counted(&mut fields)) {
         let text = || String::from_utf8_lossy(&value).into_owned();
         match (field, &value[..]) {
             (GROUP, _) => attributes.group = GroupName::new("", text()).ok(),
             (LEVEL, &[level @ 1..=5]) => attributes.priority = NORMAL_LEVEL - level as i8,
             (TAG, _) => attributes.tags.extend(Tag::new("", text())),
-            (ACCEPTED, mut number) => accepted = take_number(&mut number),
+            (ACCEPTED, mut number) => read.accepted = take_number(&mut number),
+            (HOLD, mut number) => read.remaining = take_duration(&mut number),
             _ => {}
         }
     }
-    (attributes, accepted)
+    read
 }

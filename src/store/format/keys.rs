@@ -27,7 +27,7 @@ const PARTITION_KEYS: [&str; 15] = [
 pub const MESSAGE_KEYS: usize = 11;
 
 /// The keys that follow `PARTITION_KEYS` in format 2.
-const GROUP_KEYS: [&str; 18] = [
+const GROUP_KEYS: [&str; 19] = [
     "index",
     "grouped-due",
     "group-order",
@@ -46,6 +46,7 @@ const GROUP_KEYS: [&str; 18] = [
     "endpoint-turns-5",
     "endpoints",
     "failing-endpoints",
+    "held",
 ];
 
 /// Names one partition of a queue. It is the same in every generation.

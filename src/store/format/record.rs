@@ -6,7 +6,7 @@ use bytes::{Buf, Bytes};
 use prost::Message as _;
 
 use super::{
-    attributes::read_attributes,
+    attributes::{TaggedFields, read_fields},
     encoding::{read_names, take_counted, take_duration, take_number, take_policy, take_time},
 };
 use crate::domain::{
@@ -87,7 +87,7 @@ pub fn take_header(record: &mut Bytes) -> Option<RecordHeader> {
         header.retry = take_policy(&take_counted(record)?);
     }
     if flags >> 4 == LAYOUT_WITH_FIELDS {
-        let (attributes, accepted) = read_attributes(take_counted(record)?);
+        let TaggedFields { attributes, accepted, .. } = read_fields(take_counted(record)?);
         (header.attributes, header.acceptance) =
             (attributes, Acceptance(accepted.unwrap_or(sequence)));
     }

@@ -2,6 +2,7 @@
 
 mod admin;
 mod api;
+mod business_time;
 mod certificates;
 mod clock;
 mod endpoint;

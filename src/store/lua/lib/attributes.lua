@@ -1,12 +1,13 @@
--- A message's group, priority and tags, which are tagged fields of its record.
+-- The tagged fields of a message's record.
 --
 -- field  1  the group   2  the level (B), which is 3 minus the priority   3  a tag, once for each
---        4  the sequence number that it was accepted with (I7), if Reschedule has changed that
-local attributes = { LEVELS = 5, NORMAL_LEVEL = 3 }
+--        4  the sequence number that it was accepted with (I7), if it has had another since
+--        5  while it is held: the time that remains, and since when (I7 each)
+local attributes = { LEVELS = 5, NORMAL_LEVEL = 3, HOLD = 5 }
 local GROUP, LEVEL, TAG, ACCEPTED = 1, 2, 3, 4
 local unpack_struct = struct.unpack
 
--- Sets `group`, `level`, `tags` and `accepted` from `message.fields`, each if it is there. A message
+-- Gives a message a member for each of `message.fields`. A message
 -- that has a priority and no group gets the group '', since it waits as those of a group do.
 function attributes.read(message)
   local fields, at = message.fields, 1
@@ -23,16 +24,29 @@ function attributes.read(message)
       message.tags[#message.tags + 1] = value
     elseif field == ACCEPTED then
       message.accepted = unpack_struct('>I7', value)
+    elseif field == attributes.HOLD then
+      message.remaining, message.held_since = unpack_struct('>I7I7', value)
     end
   end
   return message
+end
+
+-- Replaces one of `message.fields`, or removes it if `value` is nil. The caller stores the record.
+function attributes.set(message, field, value)
+  local fields, kept, at = message.fields or '', {}, 1
+  while at <= #fields do
+    local its_field, _, after = unpack_struct('>BHc0', fields, at)
+    kept[#kept + 1], at = its_field ~= field and string.sub(fields, at, after - 1) or nil, after
+  end
+  kept[#kept + 1] = value and struct.pack('>BH', field, #value) .. value
+  message.fields = table.concat(kept)
 end
 
 -- Keeps a message's uid and its place in the index. Call it before changing the sequence number.
 function attributes.keep_accepted(message)
   if not message.accepted then
     message.accepted = message.sequence
-    message.fields = (message.fields or '') .. struct.pack('>BHI7', ACCEPTED, 7, message.accepted)
+    attributes.set(message, ACCEPTED, struct.pack('>I7', message.accepted))
   end
 end
 

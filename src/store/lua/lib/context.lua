@@ -41,14 +41,14 @@ local clock = redis.call('TIME')
 local now = clock[1] * 1e6 + clock[2] + clock_offset
 context.now = now
 
--- A partition in format 2 has more keys, for groups, priorities, tags and push.
+-- A partition in format 2 has more keys.
 context.has_groups = #KEYS > 15
 if context.has_groups then
   local keys = context.keys
   keys.index, keys.grouped_due, keys.group_order, keys.groups, keys.group_deadlines, keys.blocked_groups =
     unpack(KEYS, 16, 21)
   keys.turns, keys.endpoint_turns = { unpack(KEYS, 22, 26) }, { unpack(KEYS, 27, 31) }
-  keys.endpoints, keys.failing_endpoints = KEYS[32], KEYS[33]
+  keys.endpoints, keys.failing_endpoints, keys.held = unpack(KEYS, 32, 34)
 end
 
 -- Formats a whole number for a Redis command. Lua's own conversion keeps only 14 digits, and some

@@ -18,11 +18,12 @@ function filter.matches_id(id)
   return string.sub(id, 1, #prefix) == prefix
 end
 
--- Checks all but the id and the tag.
+-- Checks all but the id and the tag. A held message counts as due last.
 function filter.matches(message)
+  local due = message.remaining and 2 ^ 53 - 2 or message.due
   return (filter.state == '' or message.state == filter.state or message.damaged)
     and (filter.group == '' or message.group == filter.group)
-    and message.due >= filter.due_after and message.due < filter.due_before
+    and due >= filter.due_after and due < filter.due_before
 end
 
 return filter

@@ -82,12 +82,20 @@ end
 function insert.restore(id, history)
   insert.flush()
   local message = messages.load(id)
-  local dead, first_in_group, attempts, error_at = struct.unpack('>BBI4', history)
+  local state, remaining, seen, first_in_group, attempts, error_at = struct.unpack('>c1I7BBI4', history)
   message.attempts, message.error = attempts, string.sub(history, error_at)
-  messages.save_progress(message)
-  if dead == 1 then
+  if attempts > 0 or message.error ~= '' or first_in_group == 1 then
+    messages.save_progress(message)
+  elseif seen == 1 then
+    message.seen = true
+    redis.call('HSET', keys.records, id, record.encode(message))
+  end
+  if state == 'x' then
     waiting.remove(message)
     messages.dead_letter(message, context.now)
+  elseif state == 'h' then
+    require('countdown').stop(message)
+    require('countdown').hold(message, remaining)
   elseif message.group and first_in_group == 1 then
     waiting.remove(message)
     waiting.add(message, true)

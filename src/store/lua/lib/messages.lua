@@ -1,7 +1,7 @@
 -- Finds, moves and removes single messages.
 --
--- A message's state is not stored. It is scheduled if its member is in the waiting set, dead if its
--- member is in `dead`, and otherwise leased.
+-- A message's state is not stored. It is held if its record says so, scheduled if its member is in
+-- the waiting set, dead if its member is in `dead`, and otherwise leased.
 local context = require('context')
 local partition = require('partition')
 local record = require('record')
@@ -44,6 +44,8 @@ function messages.remove(message, reason)
     waiting.remove(message)
   elseif message.state == 'dead' then
     messages.remove_from_dead(message)
+  elseif message.state == 'held' then
+    redis.call('ZREM', keys.held, message.member)
   elseif message.state == 'leased' then
     partition.note_revocation()
     if reason then
@@ -83,6 +85,11 @@ function messages.find(id, bytes)
   local message = messages.load(id, bytes)
   if not message then
     return nil
+  elseif message.remaining then
+    -- Redis may have lost the Resume together with the claim.
+    message.state = 'held'
+    message.seen = message.seen or lost_claims.may_include(message.due, message.created)
+    return message
   elseif waiting.contains(message) then
     message.state = 'scheduled'
     message.seen = message.seen or lost_claims.may_include(message.due, message.created)
@@ -116,17 +123,21 @@ function messages.save_progress(message)
   redis.call('HSET', keys.progress, message.id, message.progress)
 end
 
--- Schedules a message again, for the time `requested`, and counts its expiry from then. The caller
--- has removed it from its sorted set.
-function messages.restart(message, requested)
-  message.due = math.max(requested, now)
-  message.expires = message.expires and requested + message.expire_after
+-- Stores a changed message as scheduled. The caller has removed it from its sorted set.
+function messages.put_back(message)
   redis.call('HSET', keys.records, message.id, record.encode(message))
   if message.progress then
     messages.save_progress(message)
   end
   messages.watch_expiry(message)
   waiting.add(message)
+end
+
+-- Like `put_back`, for the time `requested`, from which its expiry is counted again.
+function messages.restart(message, requested)
+  message.due = math.max(requested, now)
+  message.expires = message.expires and requested + message.expire_after
+  messages.put_back(message)
 end
 
 -- Makes a message a dead letter. The caller has removed it from the waiting set or its lease.

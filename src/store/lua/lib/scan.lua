@@ -36,7 +36,9 @@ end
 local function each_in_state(last_score, visit)
   local from_score, from_member = filter.from_score, filter.from_member
   local sets = { has_ended and keys.done_times or state == 'dead' and keys.dead or keys.lease_ends }
-  if state == 'scheduled' then
+  if state == 'held' then
+    sets = { keys.held }
+  elseif state == 'scheduled' then
     sets, last_score = waiting.keys_for_scan(), math.min(last_score, filter.due_before - 1)
     if from_score < filter.due_after then
       from_score, from_member = filter.due_after, ''

@@ -6,13 +6,14 @@
 --          that is kept even if past); due, jitter, expire after or 0 (I7 each); the length (H) and
 --          bytes of a retry policy; created or 0 (I7); the length (H) and bytes of a history;
 --          the length (H) and bytes of tagged fields; whether jitter was asked for (B)
--- history  of an imported message: dead (B), first in its group (B), attempts (I4), last error
+-- history  of an imported message: its state (c1: s scheduled, x dead, h held), the time that remains
+--          if it is held (I7), seen (B), first in its group (B), attempts (I4), last error
 local context = require('context')
 local insert = require('insert')
 local now = context.now
 local schedule_runs = {}
 
--- Returns the outcome of a message with tagged fields, if this partition cannot take it.
+-- Returns the outcome of a message that needs format 2, if this partition cannot take it.
 local function refusal(new, jittered)
   if new.conflict == 'x' or not context.has_groups then
     return new.conflict == 'x' and 'x' or 'u'
@@ -39,7 +40,8 @@ function schedule_runs.read(runs, at)
   end
   new.fields = fields ~= '' and fields or nil
   insert.template(new)
-  new.refusal = new.fields and refusal(new, jittered == 1)
+  new.state = new.history and string.sub(history, 1, 1) or 's'
+  new.refusal = (new.fields or new.state == 'h') and refusal(new, jittered == 1)
   return new, length, at
 end
 

@@ -1,8 +1,14 @@
 -- A message as Get and ListMessages show it:
--- { id, state, due, created, counted attempts, last error, payload, own policy, expiry or 0, seen,
---   tagged fields, first in its group, the sequence number that it was accepted with }
+-- { tagged fields, id, state, due, created, counted attempts, last error, payload, own policy,
+--   expiry or 0, seen, first in its group, the sequence number that it was accepted with }
 local context = require('context')
 local view = {}
+
+-- Returns a message's expiry. That of a held message is what it would be after a Resume now.
+function view.expiry(message)
+  local held_for = message.remaining and math.max(0, context.now - message.held_since) or 0
+  return message.expires and message.expires + held_for
+end
 
 function view.of(message, without_payload)
   local payload = ''
@@ -13,8 +19,8 @@ function view.of(message, without_payload)
   local is_first = message.group and require('groups/waiting').holds_first_place(message)
   local attempt = message.attempts + (message.state == 'leased' and 1 or 0)
   return {
-    message.id, message.state, message.due, message.created, attempt, message.error or '',
-    payload, message.policy or '', message.expires or 0, message.seen and 1 or 0, message.fields or '',
+    message.fields or '', message.id, message.state, message.due, message.created, attempt, message.error or '',
+    payload, message.policy or '', view.expiry(message) or 0, message.seen and 1 or 0,
     is_first and 1 or 0, message.accepted or message.sequence or 0,
   }
 end

@@ -6,7 +6,7 @@
 --            for each that was kept, the sequence number that it was accepted with (I7);
 --            the sequence number of the first that was stored, from which the others count up }
 --          Outcomes: c created, r replaced, k kept, e exists, f queue full, h too far ahead,
---          x refused as asked, u the fields need format 2, j jitter in an ordered group,
+--          x refused as asked, u it needs format 2, j jitter in an ordered group,
 --          and o occupied, which has the sequence of the kept message in place of the due time.
 -- Work     256 messages, and 1 MiB or one message
 local transition = require('transition')
@@ -20,7 +20,7 @@ local arguments, runs, repeats = ARGV, ARGV[4], ARGV[5] == '1'
 local count = (#arguments - 5) / 2
 local IDS, PAYLOADS = 5, 5 + count
 local keys, now, add = context.keys, context.now, insert.add
-local STATES = { scheduled = 's', leased = 'l', dead = 'x', done = 'd', cancelled = 'c' }
+local STATES = { scheduled = 's', leased = 'l', dead = 'x', done = 'd', cancelled = 'c', held = 'h' }
 local free, accepted, kept = math.huge, 0, {}
 
 -- Returns whether the conflict policy of the new message keeps the old one.
@@ -65,8 +65,7 @@ local function store_with_checks(new, id, payload, bytes)
     insert.restore(id, new.history)
   end
   free, accepted = free - (live and 0 or 1), accepted + 1
-  local state = new.history and string.byte(new.history) == 1 and 'x' or 's'
-  return struct.pack('>c1c1I7', live and 'r' or 'c', state, new.due)
+  return struct.pack('>c1c1I7', live and 'r' or 'c', new.state, new.due)
 end
 
 return transition.run(function()

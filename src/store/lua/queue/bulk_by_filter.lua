@@ -11,10 +11,11 @@ local filter = require('filter')
 local scan = require('scan')
 local bulk_action = require('bulk_action')
 local apply, began = bulk_action.from_options(ARGV[7]), tonumber(ARGV[8])
+local LIVE = { scheduled = true, leased = true, held = true }
 
 return transition.run(function()
   local count, bytes = 0, 0
-  local waits = not filter.is_indexed and (filter.state == 'scheduled' or filter.state == 'leased')
+  local waits = not filter.is_indexed and LIVE[filter.state]
   local reached = scan.each(waits and context.NEVER or began, function(message)
     if (message.sequence or 0) <= began then
       bytes = bytes + (message.external and redis.call('HSTRLEN', context.keys.bodies, message.id) or 0)

@@ -2,7 +2,8 @@
 --
 -- ARGV   4...  the names of running totals
 -- Reply  { { scheduled, overdue, leased, dead, recurring schedules, the first due time, groups,
---            blocked groups, the first time at which a claim may find something, each total... },
+--            blocked groups, the first time at which a claim may find something, held,
+--            each total... },
 --          the failing endpoints as in `push/endpoints` }
 -- Work   logarithmic
 local transition = require('transition')
@@ -26,16 +27,18 @@ end
 return transition.run(function()
   local scheduled, dead = waiting.count_between(0, context.NEVER), redis.call('ZCARD', keys.dead)
   local groups, blocked_groups = count_groups()
+  local held = keys.held and redis.call('ZCARD', keys.held) or 0
   local reply = {
     scheduled,
     waiting.count_between(0, context.now + 1),
-    math.max(0, messages.count() - scheduled - dead),
+    math.max(0, messages.count() - scheduled - dead - held),
     dead,
     redis.call('HLEN', keys.recurring),
     waiting.earliest(),
     groups,
     blocked_groups,
     waiting.earliest_claimable(),
+    held,
   }
   for _, total in ipairs(redis.call('HMGET', keys.meta, unpack(ARGV, 4))) do
     reply[#reply + 1] = tonumber(total) or 0

@@ -1,0 +1,64 @@
+-- What Reschedule, Hold and Resume share.
+--
+-- ARGV   4  the id
+-- Reply  { the outcome, the message's view without its payload or nil }
+--        Outcomes: ok, missing, state (the message's state rules the change out), horizon (it would
+--        be due too far ahead) and format (the partition must be in format 2).
+--
+-- The sorted set `held` has each held message's member, and since when it has been held.
+local context = require('context')
+local partition = require('partition')
+local record = require('record')
+local attributes = require('attributes')
+local waiting = require('waiting')
+local messages = require('messages')
+local done = lazy_require('done')
+local view = require('view')
+local keys, now = context.keys, context.now
+local countdown = {}
+
+-- Calls `change` on the message of the call, which returns an outcome, and makes the reply.
+function countdown.run(change)
+  local message = messages.find(ARGV[4]) or done.find(ARGV[4])
+  if not message then
+    return { 'missing', false }
+  end
+  return { change(message), view.of(message, true) }
+end
+
+-- Takes a scheduled message out of its sorted sets.
+function countdown.stop(message)
+  waiting.remove(message)
+  if message.expires then
+    redis.call('ZREM', keys.expiry, message.member)
+  end
+end
+
+-- Gives a stopped message a new sequence number, which makes its old receipts stale.
+function countdown.renumber(message)
+  if context.has_groups then
+    attributes.keep_accepted(message)
+  end
+  message.sequence = partition.next_sequence()
+  message.member = record.member(message.sequence, message.id)
+end
+
+-- Makes a stopped message held.
+function countdown.hold(message, remaining)
+  message.state, message.remaining, message.held_since = 'held', remaining, now
+  attributes.set(message, attributes.HOLD, struct.pack('>I7I7', remaining, now))
+  redis.call('HSET', keys.records, message.id, record.encode(message))
+  redis.call('ZADD', keys.held, context.int(now), message.member)
+end
+
+-- Schedules a held message for `due`, and moves its expiry by the time that it was held.
+function countdown.resume(message, due)
+  redis.call('ZREM', keys.held, message.member)
+  message.expires = view.expiry(message)
+  message.state, message.remaining, message.due = 'scheduled', nil, due
+  attributes.set(message, attributes.HOLD, nil)
+  countdown.renumber(message)
+  messages.put_back(message)
+end
+
+return countdown

@@ -1,0 +1,24 @@
+-- Stops a scheduled message's countdown.
+--
+-- ARGV   as in `countdown`
+-- Reply  as in `countdown`
+-- Work   one message
+local transition = require('transition')
+local context = require('context')
+local countdown = require('countdown')
+
+local function hold(message)
+  if message.state ~= 'scheduled' then
+    return message.state == 'held' and 'ok' or 'state'
+  elseif not context.has_groups then
+    return 'format'
+  end
+  countdown.stop(message)
+  countdown.renumber(message)
+  countdown.hold(message, math.max(0, message.due - context.now))
+  return 'ok'
+end
+
+return transition.run(function()
+  return countdown.run(hold)
+end)
