@@ -116,6 +116,8 @@ pub struct Message {
     pub first_in_group: bool,
     /// While it is held, how long after Resume it will be due.
     pub remaining: Option<Duration>,
+    /// No replacement with a `max_delay` makes it due later than this.
+    pub deadline: Option<Time>,
 }
 
 impl Message {
@@ -168,13 +170,17 @@ pub struct NewMessage {
     pub expire_after: Option<Duration>,
     /// The most that may be added to `due` at random.
     pub jitter: Duration,
+    /// The longest that replacements may put it off. It needs `OnConflict::Replace`.
+    pub max_delay: Option<Duration>,
     pub origin: Option<Box<Origin>>,
 }
 
 impl NewMessage {
     /// Whether stored format 1 can hold it.
     pub fn fits_first_format(&self) -> bool {
-        self.attributes.is_empty() && self.origin.as_ref().is_none_or(|it| it.remaining.is_none())
+        self.attributes.is_empty()
+            && self.max_delay.is_none()
+            && self.origin.as_ref().is_none_or(|it| it.remaining.is_none() && it.deadline.is_none())
     }
 }
 
@@ -189,6 +195,7 @@ pub struct Origin {
     pub first_in_group: bool,
     /// It arrives held, with this much time left.
     pub remaining: Option<Duration>,
+    pub deadline: Option<Time>,
 }
 
 impl Origin {

@@ -196,6 +196,7 @@ fn read_claim(mut fields: Fields, requests: &[ClaimRequest], now: Time) -> Resul
                 seen: true,
                 first_in_group: false,
                 remaining: None,
+                deadline: None,
             };
             let mut targets = copy_to.clone();
             if let Some(progress) = record::read_progress(extra.progress) {

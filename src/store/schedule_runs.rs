@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::BufMut;
 
-use super::format::{attributes::write_attributes, encoding};
+use super::format::{attributes::write_fields, encoding};
 use crate::domain::{
     message::{NewMessage, OnConflict},
     time::micros,
@@ -25,6 +25,7 @@ fn have_same_options(a: &NewMessage, b: &NewMessage) -> bool {
     (a.due, a.on_conflict, a.expire_after, &a.retry)
         == (b.due, b.on_conflict, b.expire_after, &b.retry)
         && a.origin == b.origin
+        && a.max_delay == b.max_delay
         && a.attributes == b.attributes
         && (a.jitter + b.jitter).is_zero()
 }
@@ -68,6 +69,9 @@ fn put_options(out: &mut Vec<u8>, message: &NewMessage, refuse: bool) {
         history.put_slice(origin.last_error.as_bytes());
     }
     encoding::put_counted(out, &history);
-    encoding::put_counted(out, write_attributes(&message.attributes));
+    encoding::put_counted(out, write_fields(message));
     out.put_u8((!message.jitter.is_zero()).into());
+    let mut timing = Vec::new();
+    message.max_delay.into_iter().for_each(|longest| encoding::put_duration(&mut timing, longest));
+    encoding::put_counted(out, timing);
 }

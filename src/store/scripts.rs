@@ -22,6 +22,7 @@ const MODULES: &[(&str, &str)] = modules![
     "context",
     "countdown",
     "damaged",
+    "debounce",
     "dequeue",
     "done",
     "filter",

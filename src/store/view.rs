@@ -24,5 +24,6 @@ pub fn read_view(mut view: Fields) -> Result<Message> {
         acceptance: Acceptance(view.number()?),
         attributes: tagged.attributes,
         remaining: tagged.remaining,
+        deadline: Some(view.time()?).filter(|time| time.0 > 0),
     })
 }

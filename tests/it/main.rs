@@ -46,6 +46,7 @@ mod grpcurl;
 mod import_file;
 mod import_redis;
 mod lifecycle;
+mod max_delay;
 mod model;
 mod nginx;
 mod observability;

@@ -68,8 +68,20 @@ impl TryFrom<wire::Origin> for Origin {
             dead: wire.dead,
             seen: wire.seen || wire.first_in_group,
             first_in_group: wire.first_in_group,
+            deadline: optional_time("origin.deadline_time", wire.deadline_time)?,
             remaining: optional_duration("origin.remaining", wire.remaining)?,
         })
+    }
+}
+
+fn max_delay(request: &wire::ScheduleRequest) -> Result<Option<Duration>> {
+    let refuse = |reason| Err(Error::invalid("max_delay", reason));
+    match optional_duration("max_delay", request.max_delay)? {
+        Some(Duration::ZERO) => refuse("must be above zero; leave it out for no deadline"),
+        Some(_) if request.on_conflict() != wire::OnConflict::Replace => refuse(
+            "needs on_conflict to be ON_CONFLICT_REPLACE, since it bounds how long replacements put a message off",
+        ),
+        max_delay => Ok(max_delay),
     }
 }
 
@@ -78,6 +90,7 @@ impl TryFrom<wire::ScheduleRequest> for NewMessage {
     type Error = Error;
 
     fn try_from(request: wire::ScheduleRequest) -> Result<Self> {
+        let max_delay = max_delay(&request)?;
         let body = request.body.map(|body| match body {
             schedule_request::Body::Data(data) => Body::Data(data),
             schedule_request::Body::Text(text) => Body::Text(text),
@@ -87,6 +100,7 @@ impl TryFrom<wire::ScheduleRequest> for NewMessage {
             let reason = "must be above zero, or the message could never be delivered";
             return Err(Error::invalid("expire_after", reason));
         }
+
         let attributes = Attributes::new(request.group, request.priority, request.tags)?;
         let origin = request.origin.map(Origin::try_from).transpose()?.map(Box::new);
         let remaining = origin.as_ref().and_then(|origin| origin.remaining);
@@ -113,6 +127,7 @@ impl TryFrom<wire::ScheduleRequest> for NewMessage {
             retry: request.retry.map(RetryPolicy::try_from).transpose()?,
             attributes,
             expire_after,
+            max_delay,
             jitter: optional_duration("jitter", request.jitter)?.unwrap_or_default(),
         })
     }

@@ -86,6 +86,7 @@ fn message_with_hash(queue: &QueueName, hash: QueueHash, message: Message) -> wi
         seen: message.seen,
         first_in_group: message.first_in_group,
         remaining: message.remaining.map(wire::wire_duration),
+        deadline_time: message.deadline.map(Into::into),
         group: message.attributes.group.map(GroupName::into_string).unwrap_or_default(),
         priority: message.attributes.priority.into(),
         tags: message.attributes.tags.into_iter().map(Tag::into_string).collect(),

@@ -5,13 +5,17 @@ use std::time::Duration;
 use bytes::{Buf, BufMut, Bytes};
 
 use super::encoding::{put_counted, take_counted, take_duration, take_number};
-use crate::domain::attributes::{Attributes, GroupName, Tag};
+use crate::domain::{
+    attributes::{Attributes, GroupName, Tag},
+    message::NewMessage,
+};
 
 const GROUP: u8 = 1;
 const LEVEL: u8 = 2;
 const TAG: u8 = 3;
 const ACCEPTED: u8 = 4;
 const HOLD: u8 = 5;
+const DEADLINE: u8 = 6;
 /// The level of priority 0. A higher priority has a lower level.
 const NORMAL_LEVEL: i8 = 3;
 
@@ -28,6 +32,15 @@ pub fn write_attributes(attributes: &Attributes) -> Vec<u8> {
         put(LEVEL, &(NORMAL_LEVEL - attributes.priority).to_be_bytes());
     }
     attributes.tags.iter().for_each(|tag| put(TAG, tag.as_str().as_bytes()));
+    out
+}
+
+pub fn write_fields(message: &NewMessage) -> Vec<u8> {
+    let mut out = write_attributes(&message.attributes);
+    if let Some(deadline) = message.origin.as_ref().and_then(|origin| origin.deadline) {
+        out.put_u8(DEADLINE);
+        put_counted(&mut out, &deadline.0.to_be_bytes()[1..]);
+    }
     out
 }
 

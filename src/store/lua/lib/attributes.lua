@@ -3,7 +3,8 @@
 -- field  1  the group   2  the level (B), which is 3 minus the priority   3  a tag, once for each
 --        4  the sequence number that it was accepted with (I7), if it has had another since
 --        5  while it is held: the time that remains, and since when (I7 each)
-local attributes = { LEVELS = 5, NORMAL_LEVEL = 3, HOLD = 5 }
+--        6  the deadline of `debounce` (I7)
+local attributes = { LEVELS = 5, NORMAL_LEVEL = 3, HOLD = 5, DEADLINE = 6 }
 local GROUP, LEVEL, TAG, ACCEPTED = 1, 2, 3, 4
 local unpack_struct = struct.unpack
 
@@ -26,6 +27,8 @@ function attributes.read(message)
       message.accepted = unpack_struct('>I7', value)
     elseif field == attributes.HOLD then
       message.remaining, message.held_since = unpack_struct('>I7I7', value)
+    elseif field == attributes.DEADLINE then
+      message.deadline = unpack_struct('>I7', value)
     end
   end
   return message

@@ -34,10 +34,14 @@ function countdown.stop(message)
   end
 end
 
--- Gives a stopped message a new sequence number, which makes its old receipts stale.
+-- Gives a stopped message a new sequence number, which makes its old receipts stale. It also loses its
+-- deadline.
 function countdown.renumber(message)
   if context.has_groups then
     attributes.keep_accepted(message)
+  end
+  if message.deadline then
+    attributes.set(message, attributes.DEADLINE, nil)
   end
   message.sequence = partition.next_sequence()
   message.member = record.member(message.sequence, message.id)

@@ -5,7 +5,9 @@
 --          and that message's sequence (I7); the kind of due time (B: 0 an instant, 1 a delay, 2 an instant
 --          that is kept even if past); due, jitter, expire after or 0 (I7 each); the length (H) and
 --          bytes of a retry policy; created or 0 (I7); the length (H) and bytes of a history;
---          the length (H) and bytes of tagged fields; whether jitter was asked for (B)
+--          the length (H) and bytes of tagged fields; whether jitter was asked for (B);
+--          the length (H) and bytes of the timing, which most messages do not have
+-- timing   max_delay or 0 (I7)
 -- history  of an imported message: its state (c1: s scheduled, x dead, h held), the time that remains
 --          if it is held (I7), seen (B), first in its group (B), attempts (I4), last error
 local context = require('context')
@@ -24,9 +26,8 @@ end
 -- Returns the template for `insert` of the run that starts at `at`, how many messages it has, and
 -- where the next run starts.
 function schedule_runs.read(runs, at)
-  local length, conflict, only, kind, due, jitter, expire_after, policy, created, history, fields, jittered
-  length, conflict, only, kind, due, jitter, expire_after, policy, created, history, fields, jittered, at =
-    struct.unpack('>Hc1I7BI7I7I7Hc0I7Hc0Hc0B', runs, at)
+  local length, conflict, only, kind, due, jitter, expire_after, policy, created, history, fields, jittered,
+    timing, after = struct.unpack('>Hc1I7BI7I7I7Hc0I7Hc0Hc0BHc0', runs, at)
   local requested = kind == 1 and now + due or due
   -- An imported or copied message cannot have been created in the future.
   if created == 0 or created > now then
@@ -41,8 +42,12 @@ function schedule_runs.read(runs, at)
   new.fields = fields ~= '' and fields or nil
   insert.template(new)
   new.state = new.history and string.sub(history, 1, 1) or 's'
-  new.refusal = (new.fields or new.state == 'h') and refusal(new, jittered == 1)
-  return new, length, at
+  if timing ~= '' then
+    local max_delay = struct.unpack('>I7', timing)
+    new.max_delay = max_delay > 0 and max_delay
+  end
+  new.refusal = (new.fields or new.state == 'h' or timing ~= '') and refusal(new, jittered == 1)
+  return new, length, after
 end
 
 return schedule_runs

@@ -45,6 +45,7 @@ local function store_with_checks(new, id, payload, bytes)
     free = free + 1
   end
   local old = live or done.find(id)
+  new = new.max_delay and require('debounce').template(new, live) or new
   if new.due > now + context.HORIZON then
     return struct.pack('>c2I7', 'hs', 0)
   elseif live and new.conflict == 'o' and live.sequence ~= new.only then
@@ -79,7 +80,8 @@ return transition.run(function()
   while at <= #runs do
     local new, length
     new, length, at = schedule_runs.read(runs, at)
-    local simple = not (repeats or new.history or new.refusal) and new.due <= now + context.HORIZON
+    local simple = not (repeats or new.history or new.refusal or new.max_delay)
+      and new.due <= now + context.HORIZON
     local created = struct.pack('>c2I7', 'cs', new.due)
     for i = #replies + 1, #replies + length do
       if simple and free > 0 and not stored[i] and not (ended and ended[i]) then
