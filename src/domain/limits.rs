@@ -30,6 +30,10 @@ pub const PRIORITIES: RangeInclusive<i8> = -2..=2;
 pub const TAGS: usize = 8;
 pub const TAG_BYTES: usize = 128;
 pub const BUCKETS: usize = 1_000;
+pub const OPEN_HOURS: usize = 28;
+pub const CLOSED_DATES: usize = 400;
+/// How far ahead open time is counted: 10 years. The count goes day by day, so this bounds its work.
+pub const OPEN_TIME_HORIZON: Duration = Duration::from_hours(3_653 * 24);
 
 /// How far ahead a message may be due: 100 years, leap days included.
 pub const HORIZON: Duration = Duration::from_hours(36_525 * 24);
