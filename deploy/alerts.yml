@@ -28,7 +28,7 @@ groups:
         expr: >
           max by (job, queue) (delayq_oldest_overdue_seconds) > 60
           unless max by (job, queue) (delayq_paused + delayq_rate_limit) > 0
-          unless (max by (job, queue) (delayq_blocked_groups) > 0
+          unless ((max by (job, queue) (delayq_blocked_groups) > 0 or max by (job, queue) (delayq_windows) > 0)
             and max by (job, queue) (delayq_oldest_unblocked_seconds) <= 60)
         for: 2m
         labels: { severity: critical }
@@ -39,6 +39,8 @@ groups:
         expr: >
           max by (job, queue) (delayq_overdue_messages) > 0
           and sum by (job, queue) (delayq_subscribers) == 0
+          unless (max by (job, queue) (delayq_windows) > 0
+            and max by (job, queue) (delayq_oldest_unblocked_seconds) == 0)
         for: 5m
         labels: { severity: warning }
         annotations:

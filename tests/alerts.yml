@@ -27,3 +27,14 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, job: delayq, queue: stuck }
             exp_annotations: { summary: Queue stuck is 5m 0s behind }
+  # A backlog behind a closed window is no trouble, even with the workers stopped for the night.
+  - interval: 1m
+    input_series:
+      - { series: 'delayq_oldest_overdue_seconds{job="delayq",queue="night"}', values: 9000x9 }
+      - { series: 'delayq_overdue_messages{job="delayq",queue="night"}', values: 5x9 }
+      - { series: 'delayq_subscribers{job="delayq",queue="night"}', values: 0x9 }
+      - { series: 'delayq_windows{job="delayq",queue="night"}', values: 1x9 }
+      - { series: 'delayq_oldest_unblocked_seconds{job="delayq",queue="night"}', values: 0x9 }
+    alert_rule_test:
+      - { alertname: DelayqQueueBehind, eval_time: 8m }
+      - { alertname: DelayqNoSubscribers, eval_time: 8m }

@@ -5,7 +5,7 @@ use askama::Template;
 use super::text;
 use crate::domain::{
     activity::{Activity, SLOT},
-    forecast::Forecast,
+    forecast::{Bucket, Forecast},
     time::Time,
 };
 
@@ -46,10 +46,15 @@ impl Chart {
     }
 
     pub fn forecast(forecast: &Forecast, now: Time, end: Time) -> Self {
-        let column = |&(start, count): &(Time, u64)| Column {
-            front: count as f64,
-            back: 0.0,
-            tip: format!("{} due from {}", text::count(count), text::utc(start)),
+        let column = |&Bucket { start, count, is_closed }: &Bucket| Column {
+            front: if is_closed { 0.0 } else { count as f64 },
+            back: count as f64,
+            tip: format!(
+                "{} due from {}{}",
+                text::count(count),
+                text::utc(start),
+                if is_closed { ", while the window is closed" } else { "" }
+            ),
         };
         let mark = |sixth| text::relative(now + (end - now) * sixth / 6, now);
         let columns = forecast.buckets.iter().map(column).collect();

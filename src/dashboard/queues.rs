@@ -140,7 +140,7 @@ pub async fn show(
         header,
         stats: report.stats.clone().unwrap_or_default(),
         range,
-        due_in_range: forecast.buckets.iter().map(|(_, count)| count).sum(),
+        due_in_range: forecast.buckets.iter().map(|bucket| bucket.count).sum(),
         due_later: forecast.later,
         forecast: Chart::forecast(&forecast, now, now + length),
         throughput: Chart::throughput(&report.live.activity, now),

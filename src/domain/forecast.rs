@@ -39,12 +39,19 @@ impl Range {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Bucket {
+    pub start: Time,
+    pub count: u64,
+    /// The queue's window is closed for all of it.
+    pub is_closed: bool,
+}
+
 /// The messages due before, within and after a range.
 #[derive(Clone, Debug)]
 pub struct Forecast {
     pub earlier: u64,
-    /// The start of each bucket, and its count.
-    pub buckets: Vec<(Time, u64)>,
+    pub buckets: Vec<Bucket>,
     pub later: u64,
     pub held: u64,
 }

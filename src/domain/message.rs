@@ -8,6 +8,7 @@ use super::{
     attributes::Attributes,
     error::Result,
     limits,
+    message_window::MessageWindow,
     names::{MessageId, QueueName},
     push::settings::Destination,
     receipt::{DeliveryTag, QueueHash, Receipt},
@@ -118,6 +119,8 @@ pub struct Message {
     pub remaining: Option<Duration>,
     /// No replacement with a `max_delay` makes it due later than this.
     pub deadline: Option<Time>,
+    /// Deliveries leave it out.
+    pub window: Option<MessageWindow>,
 }
 
 impl Message {
@@ -125,7 +128,8 @@ impl Message {
     pub fn size(&self) -> usize {
         let steps = self.retry.as_ref().map_or(0, |policy| policy.delays().len() + 1);
         let framing = 340 + self.attributes.size() + 8 * self.payload.headers.len() + 16 * steps;
-        self.payload.size() + self.last_error.len() + 3 * self.id.as_str().len() + framing
+        let window = self.window.as_ref().map_or(0, |own| own.window.size());
+        self.payload.size() + self.last_error.len() + window + 3 * self.id.as_str().len() + framing
     }
 }
 
@@ -172,6 +176,7 @@ pub struct NewMessage {
     pub jitter: Duration,
     /// The longest that replacements may put it off. It needs `OnConflict::Replace`.
     pub max_delay: Option<Duration>,
+    pub window: Option<MessageWindow>,
     pub origin: Option<Box<Origin>>,
 }
 
@@ -180,6 +185,7 @@ impl NewMessage {
     pub fn fits_first_format(&self) -> bool {
         self.attributes.is_empty()
             && self.max_delay.is_none()
+            && self.window.is_none()
             && self.origin.as_ref().is_none_or(|it| it.remaining.is_none() && it.deadline.is_none())
     }
 }

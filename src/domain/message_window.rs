@@ -16,7 +16,7 @@ pub struct MessageWindow {
 }
 
 /// The times of a message that has a window.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Placement {
     /// When its delay ends. Its expiry is counted from here.
     pub requested: Time,

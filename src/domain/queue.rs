@@ -8,6 +8,7 @@ use super::{
     push::status::{FailingEndpoints, Requests},
     settings::Settings,
     time::Time,
+    window::{Window, WindowStatus},
 };
 
 /// The running totals, by the names under which scripts count them.
@@ -29,6 +30,8 @@ pub const OUTCOMES: [&str; 13] = [
 
 #[derive(Clone, Debug, Default)]
 pub struct Stats {
+    /// Redis's time during the count.
+    pub now: Time,
     pub scheduled: u64,
     pub overdue: u64,
     pub leased: u64,
@@ -37,6 +40,10 @@ pub struct Stats {
     pub recurring: u64,
     pub groups: u64,
     pub blocked_groups: u64,
+    /// The different windows that messages have, counted for each partition.
+    pub windows: u64,
+    /// Some due messages have been found to wait for their own window.
+    pub has_closed_lists: bool,
     pub failing_endpoints: FailingEndpoints,
     pub next_due: Option<Time>,
     /// How long the oldest overdue message has waited.
@@ -48,6 +55,14 @@ pub struct Stats {
 }
 
 impl Stats {
+    /// Takes the time for which the queue's window was closed out of `unclaimed_for`.
+    pub fn within(mut self, window: Option<&Window>) -> Self {
+        if let Some(period) = window.and_then(|window| window.periods(self.now).next()) {
+            self.unclaimed_for = self.unclaimed_for.min(self.now - period.start);
+        }
+        self
+    }
+
     /// Adds the counts of another partition.
     pub fn merge(mut self, other: Self) -> Self {
         self.scheduled += other.scheduled;
@@ -55,6 +70,9 @@ impl Stats {
         self.leased += other.leased;
         self.dead += other.dead;
         self.held += other.held;
+        self.now = self.now.max(other.now);
+        self.windows += other.windows;
+        self.has_closed_lists |= other.has_closed_lists;
         self.recurring += other.recurring;
         self.groups += other.groups;
         self.blocked_groups += other.blocked_groups;
@@ -110,4 +128,11 @@ pub struct QueueReport {
     /// `None` if a partition cannot be reached.
     pub stats: Option<Stats>,
     pub live: LiveStats,
+}
+
+impl QueueReport {
+    /// It is `None` if the queue has no window, or cannot be reached.
+    pub fn window_status(&self) -> Option<WindowStatus> {
+        Some(self.settings.window.as_ref()?.status(self.stats.as_ref()?.now))
+    }
 }

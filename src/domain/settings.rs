@@ -12,6 +12,7 @@ use super::{
     retry::RetryPolicy,
     routing::{PartitionBy, Routing},
     subscriber::SubscriberKind,
+    window::Window,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +70,8 @@ pub struct Settings {
     pub partition_by: PartitionBy,
     /// Where the servers send each due message, in place of subscribers.
     pub push: Option<Push>,
+    /// Claims stop while it is closed.
+    pub window: Option<Window>,
 }
 
 impl Settings {
@@ -111,6 +114,7 @@ impl Default for Settings {
             groups: GroupSettings::default(),
             partition_by: PartitionBy::default(),
             push: None,
+            window: None,
         }
     }
 }
@@ -129,6 +133,7 @@ pub struct Update {
     pub groups: Option<GroupUpdate>,
     pub partition_by: Option<PartitionBy>,
     pub push: Option<Option<PushUpdate>>,
+    pub window: Option<Option<Window>>,
 }
 
 impl Update {
@@ -144,6 +149,7 @@ impl Update {
         };
         Ok(Settings {
             push,
+            window: self.window.unwrap_or(old.window),
             paused: self.paused.unwrap_or(old.paused),
             retry: self.retry.unwrap_or(old.retry),
             capacity: self.capacity.unwrap_or(old.capacity),

@@ -30,6 +30,13 @@ pub struct WindowText {
     pub closed_dates: Vec<String>,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct WindowStatus {
+    pub is_open: bool,
+    /// When it next closes or opens, or `None` if it stays open for months.
+    pub changes: Option<Time>,
+}
+
 /// It is cheap to clone. Two windows are equal if they mean the same.
 #[derive(Clone, Debug)]
 pub struct Window(Arc<Parsed>);
@@ -118,6 +125,16 @@ impl Window {
     /// Returns the first instant from `time` on at which it is open.
     pub fn opening(&self, time: Time) -> Time {
         self.periods(time).next().map_or(Time::LAST, |period| period.start.max(time))
+    }
+
+    pub fn status(&self, now: Time) -> WindowStatus {
+        match self.timeline(now, 1).pop() {
+            Some(period) if period.start <= now => WindowStatus {
+                is_open: true,
+                changes: Some(period.end).filter(|end| self.opening(*end) > *end),
+            },
+            period => WindowStatus { is_open: false, changes: period.map(|period| period.start) },
+        }
     }
 
     /// Returns the next `count` open periods from `time`, joined where they touch. The last may be

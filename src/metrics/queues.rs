@@ -43,14 +43,16 @@ pub struct Collected {
 
 type Reading = fn(&QueueReport, &Stats) -> f64;
 
-const GAUGES: [(&str, &str, Reading); 12] = [
+const GAUGES: [(&str, &str, Reading); 13] = [
     ("overdue_messages", "Scheduled messages past their due time", |_, stats| stats.overdue as f64),
     ("oldest_overdue_seconds", "How long the oldest of those has waited", |_, stats| {
         stats.behind.as_secs_f64()
     }),
-    ("oldest_unblocked_seconds", "The same, leaving out blocked groups", |_, stats| {
-        stats.unclaimed_for.as_secs_f64()
-    }),
+    (
+        "oldest_unblocked_seconds",
+        "The same, leaving out blocked groups and closed windows",
+        |_, stats| stats.unclaimed_for.as_secs_f64(),
+    ),
     ("subscribers", "Streams on this server", |report, _| report.live.subscriber_count.into()),
     ("paused", "1 if the queue is paused", |report, _| u8::from(report.settings.paused).into()),
     ("capacity", "The queue's capacity, or 0", |report, _| report.settings.capacity as f64),
@@ -62,6 +64,9 @@ const GAUGES: [(&str, &str, Reading); 12] = [
     ("groups", "Groups that have messages or an override", |_, stats| stats.groups as f64),
     ("blocked_groups", "Groups held back by a pause, a limit or a retry", |_, stats| {
         stats.blocked_groups as f64
+    }),
+    ("windows", "Windows in use, the queue's own included", |report, stats| {
+        (stats.windows + u64::from(report.settings.window.is_some())) as f64
     }),
     ("failing_endpoints", "Push endpoints that are failing", |_, stats| {
         stats.failing_endpoints.count as f64

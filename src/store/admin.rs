@@ -55,7 +55,7 @@ pub struct BulkStep {
 impl Partition {
     pub async fn stats(&self) -> Result<Stats, StoreError> {
         let mut call = self.call(&scripts::STATS, Lane::Admin);
-        call.arg(&OUTCOMES[..]);
+        call.arg(&["windows", "closed_lists"]).arg(&OUTCOMES[..]);
         call.run(|value, now| {
             let mut fields = Fields::of(value)?;
             let numbers = fields.array()?.each(Fields::number)?;
@@ -71,6 +71,8 @@ impl Partition {
                     blocked_groups,
                     claimable,
                     held,
+                    windows,
+                    closed_lists,
                 ],
                 totals,
             ) = numbers.split_first_chunk().ok_or_else(reply::unexpected)?;
@@ -78,6 +80,9 @@ impl Partition {
             let totals = totals.try_into().map_err(|_| reply::unexpected())?;
             Ok(Stats {
                 scheduled,
+                now,
+                windows,
+                has_closed_lists: closed_lists > 0,
                 held,
                 overdue,
                 leased,

@@ -10,6 +10,7 @@ use super::{
     push::{Destinations, StoredEndpoint},
     redis::{Lane, reply, reply::Fields},
     scripts,
+    windows::StaleWindow,
 };
 use crate::domain::{
     error::Result,
@@ -89,7 +90,16 @@ impl Partition {
         let mut call = self.call(&scripts::CLAIM, Lane::Deliver);
         call.arg(packed).arg(CLAIM_BYTES).arg(u8::from(isolating));
         call.arg(allow_list.as_ref().map_or(&[][..], |fingerprint| fingerprint));
-        call.run(|value, now| read_claim(Fields::of(value)?, requests, now)).await
+        let (claim, stale) =
+            call.run(|value, now| read_claim(Fields::of(value)?, requests, now)).await?;
+        // The claim has asked for another at once. If this fails, that one reports the windows again.
+        if !stale.is_empty()
+            && let Err(error) = Box::pin(self.put_timelines(&stale, claim.now)).await
+            && claim.shares.is_empty()
+        {
+            return Err(error);
+        }
+        Ok(claim)
     }
 
     /// Undoes a claim that no subscriber has seen.
@@ -133,7 +143,11 @@ struct Extra {
     payload: Bytes,
 }
 
-fn read_claim(mut fields: Fields, requests: &[ClaimRequest], now: Time) -> Result<Claim> {
+fn read_claim(
+    mut fields: Fields,
+    requests: &[ClaimRequest],
+    now: Time,
+) -> Result<(Claim, Vec<StaleWindow>)> {
     let next = Some(fields.time()?).filter(|next| *next < Time::LAST);
     let copy_to = encoding::read_names(&fields.vec()?);
     let shares = fields.array()?.each(Fields::number)?;
@@ -145,6 +159,10 @@ fn read_claim(mut fields: Fields, requests: &[ClaimRequest], now: Time) -> Resul
     let quarantined = fields.array()?.each(|ids| ids.vec().map(MessageId::from_stored))?;
 
     let (needs_isolation, refuses_auto_ack) = (fields.number()? == 1, fields.number()? == 1);
+    let stale = match fields.value()? {
+        redis::Value::Nil => Vec::new(),
+        list => Fields::of(list)?.each(StaleWindow::read)?,
+    };
     let mut push = match fields.remaining() {
         0 => None,
         _ => Some(Destinations::read(fields.array()?)?),
@@ -197,6 +215,7 @@ fn read_claim(mut fields: Fields, requests: &[ClaimRequest], now: Time) -> Resul
                 first_in_group: false,
                 remaining: None,
                 deadline: None,
+                window: None,
             };
             let mut targets = copy_to.clone();
             if let Some(progress) = record::read_progress(extra.progress) {
@@ -219,5 +238,5 @@ fn read_claim(mut fields: Fields, requests: &[ClaimRequest], now: Time) -> Resul
         }
         claim.shares.push(deliveries);
     }
-    Ok(claim)
+    Ok((claim, stale))
 }

@@ -9,9 +9,7 @@ use super::{
     scripts,
     view::read_view,
 };
-use crate::domain::{
-    countdown::Change, error::Error, message::Message, names::MessageId, time::Due,
-};
+use crate::domain::{countdown::Change, message::Message, names::MessageId, time::Due};
 
 pub enum Changed {
     /// The message as it is now, without its payload.
@@ -36,24 +34,29 @@ impl Partition {
             Change::Hold => &scripts::HOLD,
             Change::Resume => &scripts::RESUME,
         };
-        let mut call = self.call(script, Lane::Produce);
-        call.arg(id.as_str()).arg(options);
-        call.run(|value, _| {
-            let mut fields = Fields::of(value)?;
+        let mut plan = Vec::new();
+        loop {
+            let mut call = self.call(script, Lane::Produce);
+            call.arg(id.as_str()).arg(&plan).arg(&options);
+            let (mut fields, now) = call.run(|value, now| Ok((Fields::of(value)?, now))).await?;
             let outcome = fields.vec()?;
             let message = match fields.value()? {
                 Value::Nil => None,
                 view => Some(read_view(Fields::of(view)?)?),
             };
-            match (outcome.as_slice(), message) {
+            return match (outcome.as_slice(), message) {
                 (b"ok", Some(message)) => Ok(Changed::Done(Box::new(message))),
-                (b"state", Some(message)) => Err(change.refusal(&message)),
+                (b"plan", Some(message)) => {
+                    plan = fields.vec()?;
+                    encoding::put_number(&mut plan, change.plan(&message, now)?);
+                    continue;
+                }
+                (b"state", Some(message)) => Err(change.refusal(&message).into()),
                 (b"missing", _) => Ok(Changed::Missing),
                 (b"format", _) => Ok(Changed::NeedsNewerFormat),
-                (b"horizon", _) => Err(Due::too_far()),
-                _ => Err::<_, Error>(reply::unexpected()),
-            }
-        })
-        .await
+                (b"horizon", _) => Err(Due::too_far().into()),
+                _ => Err(reply::unexpected().into()),
+            };
+        }
     }
 }

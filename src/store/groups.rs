@@ -85,6 +85,11 @@ impl Partition {
         self.has_any("endpoints").await
     }
 
+    /// Returns whether a message has both a group and a window.
+    pub async fn has_grouped_with_window(&self) -> Result<bool> {
+        self.has_any("grouped_with_window").await
+    }
+
     async fn has_any(&self, counter: &str) -> Result<bool> {
         let count = Fields::of(self.read_meta(&[counter]).await?)?.text()?;
         Ok(count.parse().unwrap_or(0) > 0)

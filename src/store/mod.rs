@@ -28,6 +28,7 @@ mod schedule;
 mod schedule_runs;
 mod scripts;
 mod view;
+mod windows;
 
 pub use self::{
     admin::{Found, Listed, Scan},

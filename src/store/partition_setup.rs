@@ -3,6 +3,7 @@
 use super::{
     format::{
         definition, definition::Definition, groups, push::write_push, version::NEWEST_FORMAT,
+        window::write_window,
     },
     partition::{Partition, StoreError},
     redis::{Lane, reply},
@@ -21,6 +22,7 @@ impl Partition {
             .arg(definition.min_writer)
             .arg(groups::write_settings(definition.settings.groups));
         call.arg(write_push(push)).arg(push.map_or(0, |push| push.concurrency));
+        call.arg(write_window(definition.settings.window.as_ref()));
         call.run(|_, _| Ok(())).await
     }
 

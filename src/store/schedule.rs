@@ -8,7 +8,7 @@ use super::{
     format::{encoding, record},
     partition::{Partition, StoreError},
     redis::{Lane, reply, reply::Fields},
-    schedule_runs::write_runs,
+    schedule_runs::{Plan, write_runs},
     scripts,
     view::read_view,
 };
@@ -21,17 +21,27 @@ use crate::domain::{
 };
 
 impl Partition {
-    /// Returns Redis's time, and a result for each message. Consecutive messages with the same
-    /// options share one encoding of them.
+    /// Returns Redis's time, and a result for each message.
     pub async fn schedule(
         &self,
         messages: &[&NewMessage],
     ) -> Result<(Time, Vec<Result<Scheduled>>), StoreError> {
+        let mut placer = None;
+        if messages.iter().any(|message| message.window.is_some()) {
+            placer = Some(Box::pin(self.placer()).await?);
+        }
+        let plan = |message: &&NewMessage| {
+            self.check_routing(message)?;
+            placer.as_mut().map_or(Ok(None), |placer| placer.place(message))
+        };
+        let plans: Vec<_> = messages.iter().map(plan).collect();
         let mut call = self.call(&scripts::SCHEDULE, Lane::Produce);
         let mut ids = HashSet::with_capacity(messages.len());
         let repeats = !messages.iter().all(|message| ids.insert(&message.id));
-        let mut buffer = write_runs(messages, |message| self.check_routing(message).is_err());
-        call.arg(&buffer).arg(u8::from(repeats));
+        let mut buffer = write_runs(messages, &plans);
+        call.arg(&buffer)
+            .arg(u8::from(repeats))
+            .arg(placer.map(|it| it.encoded).unwrap_or_default());
         for message in messages {
             call.arg(message.id.as_str());
         }
@@ -44,8 +54,8 @@ impl Partition {
             let mut fields = Fields::of(value)?;
             let (outcomes, kept, mut next) = (fields.vec()?, fields.vec()?, fields.number()?);
             let mut kept = kept.as_slice();
-            let read = |(bytes, new): (&[u8; 9], &&NewMessage)| {
-                self.check_routing(new)?;
+            let read = |((bytes, new), plan): ((&[u8; 9], &&NewMessage), Plan)| {
+                plan?;
                 let mut scheduled = read_scheduled(bytes, &self.id.queue, &new.id)?;
                 scheduled.acceptance.0 = match scheduled.outcome {
                     ScheduleOutcome::Kept => encoding::take_number(&mut kept).unwrap_or(0),
@@ -57,7 +67,7 @@ impl Partition {
                 };
                 Ok(scheduled)
             };
-            Ok((now, outcomes.as_chunks().0.iter().zip(messages).map(read).collect()))
+            Ok((now, outcomes.as_chunks().0.iter().zip(messages).zip(plans).map(read).collect()))
         })
         .await
     }
@@ -128,7 +138,7 @@ fn read_scheduled(bytes: &[u8; 9], queue: &QueueName, id: &MessageId) -> Result<
         b'f' => return Err(Error::Exhausted(format!("queue {queue} is at its capacity"))),
         b'j' => {
             let why = format!(
-                "queue {queue} keeps each group in order, so a grouped message cannot have jitter"
+                "queue {queue} keeps each group in order, so a grouped message cannot have jitter or a window of its own"
             );
             return Err(Error::FailedPrecondition(why));
         }
@@ -139,6 +149,11 @@ fn read_scheduled(bytes: &[u8; 9], queue: &QueueName, id: &MessageId) -> Result<
             )));
         }
         b'h' => return Err(Due::too_far()),
+        b'w' => {
+            return Err(Error::Exhausted(format!(
+                "queue {queue} has 1,000 different windows in use, which is the most; share windows between messages"
+            )));
+        }
         _ => return Err(reply::unexpected()),
     };
     Ok(Scheduled { outcome, due: Time(number), state, acceptance })

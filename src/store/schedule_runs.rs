@@ -6,17 +6,27 @@ use bytes::BufMut;
 
 use super::format::{attributes::write_fields, encoding};
 use crate::domain::{
+    error::Result,
     message::{NewMessage, OnConflict},
+    message_window::Placement,
     time::micros,
 };
 
-/// Consecutive messages with the same options share one encoding of them, called a run. The script
-/// stores none for which `is_refused` is true.
-pub fn write_runs(messages: &[&NewMessage], is_refused: impl Fn(&NewMessage) -> bool) -> Vec<u8> {
-    let mut out = Vec::new();
-    for run in messages.chunk_by(|a, b| have_same_options(a, b) && is_refused(a) == is_refused(b)) {
-        out.put_u16(run.len() as u16);
-        put_options(&mut out, run[0], is_refused(run[0]));
+/// Where a message goes in its window, if it has one, or why the script must not store it.
+pub type Plan = Result<Option<Placement>>;
+
+/// Consecutive messages with the same options share one encoding of them, called a run.
+pub fn write_runs(messages: &[&NewMessage], plans: &[Plan]) -> Vec<u8> {
+    let (mut out, mut start) = (Vec::new(), 0);
+    for end in 1..=messages.len() {
+        let continues = |next: &&NewMessage| {
+            have_same_options(messages[start], next) && plans[start] == plans[end]
+        };
+        if !messages.get(end).is_some_and(continues) {
+            out.put_u16((end - start) as u16);
+            put_options(&mut out, messages[start], &plans[start]);
+            start = end;
+        }
     }
     out
 }
@@ -25,14 +35,15 @@ fn have_same_options(a: &NewMessage, b: &NewMessage) -> bool {
     (a.due, a.on_conflict, a.expire_after, &a.retry)
         == (b.due, b.on_conflict, b.expire_after, &b.retry)
         && a.origin == b.origin
-        && a.max_delay == b.max_delay
+        && (a.max_delay, &a.window) == (b.max_delay, &b.window)
         && a.attributes == b.attributes
         && (a.jitter + b.jitter).is_zero()
 }
 
-fn put_options(out: &mut Vec<u8>, message: &NewMessage, refuse: bool) {
+fn put_options(out: &mut Vec<u8>, message: &NewMessage, plan: &Plan) {
+    let placement = plan.as_ref().ok().copied().flatten();
     out.put_u8(match message.on_conflict {
-        _ if refuse => b'x',
+        _ if plan.is_err() => b'x',
         OnConflict::Keep => b'k',
         OnConflict::Replace => b'r',
         OnConflict::Earliest => b'e',
@@ -47,7 +58,10 @@ fn put_options(out: &mut Vec<u8>, message: &NewMessage, refuse: bool) {
         },
     );
     encoding::put_due(out, message.due);
-    encoding::put_number(out, fastrand::u64(..=micros(message.jitter)));
+    encoding::put_number(
+        out,
+        if placement.is_some() { 0 } else { fastrand::u64(..=micros(message.jitter)) },
+    );
     encoding::put_duration(out, message.expire_after.unwrap_or(Duration::ZERO));
     let mut policy = Vec::new();
     message.retry.iter().for_each(|retry| encoding::put_policy(&mut policy, retry));
@@ -72,6 +86,11 @@ fn put_options(out: &mut Vec<u8>, message: &NewMessage, refuse: bool) {
     encoding::put_counted(out, write_fields(message));
     out.put_u8((!message.jitter.is_zero()).into());
     let mut timing = Vec::new();
-    message.max_delay.into_iter().for_each(|longest| encoding::put_duration(&mut timing, longest));
+    if message.max_delay.is_some() || placement.is_some() {
+        let Placement { requested, due } = placement.unwrap_or_default();
+        encoding::put_duration(&mut timing, message.max_delay.unwrap_or_default());
+        encoding::put_number(&mut timing, requested.0);
+        encoding::put_number(&mut timing, due.0);
+    }
     encoding::put_counted(out, timing);
 }

@@ -31,6 +31,7 @@ const MODULES: &[(&str, &str)] = modules![
     "groups/maintenance",
     "groups/order",
     "groups/selection",
+    "groups/sources",
     "groups/state",
     "groups/turns",
     "groups/view",
@@ -60,6 +61,10 @@ const MODULES: &[(&str, &str)] = modules![
     "transition",
     "view",
     "waiting",
+    "windows/definitions",
+    "windows/lists",
+    "windows/merge",
+    "windows/timeline",
     "write_buffer"
 ];
 
@@ -103,6 +108,7 @@ scripts! {
     GET: "message/get", "get", Messages, Run;
     HOLD: "message/hold", "hold", Messages, Run;
     NACK: "message/nack", "nack", Messages, Run;
+    PREPARE_SCHEDULE: "message/prepare_schedule", "prepare_schedule", Messages, Run;
     RECONCILE_LEASES: "message/reconcile_leases", "audit", Messages, Run;
     RELEASE: "message/release", "release", Messages, Run;
     RENEW: "message/renew", "renew", Messages, Run;
@@ -122,6 +128,7 @@ scripts! {
     LIST: "queue/list", "list", Messages, Run;
     LIST_QUEUES: "queue/list_queues", "list_queues", All, Run;
     MAINTAIN: "queue/maintain", "upkeep", All, Run;
+    PUT_TIMELINES: "queue/put_timelines", "put_timelines", Messages, Run;
     REGISTER: "queue/registry", "registry", All, Refuse;
     REGISTRY: "queue/registry", "registry", All, Run;
     SEAL: "queue/seal", "seal", All, Run;

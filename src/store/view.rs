@@ -1,10 +1,13 @@
 //! Reads a message as the scripts show it.
 
 use super::{
-    format::{attributes::read_fields, encoding, record},
+    format::{attributes::read_fields, encoding, record, window::read_window},
     redis::{reply, reply::Fields},
 };
-use crate::domain::{error::Result, message::Message, names::MessageId, uid::Acceptance};
+use crate::domain::{
+    error::Result, message::Message, message_window::MessageWindow, names::MessageId,
+    uid::Acceptance,
+};
 
 /// Reads what `lua/lib/view.lua` writes.
 pub fn read_view(mut view: Fields) -> Result<Message> {
@@ -25,5 +28,7 @@ pub fn read_view(mut view: Fields) -> Result<Message> {
         attributes: tagged.attributes,
         remaining: tagged.remaining,
         deadline: Some(view.time()?).filter(|time| time.0 > 0),
+        window: read_window(&view.vec()?)
+            .map(|window| MessageWindow { window, counts_open_time: tagged.counts_open_time }),
     })
 }

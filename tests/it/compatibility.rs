@@ -26,7 +26,6 @@ async fn in_2100() -> (Server, Api, redis::Connection) {
 
 fn settings() -> QueueSettings {
     QueueSettings {
-        push: None,
         paused: Some(false),
         retry: Some(RetryPolicy {
             max_attempts: 9,
@@ -38,9 +37,8 @@ fn settings() -> QueueSettings {
         keep_dead: span(72 * HOUR),
         partitions: 3,
         rate_limit: Some(RateLimit { count: 100_000, per: span(SECOND) }),
-        copy_to: Vec::new(),
         partition_by: PartitionBy::Id.into(),
-        groups: None,
+        ..Default::default()
     }
 }
 

@@ -66,4 +66,6 @@ mod security;
 mod several_servers;
 mod streams;
 mod topologies;
+mod window_storage;
+mod windows;
 mod worker;

@@ -1,10 +1,8 @@
 //! `max_delay` makes a debounce fire in the end.
 
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use crate::support::*;
-
-const MINUTE: Duration = Duration::from_mins(1);
 
 fn digest(api: &Api, body: &str) -> ScheduleRequest {
     let request =

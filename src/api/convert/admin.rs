@@ -93,9 +93,11 @@ pub fn range(request: &wire::ForecastRequest) -> Result<Range> {
 
 impl From<Forecast> for wire::ForecastResponse {
     fn from(Forecast { earlier, buckets, later, held }: Forecast) -> Self {
-        let buckets = buckets
-            .into_iter()
-            .map(|(start, count)| wire::ForecastBucket { start_time: Some(start.into()), count });
+        let buckets = buckets.into_iter().map(|it| wire::ForecastBucket {
+            start_time: Some(it.start.into()),
+            count: it.count,
+            closed: it.is_closed,
+        });
         Self { buckets: buckets.collect(), earlier, later, held }
     }
 }
@@ -142,6 +144,7 @@ impl From<QueueReport> for wire::Queue {
         let failing = report.stats.as_ref().map(|stats| stats.failing_endpoints.clone());
         let status = || push::status(report.live.requests, failing.unwrap_or_default());
         Self {
+            window_status: report.window_status().map(Into::into),
             push_status: report.settings.push.is_some().then(status),
             name: report.name.to_string(),
             settings: Some(report.settings.into()),

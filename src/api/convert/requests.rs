@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use super::values::{duration, known, optional_duration, optional_time, unix_nanos};
+use super::{
+    values::{duration, known, optional_duration, optional_time, unix_nanos},
+    windows,
+};
 use crate::{
     domain::{
         attributes::{Attributes, Tag},
@@ -103,20 +106,21 @@ impl TryFrom<wire::ScheduleRequest> for NewMessage {
 
         let attributes = Attributes::new(request.group, request.priority, request.tags)?;
         let origin = request.origin.map(Origin::try_from).transpose()?.map(Box::new);
-        let remaining = origin.as_ref().and_then(|origin| origin.remaining);
+        let due = match origin.as_ref().and_then(|origin| origin.remaining) {
+            Some(remaining) if request.due.is_none() => Due::After(remaining),
+            _ => match due(request.due)? {
+                Due::At(time) if origin.is_some() => Due::Since(time),
+                due => due,
+            },
+        };
         Ok(Self {
             id: match request.id {
                 id if id.is_empty() => MessageId::generate(attributes.group.as_ref()),
                 id => MessageId::new(id)?,
             },
             payload: Payload::new(body, request.headers)?,
-            due: match remaining
-                .filter(|_| request.due.is_none())
-                .map_or_else(|| due(request.due), |left| Ok(Due::After(left)))?
-            {
-                Due::At(time) if origin.is_some() => Due::Since(time),
-                due => due,
-            },
+            due,
+            window: windows::of_message(request.window, request.count_open_time, due)?,
             origin,
             on_conflict: match known("on_conflict", request.on_conflict)? {
                 wire::OnConflict::Unspecified | wire::OnConflict::Keep => OnConflict::Keep,

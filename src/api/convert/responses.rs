@@ -87,6 +87,8 @@ fn message_with_hash(queue: &QueueName, hash: QueueHash, message: Message) -> wi
         first_in_group: message.first_in_group,
         remaining: message.remaining.map(wire::wire_duration),
         deadline_time: message.deadline.map(Into::into),
+        window: message.window.as_ref().map(|own| (&own.window).into()),
+        count_open_time: message.window.is_some_and(|own| own.counts_open_time),
         group: message.attributes.group.map(GroupName::into_string).unwrap_or_default(),
         priority: message.attributes.priority.into(),
         tags: message.attributes.tags.into_iter().map(Tag::into_string).collect(),

@@ -5,6 +5,7 @@ use prost_types::FieldMask;
 use super::{
     push,
     values::{known, optional_duration, rate_limit},
+    windows,
 };
 use crate::{
     domain::{
@@ -46,6 +47,7 @@ impl From<Settings> for wire::QueueSettings {
                 PartitionBy::Group => wire::PartitionBy::Group,
             }),
             push: settings.push.map(Into::into),
+            window: settings.window.as_ref().map(Into::into),
             copy_to: settings.copy_to.iter().map(QueueName::to_string).collect(),
         }
     }
@@ -79,6 +81,13 @@ impl TryFrom<wire::QueueSettings> for Update {
             },
             copy_to: Some(copy_to).filter(|targets| !targets.is_empty()),
             push: wire.push.map(PushUpdate::try_from).transpose()?.map(Some),
+            window: wire
+                .window
+                .map(|window| {
+                    let is_given = window != wire::Window::default();
+                    is_given.then(|| windows::window("settings.window", window)).transpose()
+                })
+                .transpose()?,
             paused: wire.paused,
             retry: wire.retry.map(RetryPolicy::try_from).transpose()?,
             capacity: wire.capacity,
@@ -110,6 +119,7 @@ pub fn update(settings: Option<wire::QueueSettings>, mask: Option<FieldMask>) ->
             "partitions" => update.partitions = Some(all.partitions),
             "rate_limit" => update.rate_limit = Some(all.rate_limit),
             "copy_to" => update.copy_to = Some(all.copy_to.clone()),
+            "window" => update.window = Some(all.window.clone()),
             "partition_by" => update.partition_by = Some(all.partition_by),
             "groups" => update.groups = Some(all.groups.into()),
             "groups.concurrency" => {
@@ -130,7 +140,7 @@ pub fn update(settings: Option<wire::QueueSettings>, mask: Option<FieldMask>) ->
                 push_parts.push(part)
             }
             other => {
-                let known = "paused, retry, capacity, keep_done, keep_dead, rate_limit, copy_to, groups, groups.concurrency, groups.rate_limit, groups.ordered, push, push.url, push.secrets, push.headers, push.timeout, push.concurrency";
+                let known = "paused, retry, capacity, keep_done, keep_dead, rate_limit, copy_to, window, groups, groups.concurrency, groups.rate_limit, groups.ordered, push, push.url, push.secrets, push.headers, push.timeout, push.concurrency";
                 let reason = format!("{} is not one of {known}", Quoted(other));
                 return Err(Error::invalid("update_mask", reason));
             }

@@ -87,13 +87,20 @@ impl Admin {
     }
 }
 
-/// Fails if a group of the queue has an override that `ordered` would contradict.
+/// Fails if a group of the queue has an override or a message that `ordered` would contradict.
 pub(super) async fn check_can_be_ordered(queue: &Queue) -> Result<()> {
     let checks = queue.partitions.iter().map(|partition| partition.has_unordered_groups());
     if try_join_all(checks).await?.contains(&true) {
         return Err(Error::FailedPrecondition(format!(
             "queue {} cannot be ordered while a group overrides its concurrency with anything but 1; \
              ListGroups shows the overrides",
+            queue.name
+        )));
+    }
+    let checks = queue.partitions.iter().map(|partition| partition.has_grouped_with_window());
+    if try_join_all(checks).await?.contains(&true) {
+        return Err(Error::FailedPrecondition(format!(
+            "queue {} cannot be ordered while a grouped message has a window of its own",
             queue.name
         )));
     }

@@ -10,7 +10,7 @@ use crate::{
     domain::{
         access::{Access, Right},
         error::{Error, Result},
-        forecast::{Forecast, Range},
+        forecast::{Bucket, Forecast, Range},
         names::QueueName,
         queue::{QueueReport, Stats},
         time::Time,
@@ -30,7 +30,7 @@ impl Admin {
     pub async fn report(&self, name: &QueueName, detail: Detail) -> Result<QueueReport> {
         with_timeout(async {
             let (_, definition) = self.queues.look_up(name, IfMissing::Refuse).await?;
-            let stats = Some(self.stats(name).await?);
+            let stats = Some(self.stats(name).await?.within(definition.settings.window.as_ref()));
             let live = self.peers.live_stats(std::slice::from_ref(name), detail).await.pop();
             let (name, Definition { settings, format, .. }) = (name.clone(), definition);
             Ok(QueueReport { name, settings, format, stats, live: live.unwrap_or_default() })
@@ -83,7 +83,8 @@ impl Admin {
             stream::iter(&mut reports).for_each_concurrent(CONCURRENCY, |report| async {
                 let queue = self.queues.cached(&report.name);
                 if queue.is_none_or(|queue| queue.partitions.iter().all(|it| it.is_responsive())) {
-                    report.stats = self.stats(&report.name).await.ok();
+                    let stats = self.stats(&report.name).await.ok();
+                    report.stats = stats.map(|stats| stats.within(report.settings.window.as_ref()));
                 }
             });
         let _ = timeout_at(deadline, counting).await;
@@ -130,6 +131,18 @@ impl Admin {
         }
         let (earlier, later) = (counts.remove(0), counts.pop().unwrap_or(0));
         let held = self.stats(name).await?.held;
-        Ok(Forecast { earlier, buckets: inner.into_iter().zip(counts).collect(), later, held })
+        let window =
+            with_timeout(self.queues.look_up(name, IfMissing::Refuse)).await?.1.settings.window;
+        let bucket = |(&[start, end], count): (&[Time; 2], u64)| Bucket {
+            start,
+            count,
+            is_closed: window.as_ref().is_some_and(|window| window.opening(start) >= end),
+        };
+        Ok(Forecast {
+            earlier,
+            buckets: inner.array_windows().zip(counts).map(bucket).collect(),
+            later,
+            held,
+        })
     }
 }

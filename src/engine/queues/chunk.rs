@@ -35,7 +35,9 @@ impl Item for NewMessage {
     }
 
     fn weight(&self) -> usize {
-        self.payload.size() + self.attributes.size()
+        self.payload.size()
+            + self.attributes.size()
+            + self.window.as_ref().map_or(0, |own| own.window.size())
     }
 }
 

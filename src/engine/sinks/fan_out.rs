@@ -214,6 +214,7 @@ fn copy_of(Delivery { message, lease_end, .. }: &Delivery, replaces: u64) -> New
         expire_after: message.expires.map(|expires| expires - message.due),
         jitter: Duration::ZERO,
         max_delay: None,
+        window: None,
         origin: Some(Box::new(Origin { created: Some(claimed), ..Origin::default() })),
     }
 }

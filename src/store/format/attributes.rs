@@ -16,6 +16,7 @@ const TAG: u8 = 3;
 const ACCEPTED: u8 = 4;
 const HOLD: u8 = 5;
 const DEADLINE: u8 = 6;
+const WINDOW: u8 = 7;
 /// The level of priority 0. A higher priority has a lower level.
 const NORMAL_LEVEL: i8 = 3;
 
@@ -37,6 +38,10 @@ pub fn write_attributes(attributes: &Attributes) -> Vec<u8> {
 
 pub fn write_fields(message: &NewMessage) -> Vec<u8> {
     let mut out = write_attributes(&message.attributes);
+    if let Some(own) = &message.window {
+        out.put_u8(WINDOW);
+        put_counted(&mut out, [&own.window.id()[..], &[own.counts_open_time.into()]].concat());
+    }
     if let Some(deadline) = message.origin.as_ref().and_then(|origin| origin.deadline) {
         out.put_u8(DEADLINE);
         put_counted(&mut out, &deadline.0.to_be_bytes()[1..]);
@@ -50,6 +55,7 @@ pub struct TaggedFields {
     /// The sequence number that the message was accepted with, if it has had another since.
     pub accepted: Option<u64>,
     pub remaining: Option<Duration>,
+    pub counts_open_time: bool,
 }
 
 /// Skips fields that are unknown or damaged.
@@ -63,6 +69,7 @@ pub fn read_fields(mut fields: Bytes) -> TaggedFields {
             (LEVEL, &[level @ 1..=5]) => attributes.priority = NORMAL_LEVEL - level as i8,
             (TAG, _) => attributes.tags.extend(Tag::new("", text())),
             (ACCEPTED, mut number) => read.accepted = take_number(&mut number),
+            (WINDOW, &[.., flag]) => read.counts_open_time = flag == 1,
             (HOLD, mut number) => read.remaining = take_duration(&mut number),
             _ => {}
         }

@@ -12,6 +12,7 @@ use super::{
     },
     push::{read_push, write_push},
     version::{FIRST_FORMAT, GROUPS_FORMAT, NEWEST_FORMAT, WRITER_VERSION, too_new},
+    window::{read_window, write_window},
 };
 use crate::domain::{
     error::{Error, Result},
@@ -70,6 +71,8 @@ struct StoredSettings {
     partition_by_group: bool,
     #[prost(bytes = "vec", tag = "12")]
     push: Vec<u8>,
+    #[prost(bytes = "vec", tag = "13")]
+    window: Vec<u8>,
     #[prost(uint32, tag = "14")]
     min_writer: u32,
     #[prost(bool, tag = "15")]
@@ -97,7 +100,7 @@ fn read_rate_limit(count: u32, per: u64) -> Option<RateLimit> {
 }
 
 fn is_known(tag: u32) -> bool {
-    matches!(tag, 1..=12 | 14 | 15)
+    matches!(tag, 1..=15)
 }
 
 impl Definition {
@@ -118,7 +121,8 @@ impl Definition {
     pub fn format_for(settings: &Settings) -> u8 {
         let is_newer = settings.groups != GroupSettings::default()
             || settings.partition_by == PartitionBy::Group
-            || settings.push.is_some();
+            || settings.push.is_some()
+            || settings.window.is_some();
         if is_newer { GROUPS_FORMAT } else { FIRST_FORMAT }
     }
 
@@ -153,6 +157,7 @@ impl Definition {
             partition_by_group: settings.partition_by == PartitionBy::Group,
             copy_to: write_names(&settings.copy_to),
             push: write_push(settings.push.as_ref()),
+            window: write_window(settings.window.as_ref()),
             min_writer: self.min_writer.into(),
             deleting: self.deleting,
         };
@@ -209,6 +214,7 @@ impl StoredSettings {
             },
             copy_to: read_names(self.copy_to.as_bytes()),
             push: if self.push.is_empty() { None } else { Some(read_push(&self.push)?) },
+            window: if self.window.is_empty() { None } else { Some(read_window(&self.window)?) },
         })
     }
 }

@@ -27,7 +27,7 @@ const PARTITION_KEYS: [&str; 15] = [
 pub const MESSAGE_KEYS: usize = 11;
 
 /// The keys that follow `PARTITION_KEYS` in format 2.
-const GROUP_KEYS: [&str; 19] = [
+const GROUP_KEYS: [&str; 21] = [
     "index",
     "grouped-due",
     "group-order",
@@ -47,6 +47,8 @@ const GROUP_KEYS: [&str; 19] = [
     "endpoints",
     "failing-endpoints",
     "held",
+    "windows",
+    "window-order",
 ];
 
 /// Names one partition of a queue. It is the same in every generation.

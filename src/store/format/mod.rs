@@ -11,6 +11,7 @@ pub mod push;
 pub mod record;
 pub mod timing;
 pub mod version;
+pub mod window;
 
 #[cfg(test)]
 mod tests {

@@ -7,7 +7,29 @@ use tonic::Status;
 
 use super::api::{Api, time};
 
+pub const MINUTE: Duration = Duration::from_mins(1);
+
+pub fn hours(open: &str) -> Window {
+    Window { time_zone: "UTC".into(), open: vec![open.into()], ..Default::default() }
+}
+
+/// A time in UTC on a day of the week of Monday 2085-01-01, such as `day(5, "16:00")` for its Friday.
+pub fn day(number: u8, clock: &str) -> SystemTime {
+    let time: jiff::Timestamp = format!("2085-01-{number:02}T{clock}Z").parse().unwrap();
+    time.try_into().unwrap()
+}
+
 impl Api {
+    /// Moves the sandbox's clock to just after `time`.
+    pub async fn advance_to(&self, time: SystemTime) {
+        self.advance(time.duration_since(self.advance(Duration::ZERO).await).unwrap()).await;
+    }
+
+    /// A request with a window in UTC, whose group is its id up to the slash.
+    pub fn within(&self, id: &str, delay: Duration, open: &str) -> ScheduleRequest {
+        ScheduleRequest { window: Some(hours(open)), ..self.grouped(id, delay) }
+    }
+
     /// Returns the time that remains.
     pub async fn hold(&self, id: &str) -> Result<Duration, Status> {
         let request =

@@ -21,8 +21,8 @@ pub use delayq::proto::*;
 pub use tonic::Code;
 
 pub use self::{
-    admin::*, api::*, certificates::*, endpoint::*, groups::*, http::*, process::*, proxy::*,
-    redis::*, server::*, topology::*, vendor::*, wait::*, world::*,
+    admin::*, api::*, business_time::*, certificates::*, endpoint::*, groups::*, http::*,
+    process::*, proxy::*, redis::*, server::*, topology::*, vendor::*, wait::*, world::*,
 };
 
 #[track_caller]

@@ -29,6 +29,7 @@ local function release_simple(id, sequence, bytes)
   local stored_sequence, fields = record.sequence_and_fields(bytes)
   if stored_sequence == sequence then
     local ok, message = pcall(require('attributes').read, { fields = fields, id = id })
+    ok = ok and not message.window
     if ok then
       require('index').remove(message, string.sub(bytes, 2, 8) .. id)
     end

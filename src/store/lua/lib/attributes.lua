@@ -4,12 +4,13 @@
 --        4  the sequence number that it was accepted with (I7), if it has had another since
 --        5  while it is held: the time that remains, and since when (I7 each)
 --        6  the deadline of `debounce` (I7)
+--        7  the id of its window (c8), and whether it counts open time (B)
 local attributes = { LEVELS = 5, NORMAL_LEVEL = 3, HOLD = 5, DEADLINE = 6 }
-local GROUP, LEVEL, TAG, ACCEPTED = 1, 2, 3, 4
+local GROUP, LEVEL, TAG, ACCEPTED, WINDOW = 1, 2, 3, 4, 7
 local unpack_struct = struct.unpack
 
--- Gives a message a member for each of `message.fields`. A message
--- that has a priority and no group gets the group '', since it waits as those of a group do.
+-- Decodes `message.fields` into the message. One that has a priority or a window, and no group, gets
+-- the group '', since it waits as those of a group do.
 function attributes.read(message)
   local fields, at = message.fields, 1
   while at <= #fields do
@@ -23,6 +24,9 @@ function attributes.read(message)
     elseif field == TAG then
       message.tags = message.tags or {}
       message.tags[#message.tags + 1] = value
+    elseif field == WINDOW then
+      message.group, message.level = message.group or '', message.level or attributes.NORMAL_LEVEL
+      message.window = unpack_struct('>c8', value)
     elseif field == ACCEPTED then
       message.accepted = unpack_struct('>I7', value)
     elseif field == attributes.HOLD then

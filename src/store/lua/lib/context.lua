@@ -48,7 +48,7 @@ if context.has_groups then
   keys.index, keys.grouped_due, keys.group_order, keys.groups, keys.group_deadlines, keys.blocked_groups =
     unpack(KEYS, 16, 21)
   keys.turns, keys.endpoint_turns = { unpack(KEYS, 22, 26) }, { unpack(KEYS, 27, 31) }
-  keys.endpoints, keys.failing_endpoints, keys.held = unpack(KEYS, 32, 34)
+  keys.endpoints, keys.failing_endpoints, keys.held, keys.windows, keys.window_order = unpack(KEYS, 32, 36)
 end
 
 -- Formats a whole number for a Redis command. Lua's own conversion keeps only 14 digits, and some

@@ -1,9 +1,12 @@
 -- What Reschedule, Hold and Resume share.
 --
--- ARGV   4  the id
--- Reply  { the outcome, the message's view without its payload or nil }
+-- ARGV   4  the id   5  a plan, or nothing
+-- Reply  { the outcome, the message's view without its payload or nil, its version or nil }
 --        Outcomes: ok, missing, state (the message's state rules the change out), horizon (it would
---        be due too far ahead) and format (the partition must be in format 2).
+--        be due too far ahead), format (the partition must be in format 2) and plan.
+--
+-- Only the server can count the hours of a window. For a message that has one, the outcome is `plan`
+-- until the call is repeated with the message's version and the number (I7) that the script needs.
 --
 -- The sorted set `held` has each held message's member, and since when it has been held.
 local context = require('context')
@@ -17,13 +20,22 @@ local view = require('view')
 local keys, now = context.keys, context.now
 local countdown = {}
 
+local function version(message)
+  return struct.pack('>I7I7', message.sequence or 0, message.due)
+end
+
+-- Returns the plan's number if it was made for the message as it is now.
+function countdown.planned(message)
+  return string.sub(ARGV[5], 1, 14) == version(message) and struct.unpack('>I7', ARGV[5], 15)
+end
+
 -- Calls `change` on the message of the call, which returns an outcome, and makes the reply.
 function countdown.run(change)
   local message = messages.find(ARGV[4]) or done.find(ARGV[4])
   if not message then
     return { 'missing', false }
   end
-  return { change(message), view.of(message, true) }
+  return { change(message), view.of(message, true), version(message) }
 end
 
 -- Takes a scheduled message out of its sorted sets.

@@ -16,8 +16,11 @@ function debounce.template(run, old)
     new[name] = name ~= 'tags' and value or nil
   end
   attributes.set(new, attributes.DEADLINE, struct.pack('>I7', deadline))
-  new.due = math.min(new.due, deadline)
-  new.expires = new.expires and math.min(new.expires, math.max(deadline, context.now) + new.expire_after)
+  -- A window outranks the deadline. Beyond the timeline, it is left to the claim to wait for the opening.
+  local from = math.max(deadline, context.now)
+  local opening = new.window and require('windows/timeline').first_open(new.timeline, from) or from
+  new.due = math.min(new.due, opening > from and opening or deadline)
+  new.expires = new.expires and math.min(new.expires, from + new.expire_after)
   return insert.template(new)
 end
 

@@ -49,6 +49,9 @@ function insert.add(template, id, payload, seen)
   if template.fields then
     require('index').add(template, member)
   end
+  if template.window then
+    require('windows/definitions').retain(template)
+  end
   if template.group then
     grouped_templates[#grouped_templates + 1], grouped_members[#grouped_members + 1] = template, member
   else

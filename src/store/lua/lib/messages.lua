@@ -59,6 +59,9 @@ function messages.remove(message, reason)
   if message.group or message.tags then
     require('index').remove(message, message.member)
   end
+  if message.window then
+    require('windows/definitions').release(message)
+  end
   if message.damaged then
     damaged.note_removal(message.id)
   end
@@ -133,9 +136,10 @@ function messages.put_back(message)
   waiting.add(message)
 end
 
--- Like `put_back`, for the time `requested`, from which its expiry is counted again.
-function messages.restart(message, requested)
-  message.due = math.max(requested, now)
+-- Like `put_back`, for the time `requested`, from which its expiry is counted again. It is not due
+-- before `opening`, if that is given.
+function messages.restart(message, requested, opening)
+  message.due = math.max(requested, now, opening or 0)
   message.expires = message.expires and requested + message.expire_after
   messages.put_back(message)
 end

@@ -10,7 +10,7 @@ local sequence, sequence_moved, earliest_deadline
 function partition.open()
   local meta = redis.call('HMGET', keys.meta,
     'format', 'generation', 'settings', 'sequence', 'chore_at', 'revoked', 'sealed', 'pace', 'line',
-    'min_writer', 'push')
+    'min_writer', 'push', 'window', 'windows')
   if not meta[1] then
     return 'absent'
   elseif context.is_too_new(meta[1], meta[10]) then
@@ -32,6 +32,8 @@ function partition.open()
   partition.paused = paused == 1
   -- On a push queue, this is its concurrency.
   partition.push = meta[11] and tonumber(meta[11])
+  -- Whether the queue has a window, and whether any message has one.
+  partition.has_window, partition.has_windows = meta[12], meta[13] and meta[13] ~= '0'
   -- In a plain partition, a message that ends leaves nothing behind, so Ack and Cancel can remove
   -- plain records in bulk. A setting that needs work for each message must turn this off.
   partition.plain = partition.keep_done == 0

@@ -7,7 +7,10 @@
 --          bytes of a retry policy; created or 0 (I7); the length (H) and bytes of a history;
 --          the length (H) and bytes of tagged fields; whether jitter was asked for (B);
 --          the length (H) and bytes of the timing, which most messages do not have
--- timing   max_delay or 0 (I7)
+-- timing   max_delay or 0; and with a window, the least requested time and the least due time that
+--          the server has worked out (I7 each)
+-- windows  for each window that a run uses: its id (c8), and the length (H) and bytes of its
+--          definition and of its timeline
 -- history  of an imported message: its state (c1: s scheduled, x dead, h held), the time that remains
 --          if it is held (I7), seen (B), first in its group (B), attempts (I4), last error
 local context = require('context')
@@ -17,36 +20,59 @@ local schedule_runs = {}
 
 -- Returns the outcome of a message that needs format 2, if this partition cannot take it.
 local function refusal(new, jittered)
-  if new.conflict == 'x' or not context.has_groups then
-    return new.conflict == 'x' and 'x' or 'u'
+  if not context.has_groups then
+    return 'u'
+  elseif (jittered or new.window) and (new.group or '') ~= '' and require('groups/limits').ordered then
+    return 'j'
   end
-  return jittered and (new.group or '') ~= '' and require('groups/limits').ordered and 'j' or nil
+  return new.window and not require('windows/definitions').has_room_for(new.window) and 'w'
+end
+
+local read_windows
+
+local function find_window(id, windows)
+  if not read_windows then
+    read_windows = {}
+    local at = 1
+    while at <= #windows do
+      local its_id, definition, timeline
+      its_id, definition, timeline, at = struct.unpack('>c8Hc0Hc0', windows, at)
+      read_windows[its_id] = { definition, timeline }
+    end
+  end
+  return unpack(read_windows[id] or {})
 end
 
 -- Returns the template for `insert` of the run that starts at `at`, how many messages it has, and
 -- where the next run starts.
-function schedule_runs.read(runs, at)
+function schedule_runs.read(runs, at, windows)
   local length, conflict, only, kind, due, jitter, expire_after, policy, created, history, fields, jittered,
     timing, after = struct.unpack('>Hc1I7BI7I7I7Hc0I7Hc0Hc0BHc0', runs, at)
-  local requested = kind == 1 and now + due or due
+  local requested, max_delay, opening = kind == 1 and now + due or due, 0, 0
+  if timing ~= '' then
+    local least
+    max_delay, least, opening = struct.unpack('>I7I7I7', timing)
+    requested = math.max(requested, least)
+  end
   -- An imported or copied message cannot have been created in the future.
   if created == 0 or created > now then
     created = now
   end
   local new = { conflict = conflict, only = only, created = created }
   new.policy, new.history = policy ~= '' and policy, history ~= '' and history
-  new.due = (kind == 2 and requested or math.max(requested, now)) + jitter
+  new.due = math.max(requested, kind == 2 and 0 or now, opening) + jitter
   if expire_after > 0 then
     new.expires, new.expire_after = requested + expire_after, expire_after
   end
   new.fields = fields ~= '' and fields or nil
   insert.template(new)
   new.state = new.history and string.sub(history, 1, 1) or 's'
-  if timing ~= '' then
-    local max_delay = struct.unpack('>I7', timing)
-    new.max_delay = max_delay > 0 and max_delay
+  new.max_delay = max_delay > 0 and max_delay or nil
+  if new.window then
+    new.definition, new.timeline = find_window(new.window, windows)
   end
-  new.refusal = (new.fields or new.state == 'h' or timing ~= '') and refusal(new, jittered == 1)
+  new.refusal = conflict == 'x' and 'x'
+    or (new.fields or new.state == 'h' or timing ~= '') and refusal(new, jittered == 1)
   return new, length, after
 end
 

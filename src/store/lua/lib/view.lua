@@ -1,7 +1,7 @@
 -- A message as Get and ListMessages show it:
 -- { tagged fields, id, state, due, created, counted attempts, last error, payload, own policy,
 --   expiry or 0, seen, first in its group, the sequence number that it was accepted with,
---   its deadline or 0 }
+--   its deadline or 0, the definition of its window or '' }
 local context = require('context')
 local view = {}
 
@@ -24,6 +24,7 @@ function view.of(message, without_payload)
     payload, message.policy or '', view.expiry(message) or 0, message.seen and 1 or 0,
     is_first and 1 or 0, message.accepted or message.sequence or 0,
     message.state == 'scheduled' and not message.progress and message.deadline or 0,
+    message.window and require('windows/definitions').get(message.window) or '',
   }
 end
 

@@ -1,8 +1,8 @@
 -- The waiting messages: those that are scheduled, whether or not they are due yet.
 --
--- A message without a group or a priority is in the sorted set `due`, from member to due time. The
--- others are kept by the modules in groups/. Nothing else touches these keys, so a change to how
--- messages wait is made here alone.
+-- A message without a group, a priority or a window is in the sorted set `due`, from member to due
+-- time. The others are kept by the modules in groups/. Nothing else touches these keys, so a change
+-- to how messages wait is made here alone.
 local context = require('context')
 local partition = require('partition')
 local push = lazy_require('push/claims')
@@ -80,12 +80,24 @@ function waiting.contains(message)
   return redis.call('ZSCORE', key, message.member) ~= false
 end
 
+local function read_places(count)
+  local scored, places = redis.call('ZRANGE', key, '0', int(count - 1), 'WITHSCORES'), {}
+  for i = 1, #scored, 2 do
+    places[#places + 1] = struct.pack('>I7', scored[i + 1]) .. scored[i]
+  end
+  return places
+end
+
 -- Returns up to `limit` members that are due and not blocked, in the order in which to claim them.
 function waiting.peek_due(limit)
   local allowed = partition.push and math.min(limit, (push.queue_allowance())) or limit
   local members = allowed > 0 and context.scored_until(key, context.now, allowed) or {}
   selection = has_grouped() and require('groups/selection')
-  return selection and selection.peek(limit, members, members[1] and context.first_score(key)) or members
+  if not selection then
+    return members
+  end
+  local first_due = members[1] and context.first_score(key)
+  return selection.peek(limit, { members = members, first_due = first_due, read = read_places })
 end
 
 -- Removes the first `count` members that `peek_due` returned.

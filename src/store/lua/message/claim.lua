@@ -9,7 +9,8 @@
 --        7  the fingerprint of the caller's allow list for push, or nothing
 -- Reply  { when to claim next, copy_to, how many each request got, ids, records, extras,
 --          quarantined ids, 1 if the next message must be delivered alone, 1 if auto_ack is
---          refused, on a push queue the reply of `push/claims` }; see `dequeue`
+--          refused, the stale windows of `windows/timeline` or nil, on a push queue the reply of
+--          `push/claims` }; see `dequeue`
 -- Work   256 messages, and the bytes of ARGV 5
 local transition = require('transition')
 local context = require('context')
@@ -67,9 +68,10 @@ local function needs_isolation(blocked)
 end
 
 local function reply(next_claim, shares, ids, records, extras, quarantined, blocked)
+  local timeline = package.loaded['windows/timeline']
   return {
     next_claim, partition.copy_to, shares, ids, records, extras, quarantined, needs_isolation(blocked),
-    refuses_auto_ack(), partition.push and push.reply() or nil,
+    refuses_auto_ack(), timeline and timeline.stale() or false, partition.push and push.reply() or nil,
   }
 end
 
@@ -104,6 +106,10 @@ return transition.run(function()
   end
   if partition.push and ARGV[7] ~= '' then
     require('push/claims').fingerprint = ARGV[7]
+  end
+  local opening = not partition.has_window and now or require('windows/timeline').opening('')
+  if opening ~= now then
+    return nothing_until(opening and math.max(opening, waiting.earliest_claimable()) or now)
   end
   local requests, credit, streams = read_requests()
   local contested, eligible = streams and claim_turns.is_behind_another(), now

@@ -1,4 +1,4 @@
--- Stops a scheduled message's countdown.
+-- Stops a scheduled message's countdown. A plan gives the time that remains.
 --
 -- ARGV   as in `countdown`
 -- Reply  as in `countdown`
@@ -13,9 +13,13 @@ local function hold(message)
   elseif not context.has_groups then
     return 'format'
   end
+  local remaining = message.window and countdown.planned(message)
+  if remaining == false then
+    return 'plan'
+  end
   countdown.stop(message)
   countdown.renumber(message)
-  countdown.hold(message, math.max(0, message.due - context.now))
+  countdown.hold(message, remaining or math.max(0, message.due - context.now))
   return 'ok'
 end
 

@@ -1,22 +1,26 @@
--- Moves a scheduled message.
+-- Moves a scheduled message. A plan gives the first open instant from the requested time on.
 --
--- ARGV   as in `countdown`, and   5  relative (B), due (I7)
+-- ARGV   as in `countdown`, and   6  relative (B), due (I7)
 -- Reply  as in `countdown`
 -- Work   one message
 local transition = require('transition')
 local context = require('context')
 local messages = require('messages')
 local countdown = require('countdown')
-local relative, due = struct.unpack('>BI7', ARGV[5])
+local relative, due = struct.unpack('>BI7', ARGV[6])
 local requested = relative == 1 and context.now + due or due
 
 local function reschedule(message)
   if message.state ~= 'scheduled' then
     return 'state'
   end
+  local opening = message.window and countdown.planned(message)
+  if opening == false then
+    return 'plan'
+  end
   countdown.stop(message)
   countdown.renumber(message)
-  messages.restart(message, requested)
+  messages.restart(message, requested, opening)
   return 'ok'
 end
 

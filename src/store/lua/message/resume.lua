@@ -1,4 +1,4 @@
--- Makes a held message due after the time that remained.
+-- Makes a held message due after the time that remained. A plan gives the least due time.
 --
 -- ARGV   as in `countdown`
 -- Reply  as in `countdown`
@@ -11,7 +11,11 @@ local function resume(message)
   if message.state ~= 'held' then
     return 'ok'
   end
-  countdown.resume(message, context.now + message.remaining)
+  local opening = message.window and countdown.planned(message)
+  if opening == false then
+    return 'plan'
+  end
+  countdown.resume(message, math.max(context.now + message.remaining, opening or 0))
   return 'ok'
 end
 

@@ -1,13 +1,14 @@
 -- Stores new messages, and applies `on_conflict` where an id is already taken.
 --
 -- ARGV     4  the options, as in `schedule_runs`   5  1 if an id comes twice in this call, else 0
---          6...  every id, and then every payload
+--          6  the windows, as in `schedule_runs`   7...  every id, and then every payload
 -- Reply    { for each message: outcome (c1), state (c1), due (I7);
 --            for each that was kept, the sequence number that it was accepted with (I7);
 --            the sequence number of the first that was stored, from which the others count up }
 --          Outcomes: c created, r replaced, k kept, e exists, f queue full, h too far ahead,
---          x refused as asked, u it needs format 2, j jitter in an ordered group,
---          and o occupied, which has the sequence of the kept message in place of the due time.
+--          x refused as asked, u it needs format 2, j jitter or a window in an ordered group,
+--          w too many windows, and o occupied, which has the sequence of the kept message in place of
+--          the due time.
 -- Work     256 messages, and 1 MiB or one message
 local transition = require('transition')
 local context = require('context')
@@ -17,8 +18,8 @@ local done = lazy_require('done')
 local insert = require('insert')
 local schedule_runs = require('schedule_runs')
 local arguments, runs, repeats = ARGV, ARGV[4], ARGV[5] == '1'
-local count = (#arguments - 5) / 2
-local IDS, PAYLOADS = 5, 5 + count
+local count = (#arguments - 6) / 2
+local IDS, PAYLOADS = 6, 6 + count
 local keys, now, add = context.keys, context.now, insert.add
 local STATES = { scheduled = 's', leased = 'l', dead = 'x', done = 'd', cancelled = 'c', held = 'h' }
 local free, accepted, kept = math.huge, 0, {}
@@ -79,7 +80,7 @@ return transition.run(function()
   local replies, at = {}, 1
   while at <= #runs do
     local new, length
-    new, length, at = schedule_runs.read(runs, at)
+    new, length, at = schedule_runs.read(runs, at, arguments[6])
     local simple = not (repeats or new.history or new.refusal or new.max_delay)
       and new.due <= now + context.HORIZON
     local created = struct.pack('>c2I7', 'cs', new.due)

@@ -6,6 +6,7 @@
 --        6  the queue's format   7  the lowest writer version that may change it
 --        8  the settings for groups as in `groups/limits`, or nothing
 --        9  the settings for push, or nothing   10  their concurrency
+--        11  the definition of the queue's window, or nothing
 -- Reply  as from `transition`, with status ok, deleted or format
 -- Work   constant
 local context = require('context')
@@ -45,6 +46,13 @@ if context.has_groups and ARGV[9] ~= require('push/endpoints').settings('') then
   redis.call('HDEL', meta_key, 'push', 'probe_clock')
   if ARGV[9] ~= '' then
     redis.call('HSET', meta_key, 'push', ARGV[10])
+  end
+end
+if context.has_groups then
+  require('windows/definitions').put('', ARGV[11], '')
+  redis.call('HDEL', meta_key, 'window')
+  if ARGV[11] ~= '' then
+    redis.call('HSET', meta_key, 'window', '1')
   end
 end
 local history_id = not meta[6] and history.id()

@@ -15,7 +15,8 @@ return transition.run(function()
   local reached = scan.each(context.NEVER, function(message, position)
     local large = message.external and redis.call('HSTRLEN', context.keys.bodies, message.id) > max_bytes
     local shown = view.of(message, large)
-    found[#found + 1], bytes = { position, shown, large and 1 or 0 }, bytes - #shown[7] - #shown[8]
+    found[#found + 1] = { position, shown, large and 1 or 0 }
+    bytes = bytes - #shown[7] - #shown[8] - #shown[15]
     return #found >= limit or bytes <= 0
   end)
   return { found, reached }

@@ -1,9 +1,9 @@
 -- Counts what a partition holds.
 --
--- ARGV   4...  the names of running totals
+-- ARGV   4...  the names of counters in the meta hash
 -- Reply  { { scheduled, overdue, leased, dead, recurring schedules, the first due time, groups,
 --            blocked groups, the first time at which a claim may find something, held,
---            each total... },
+--            each field of ARGV... },
 --          the failing endpoints as in `push/endpoints` }
 -- Work   logarithmic
 local transition = require('transition')

@@ -7,7 +7,10 @@ local context = require('context')
 local partition = require('partition')
 local write_buffer = require('write_buffer')
 local index = require('index')
+local attributes = require('attributes')
+local state = require('groups/state')
 local cache = require('groups/cache')
+local lists = lazy_require('windows/lists')
 local keys, now = context.keys, context.now
 local maintenance = {}
 local MAX_GROUPS = 128
@@ -28,6 +31,18 @@ local function save_again(names)
   end
 end
 
+-- Opens the heads of a group's lists, which may have been closed while the clock was ahead. Returns
+-- how many there were.
+local function reopen_lists(group)
+  local count = 0
+  for level = 1, partition.has_windows and attributes.LEVELS or 0 do
+    if group[level] then
+      count, group[level] = count + lists.reopen(group, level, context.NEVER, 2 ^ 16), state.UNKNOWN
+    end
+  end
+  return count
+end
+
 -- Returns whether groups are left for another call.
 local function refresh()
   local after = redis.call('HGET', keys.meta, 'refresh_after')
@@ -35,14 +50,17 @@ local function refresh()
     return false
   end
   local names = index.groups('', after, MAX_GROUPS)
-  save_again(names)
-  cache.edit('')
-  if #names < MAX_GROUPS then
-    redis.call('HDEL', keys.meta, 'refresh_after')
-    return false
+  cache.preload(names)
+  local reopened = after == '' and reopen_lists(cache.edit('')) or 0
+  for i, name in ipairs(names) do
+    reopened = reopened + reopen_lists(cache.edit(name))
+    if i == MAX_GROUPS or reopened > MAX_GROUPS then
+      redis.call('HSET', keys.meta, 'refresh_after', name)
+      return true
+    end
   end
-  redis.call('HSET', keys.meta, 'refresh_after', names[#names])
-  return true
+  redis.call('HDEL', keys.meta, 'refresh_after')
+  return false
 end
 
 -- Does a bounded amount of the work, and returns when there is more.

@@ -2,11 +2,13 @@
 --
 -- It is one sorted set whose scores are all 0. An entry is the group, a slash and a place, and a
 -- place is the level (B), the due time (I7) and the member. So a group's first message is found
--- without passing those of any other.
+-- without passing those of any other. Messages with a window are in `windows/lists` instead.
 local context = require('context')
+local partition = require('partition')
 local attributes = require('attributes')
 local write_buffer = require('write_buffer')
 local state = require('groups/state')
+local lists = lazy_require('windows/lists')
 local key, char, LEVELS = context.keys.group_order, string.char, attributes.LEVELS
 local order = {}
 
@@ -50,12 +52,24 @@ function order.read(group, level, count)
   return write_buffer.range(key, '[' .. name .. STARTS[level], '(' .. name .. ENDS[level], count)
 end
 
--- Reads the first due time of each level for which it is not known.
+-- Like `read`, but returns only the due time and the member of each.
+function order.places(group, level, count)
+  local entries = order.read(group, level, context.int(count))
+  for i = 1, #entries do
+    entries[i] = string.sub(entries[i], #group.name + 3)
+  end
+  return entries
+end
+
+-- Reads the first due time of each level for which it is not known. For messages whose window has been
+-- found closed, that is its opening.
 function order.refresh(group)
   for level = group.only_level or 1, group.only_level or LEVELS do
     if group[level] == state.UNKNOWN then
       local entry = order.read(group, level, '1')[1]
-      group[level] = entry ~= nil and order.due(group, entry)
+      local first = entry and order.due(group, entry) or context.NEVER
+      first = partition.has_windows and math.min(first, lists.earliest(group, level)) or first
+      group[level] = first < context.NEVER and first
     end
   end
 end

@@ -1,24 +1,23 @@
 -- Chooses which due messages a claim takes: higher levels first, and within a level one message of
 -- each group in turn, as far as its limits allow.
 --
--- A source is one level of one group. The messages without a group or a priority are one more source
--- at the normal level, and the meta hash has the time at which that was last served.
+-- The meta hash has the time at which the normal level's messages without a group were last served.
 local context = require('context')
 local partition = require('partition')
 local attributes = require('attributes')
 local limits = require('groups/limits')
 local state = require('groups/state')
-local order = require('groups/order')
 local turns = require('groups/turns')
 local cache = require('groups/cache')
-local grouped = require('groups/waiting')
+local sources = require('groups/sources')
 local push = partition.push and require('push/claims')
 local now, sub, min, max, TURN = context.now, string.sub, math.min, math.max, state.TURN
+local NORMAL_LEVEL = attributes.NORMAL_LEVEL
 local selection = {}
 
 -- The latest `peek`: its members and the source of each, and by group how many more may be taken
 -- and since when its rate limit has allowed a claim.
-local members, sources, allowance, claimable_since
+local members, source_of, allowance, claimable_since
 -- How many more may be taken that do not go to a group's own push endpoint.
 local shared_allowance
 
@@ -34,70 +33,66 @@ end
 -- A turn may be out of date after a change of settings. Marking its group as changed corrects it.
 local function open_source(name, level)
   local group = cache.edit(name)
-  if not group[TURN + level] then
-    group[level], group[TURN + level], group.only_level = state.UNKNOWN, 0, false
-    order.refresh(group)
-  end
-  if not group[level] or group.ordered and order.first(group) ~= level then
-    return nil
-  end
-  allowance[group] = allowance[group] or first_allowance(group, level)
-  local entries = group.ordered and group.returned ~= '' and { order.entry(group, group.returned) }
-  return { group = group, level = level, entries = entries, read = 0, chosen = 0, popped = 0 }
+  local source = sources.of_group(group, level)
+  allowance[group] = allowance[group] or source and first_allowance(group, level)
+  return source
 end
 
 local function ready_groups(level, limit)
+  -- A group may turn out to have only messages whose window has closed.
+  limit = partition.has_windows and max(limit, 32) or limit
   local names = shared_allowance > 0 and turns.ready(level, limit) or {}
   cache.preload(names)
   return push and push.add_ready_groups(names, level, limit) or names
 end
 
-local function open_level(level, limit, ungrouped, ungrouped_due)
-  local names, opened = ready_groups(level, limit), {}
-  local turn = level == attributes.NORMAL_LEVEL and #ungrouped > 0
-    and max(ungrouped_due, tonumber(redis.call('HGET', context.keys.meta, 'ungrouped_served_at')) or 0)
-  for i = 1, #names do
-    local source = open_source(names[i], level)
-    if source and turn and min(turn, now) <= source.group[TURN + level] then
-      opened[#opened + 1], turn = { members = ungrouped, chosen = 0 }, false
+-- Returns the source of the normal level's messages without a group, and its turn.
+local function open_ungrouped(ungrouped)
+  local served_at = tonumber(redis.call('HGET', context.keys.meta, 'ungrouped_served_at')) or 0
+  local group = partition.has_windows and cache.get('')
+  if not group or (group[NORMAL_LEVEL] or context.NEVER) > now then
+    return sources.of_ungrouped(ungrouped), max(ungrouped.first_due, served_at)
+  end
+  allowance[cache.edit('')] = math.huge
+  local first_due = min(ungrouped.first_due, group[NORMAL_LEVEL])
+  return sources.of_both(ungrouped, group, NORMAL_LEVEL), max(first_due, served_at)
+end
+
+local function open_level(level, limit, ungrouped)
+  local opened, waiting, turn = {}, nil, nil
+  if level == NORMAL_LEVEL and #ungrouped.members > 0 then
+    waiting, turn = open_ungrouped(ungrouped)
+  end
+  for _, name in ipairs(ready_groups(level, limit)) do
+    local source = not (turn and name == '') and open_source(name, level) or nil
+    if source and waiting and min(turn, now) <= source.group[TURN + level] then
+      opened[#opened + 1], waiting = waiting, nil
     end
     opened[#opened + 1] = source
   end
-  opened[#opened + 1] = turn and { members = ungrouped, chosen = 0 } or nil
+  opened[#opened + 1] = waiting
   return opened
 end
 
--- Returns a source's next member, if it has one that may be taken now. It reads about `share`
--- entries at a time, and always one more than it needs, which gives the next first due time.
 local function next_member(source, share)
-  local group, position = source.group, source.chosen + 1
-  if not group then
-    return source.members[position]
-  elseif allowance[group] <= 0 then
-    return nil
-  elseif not source.entries or position == source.read then
-    source.read = position + min(max(share, position), allowance[group])
-    source.entries = order.read(group, source.level, source.read == 2 and '2' or context.int(source.read))
+  local group = source.group
+  local member = (not group or allowance[group] > 0) and sources.next(source, share, allowance[group])
+  if member and group then
+    allowance[group] = allowance[group] - 1
   end
-  local entry = source.entries[position]
-  if entry then
-    local due, member_at = order.due(group, entry)
-    if due <= now then
-      allowance[group] = allowance[group] - 1
-      return sub(entry, member_at)
-    end
-  end
+  return member
 end
 
 -- Returns up to `limit` members in the order in which they are to be claimed, and takes none of them.
--- `ungrouped` has the due members of the other source, and `ungrouped_due` the first one's due time.
-function selection.peek(limit, ungrouped, ungrouped_due)
+-- `ungrouped` describes the sorted set `due`: its due `members`, the `first_due` time, and a function
+-- to `read` a number of them as a due time (I7) and a member.
+function selection.peek(limit, ungrouped)
   cache.save()
   shared_allowance = push and push.queue_allowance() or math.huge
-  members, sources, allowance, claimable_since = {}, {}, {}, {}
+  members, source_of, allowance, claimable_since = {}, {}, {}, {}
   local count = 0
   for level = 1, attributes.LEVELS do
-    local round = count < limit and open_level(level, limit - count, ungrouped, ungrouped_due) or {}
+    local round = count < limit and open_level(level, limit - count, ungrouped) or {}
     while #round > 0 do
       local share, next_round = math.ceil((limit - count) / #round), {}
       for i = 1, #round do
@@ -108,7 +103,7 @@ function selection.peek(limit, ungrouped, ungrouped_due)
         if member then
           shared_allowance = is_shared and shared_allowance - 1 or shared_allowance
           count, source.chosen, next_round[#next_round + 1] = count + 1, source.chosen + 1, source
-          members[count], sources[member] = member, source
+          members[count], source_of[member] = member, source
         end
       end
       round = next_round
@@ -123,16 +118,14 @@ function selection.pop(count)
   local ungrouped, ungrouped_served_at = 0, nil
   for i = 1, count do
     -- A microsecond for each keeps the order of this round for the next claim.
-    local source, served_at = sources[members[i]], now - count + i
+    local source, served_at = source_of[members[i]], now - count + i
     local group = source.group
+    ungrouped = sources.pop(source, members[i]) and ungrouped or ungrouped + 1
     if group then
-      source.popped, group[state.SERVED + source.level] = source.popped + 1, served_at
-      grouped.take_out(group, source.entries[source.popped], members[i])
-      local following = source.entries[source.popped + 1]
-      group[source.level] = source.read == 0 and state.UNKNOWN
-        or following ~= nil and order.due(group, following)
-    else
-      ungrouped, ungrouped_served_at = ungrouped + 1, served_at
+      group[state.SERVED + source.level] = served_at
+    end
+    if not group or group.name == '' and source.level == NORMAL_LEVEL then
+      ungrouped_served_at = served_at
     end
   end
   if ungrouped_served_at then
@@ -146,7 +139,7 @@ end
 function selection.start_deliveries(delivered)
   local names = {}
   for i = 1, #delivered do
-    local group = sources[delivered[i]].group
+    local group = source_of[delivered[i]].group
     names[i] = group and group.name or ''
     if names[i] ~= '' then
       group.running, group.last_id = group.running + 1, sub(delivered[i], 8)
