@@ -17,6 +17,7 @@ async fn a_message_is_copied_even_if_the_clock_has_gone_back_since_its_last_copy
         w.redis.set_clock(offset);
         w.send(w.request("k", NOW).with_text(text)).await;
         assert_eq!(message(&w.on("mail").take(HOUR).await).bytes(), text.as_bytes());
+        w.until_state("k", None).await;
     }
 }
 
