@@ -117,6 +117,17 @@ impl Calendar {
         (ticks, next)
     }
 
+    /// Returns up to `count` of the latest ticks before `time`, oldest first.
+    pub fn latest_before(&self, time: Time, count: usize) -> Vec<Time> {
+        let first = self.first_from(self.start);
+        let before = |time: &Time| {
+            first.filter(|first| first < time).map(|first| self.last_before(*time, first))
+        };
+        let mut ticks: Vec<_> = std::iter::successors(before(&time), before).take(count).collect();
+        ticks.reverse();
+        ticks
+    }
+
     /// Finds the last tick before `cutoff`, given an earlier tick `found`. It is a binary search,
     /// so years of missed ticks take a few dozen steps.
     fn last_before(&self, cutoff: Time, mut found: Time) -> Time {
@@ -149,7 +160,15 @@ mod tests {
 
     fn calendar(rule: Rule, catch_up: CatchUp) -> Result<Calendar> {
         let (zone, start) = ("America/New_York".into(), Some(at("2027-01-01T00:00:00Z")));
-        Calendar::new(&Timing { rule, zone, start, end: None, paused: false, catch_up })
+        Calendar::new(&Timing {
+            rule,
+            zone,
+            start,
+            end: None,
+            paused: false,
+            overlap: Default::default(),
+            catch_up,
+        })
     }
 
     fn ticks(cron: &str, from: &str, to: &str) -> Vec<Time> {

@@ -29,6 +29,39 @@ pub fn parse(text: &str) -> Result<Cron> {
     parse_with(text, FixedTimeRule::SingleValue).map_err(|error| refuse(error.to_string()))
 }
 
+/// Puts a valid expression into plain English. A few times of day are listed, since the parser's own
+/// wording for them is hard to read.
+pub fn describe(text: &str) -> String {
+    let Ok(cron) = parse(text) else { return text.into() };
+    let sentence = cron.describe().trim_end_matches('.').replace("At every ", "Every ");
+    let [hours, minutes, seconds] = times_of_day(&cron);
+    if seconds != [0] || hours.len() * minutes.len() > 6 {
+        return sentence.replace(", of hour ", " of hours ");
+    }
+    let times: Vec<_> = hours
+        .iter()
+        .flat_map(|hour| minutes.iter().map(move |minute| format!("{hour:02}:{minute:02}")))
+        .collect();
+    let days = sentence
+        .find(", on ")
+        .or(sentence.find(", in "))
+        .map_or(" every day", |at| &sentence[at + 1..]);
+    format!("At {}{days}", times.join(", "))
+}
+
+/// Returns the hours, the minutes and the seconds that match.
+fn times_of_day(cron: &Cron) -> [Vec<u32>; 3] {
+    let matching = |count: u32, matches: &dyn Fn(u32) -> Result<bool, CronError>| {
+        (0..count).filter(|value| matches(*value).unwrap_or(false)).collect()
+    };
+    let pattern = &cron.pattern;
+    [
+        matching(24, &|it| pattern.hour_match(it)),
+        matching(60, &|it| pattern.minute_match(it)),
+        matching(60, &|it| pattern.second_match(it)),
+    ]
+}
+
 /// `rule` chooses whether the expression counts as fixed times of day when the clocks change.
 fn parse_with(text: &str, rule: FixedTimeRule) -> Result<Cron, CronError> {
     let parser = CronParser::builder().seconds(Seconds::Optional).year(Year::Disallowed);
@@ -75,16 +108,11 @@ fn wraps_around(range: &str) -> bool {
 /// so if its seconds, minutes or hours are three or more evenly spaced values that fill their range.
 /// It looks at the values, so that `*`, `0/1` and `0-23` are treated alike.
 fn is_interval(cron: &Cron) -> bool {
-    let repeats = |count: u32, matches: &dyn Fn(u32) -> Result<bool, CronError>| {
-        let values: Vec<_> = (0..count).filter(|value| matches(*value).unwrap_or(false)).collect();
+    times_of_day(cron).into_iter().zip([24, 60, 60]).any(|(values, count)| {
         let [first, second, _, ..] = values[..] else { return false };
         let step = second - first;
         first < step && (first..count).step_by(step as usize).eq(values)
-    };
-    let pattern = &cron.pattern;
-    repeats(60, &|it| pattern.second_match(it))
-        || repeats(60, &|it| pattern.minute_match(it))
-        || repeats(24, &|it| pattern.hour_match(it))
+    })
 }
 
 /// Returns a sentence for each thing in a valid expression that people often write by mistake.

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use super::{
+    attributes::Attributes,
     error::{Error, Result},
     limits,
     message::Payload,
-    names::MessageId,
+    names::{MessageId, QueueName},
     routing::Routing,
     time::Time,
 };
@@ -29,9 +30,11 @@ impl RecurringName {
 
     /// The partition that holds the messages of all this schedule's ticks.
     pub fn partition(&self, routing: Routing) -> usize {
-        routing.partition_of(&MessageId::from_stored(
-            format!("{}{}", self.0, tick_ending(Time(0))).into(),
-        ))
+        routing.partition_of(&self.tick_id(Time(0)))
+    }
+
+    pub fn tick_id(&self, tick: Time) -> MessageId {
+        MessageId::from_stored(format!("{}{}", self.0, tick_ending(tick)).into())
     }
 }
 
@@ -54,6 +57,15 @@ pub enum CatchUp {
     None,
 }
 
+/// What a tick does while the message of an earlier one has not ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Overlap {
+    #[default]
+    Allow,
+    Skip,
+    Replace,
+}
+
 /// Everything that decides when a schedule ticks.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Timing {
@@ -65,6 +77,7 @@ pub struct Timing {
     pub end: Option<Time>,
     pub paused: bool,
     pub catch_up: CatchUp,
+    pub overlap: Overlap,
 }
 
 impl Timing {
@@ -87,6 +100,26 @@ impl Timing {
         warnings
     }
 
+    /// Returns the rule in plain English.
+    pub fn description(&self) -> String {
+        match &self.rule {
+            Rule::Cron(text) => format!("{} ({})", super::cron::describe(text), self.zone),
+            Rule::Every(step) => {
+                let (seconds, units) =
+                    (step.as_secs(), [("day", 86_400), ("hour", 3_600), ("minute", 60)]);
+                let (unit, size) = units
+                    .into_iter()
+                    .find(|(_, size)| seconds.is_multiple_of(*size))
+                    .unwrap_or(("second", 1));
+                if seconds == size {
+                    format!("Every {unit}")
+                } else {
+                    format!("Every {} {unit}s", seconds / size)
+                }
+            }
+        }
+    }
+
     /// Whether the two timings produce the same ticks. The end and the catch-up policy are not
     /// compared.
     pub fn keeps_time_with(&self, other: &Self) -> bool {
@@ -100,7 +133,22 @@ pub struct Recurring {
     pub name: RecurringName,
     pub timing: Timing,
     pub payload: Payload,
+    pub attributes: Attributes,
     /// The first tick that has not become a message, or `None` if the schedule is paused or has
     /// ended.
     pub next: Option<Time>,
+}
+
+impl Recurring {
+    /// Whether stored format 1 can hold it.
+    pub fn fits_first_format(&self) -> bool {
+        self.attributes.is_empty() && self.timing.overlap == Overlap::Allow
+    }
+
+    /// Fails if its messages would not be in the partition of their group.
+    pub fn check_routing(&self, queue: &QueueName, routing: Routing) -> Result<()> {
+        let Some(group) = &self.attributes.group else { return Ok(()) };
+        let name = MessageId::from_stored(self.name.as_str().into());
+        routing.check_group(queue, &name, group).map_err(|error| error.at("name"))
+    }
 }

@@ -1,7 +1,7 @@
 //! The script calls of maintenance on one partition.
 
 use super::{
-    format::{encoding, timing::write_timing},
+    format::{attributes::write_attributes, encoding, timing::write_timing},
     partition::{Partition, StoreError},
     recurring::{StoredSchedule, compare_and_set},
     redis::{Lane, reply, reply::Fields},
@@ -9,7 +9,7 @@ use super::{
 };
 use crate::domain::{
     error::{Error, Result},
-    recurring::tick_ending,
+    recurring::{Overlap, tick_ending},
     subscriber::SubscriberKind,
     tick_history::TickHistory,
     time::Time,
@@ -63,7 +63,7 @@ impl Partition {
             let mut fields = Fields::of(value)?;
             let (next, next_except_ticks) = (fields.time()?, fields.time()?);
             let copy_to = encoding::read_names(&fields.vec()?);
-            let due = fields.array()?.each(|list| StoredSchedule::read(&mut list.array()?))?;
+            let due = fields.array()?.each(|list| StoredSchedule::read(&mut list.array()?, now))?;
             let (skipped_at, push_concurrency) = (fields.time()?, fields.number()? as usize);
             let serves = SubscriberKind::served(&copy_to, push_concurrency > 0);
             Ok(MaintenanceStatus {
@@ -88,12 +88,19 @@ impl Partition {
         call.arg(planned.0).arg(u8::from(skips));
         for plan in plans {
             let mut packed = compare_and_set(Some(plan.schedule), plan.next);
+            let StoredSchedule { timing, attributes, .. } = plan.schedule;
+            packed.push(match timing.as_ref().map(|timing| timing.overlap).unwrap_or_default() {
+                Overlap::Allow => b'a',
+                Overlap::Skip => b's',
+                Overlap::Replace => b'r',
+            });
+            encoding::put_counted(&mut packed, write_attributes(attributes));
             for &tick in &plan.ticks {
                 encoding::put_number(&mut packed, tick.0);
                 packed.extend(tick_ending(tick).bytes());
             }
-            let changed = plan.schedule.timing.as_ref().zip(plan.history.as_ref());
-            let timing = changed.map(|(timing, history)| write_timing(timing, history));
+            let changed = timing.as_ref().zip(plan.history.as_ref());
+            let timing = changed.map(|(timing, history)| write_timing(timing, attributes, history));
             call.arg(&plan.schedule.name).arg(packed).arg(timing.unwrap_or_default());
         }
         call.run(|value, _| Ok(reply::number(&value)? == 1)).await

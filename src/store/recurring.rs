@@ -12,9 +12,11 @@ use super::{
     scripts,
 };
 use crate::domain::{
+    attributes::Attributes,
+    calendar::Calendar,
     error::Result,
     message::Payload,
-    recurring::{Recurring, RecurringName, Timing},
+    recurring::{Overlap, Recurring, RecurringName, Timing, tick_ending},
     tick_history::TickHistory,
     time::Time,
 };
@@ -26,8 +28,10 @@ pub struct StoredSchedule {
     pub timing: Option<Timing>,
     /// `Time::LAST` if there is no next tick.
     pub tick: Time,
+    pub attributes: Attributes,
     pub history: TickHistory,
     version: u64,
+    read_at: Time,
 }
 
 pub struct Schedules {
@@ -40,12 +44,27 @@ pub struct Schedules {
 }
 
 impl StoredSchedule {
-    pub(super) fn read(fields: &mut Fields) -> Result<Self> {
+    pub(super) fn read(fields: &mut Fields, read_at: Time) -> Result<Self> {
         let (name, entry, tick) = (fields.text()?, fields.vec()?, fields.time()?);
         let mut entry = entry.as_slice();
         let version = encoding::take_number(&mut entry).unwrap_or(0);
-        let (timing, history) = read_timing(entry).unzip();
-        Ok(Self { name, timing, tick, history: history.unwrap_or_default(), version })
+        let (timing, attributes, history) = read_timing(entry)
+            .map(|(timing, attributes, history)| (Some(timing), attributes, history))
+            .unwrap_or_default();
+        Ok(Self { name, timing, tick, attributes, history, version, read_at })
+    }
+
+    /// Returns the endings of its latest messages' ids, unless `lua/lib/overlap.lua` has recorded them.
+    fn unrecorded_ticks(&self) -> Option<String> {
+        let timing = self.timing.as_ref().filter(|timing| timing.overlap == Overlap::Allow)?;
+        Some(
+            Calendar::new(timing)
+                .ok()?
+                .latest_before(self.tick.min(self.read_at), 16)
+                .into_iter()
+                .map(tick_ending)
+                .collect(),
+        )
     }
 
     pub fn next(&self) -> Option<Time> {
@@ -82,7 +101,7 @@ impl Partition {
             let mut fields = Fields::of(value)?;
             let found = fields.array()?.each(|list| {
                 let mut one = list.array()?;
-                let stored = StoredSchedule::read(&mut one)?;
+                let stored = StoredSchedule::read(&mut one, now)?;
                 let payload = match one.value()? {
                     redis::Value::Nil => None,
                     bytes => Some(record::salvage_payload(reply::vec(bytes)?.into())),
@@ -108,7 +127,13 @@ impl Partition {
             old.timing.as_ref().is_some_and(|it| it.keeps_time_with(&new.timing))
         };
         let history = read.filter(same_ticks).map(|old| old.history.clone()).unwrap_or_default();
-        call.arg(write_timing(&new.timing, &history)).arg(payload);
+        call.arg(write_timing(&new.timing, &new.attributes, &history)).arg(payload);
+        let checks_overlap = new.timing.overlap != Overlap::Allow;
+        call.arg(u8::from(checks_overlap)).arg(
+            read.filter(|_| checks_overlap)
+                .and_then(StoredSchedule::unrecorded_ticks)
+                .unwrap_or_default(),
+        );
         call.run(|value, _| Ok(reply::number(&value)? == 1)).await
     }
 

@@ -44,6 +44,7 @@ const MODULES: &[(&str, &str)] = modules![
     "lost_claims",
     "messages",
     "nack",
+    "overlap",
     "partition",
     "push/breaker",
     "push/claims",

@@ -51,6 +51,7 @@ mod model;
 mod nginx;
 mod observability;
 mod outages;
+mod overlap;
 mod overload;
 mod own_redis;
 mod pull;

@@ -3,10 +3,11 @@
 use super::values::{duration, known, unix_nanos};
 use crate::{
     domain::{
+        attributes::{Attributes, GroupName, Tag},
         error::{Error, Result},
         message::{Body, Payload},
         names::QueueName,
-        recurring::{CatchUp, Recurring, RecurringName, Rule, Timing},
+        recurring::{CatchUp, Overlap, Recurring, RecurringName, Rule, Timing},
         time::{Time, plausible},
     },
     proto as wire,
@@ -39,6 +40,11 @@ impl TryFrom<wire::Recurring> for Recurring {
             start,
             end,
             paused: wire.paused,
+            overlap: match known("overlap", wire.overlap)? {
+                wire::Overlap::Unspecified | wire::Overlap::Allow => Overlap::Allow,
+                wire::Overlap::Skip => Overlap::Skip,
+                wire::Overlap::Replace => Overlap::Replace,
+            },
             catch_up: match known("catch_up", wire.catch_up)? {
                 wire::CatchUp::Unspecified | wire::CatchUp::Latest => CatchUp::Latest,
                 wire::CatchUp::All => CatchUp::All,
@@ -51,14 +57,24 @@ impl TryFrom<wire::Recurring> for Recurring {
         });
         let (name, payload) =
             (RecurringName::new("name", wire.name)?, Payload::new(body, wire.headers)?);
-        Ok(Self { name, timing, payload, next: None })
+        let attributes = Attributes::new(wire.group, wire.priority, wire.tags)?;
+        Ok(Self { name, timing, payload, attributes, next: None })
     }
 }
 
 pub fn response(queue: &QueueName, schedule: Recurring) -> wire::Recurring {
     let next_times = schedule.next_times().into_iter().map(Into::into).collect();
-    let Recurring { name, timing, payload, .. } = schedule;
+    let Recurring { name, timing, payload, attributes, .. } = schedule;
     wire::Recurring {
+        description: timing.description(),
+        overlap: i32::from(match timing.overlap {
+            Overlap::Allow => wire::Overlap::Allow,
+            Overlap::Skip => wire::Overlap::Skip,
+            Overlap::Replace => wire::Overlap::Replace,
+        }),
+        group: attributes.group.map(GroupName::into_string).unwrap_or_default(),
+        priority: attributes.priority.into(),
+        tags: attributes.tags.into_iter().map(Tag::into_string).collect(),
         queue: queue.to_string(),
         name: name.as_str().into(),
         rule: Some(match timing.rule {

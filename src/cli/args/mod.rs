@@ -1,5 +1,6 @@
 //! Flags and value parsers that several commands share.
 
+pub mod attributes;
 pub mod body;
 pub mod due;
 pub mod local_time;

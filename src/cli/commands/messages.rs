@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::{
     Client,
     cli::{
-        args::{body::BodyArgs, due::DueArgs, retry::RetryArgs},
+        args::{attributes::AttributeArgs, body::BodyArgs, due::DueArgs, retry::RetryArgs},
         output,
         output::{Output, counted, plain, show},
     },
@@ -35,18 +35,8 @@ pub struct Schedule {
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     id: Option<String>,
 
-    /// Its group, such as a tenant; groups take turns, and can be ordered or limited
-    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    group: Option<String>,
-
-    /// From -2 to 2; among messages that are due, a higher one goes first
-    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
-    priority: i32,
-
-    /// A label to find or cancel it by; may be repeated
-    #[arg(long = "tag", value_name = "TAG")]
-    tags: Vec<String>,
-
+    #[command(flatten)]
+    attributes: AttributeArgs,
     /// What to do if the id is taken
     #[arg(long, value_name = "POLICY", default_value = "keep")]
     on_conflict: Conflict,
@@ -86,9 +76,9 @@ impl Schedule {
     pub async fn run(self, client: &Client, out: Output) -> Result<()> {
         let request = ScheduleRequest {
             id: self.id.unwrap_or_default(),
-            group: self.group.unwrap_or_default(),
-            priority: self.priority,
-            tags: self.tags,
+            group: self.attributes.group.unwrap_or_default(),
+            priority: self.attributes.priority,
+            tags: self.attributes.tags,
             headers: self.body.headers(),
             retry: self.retry.policy(),
             expire_after: self.expire_after.map(wire_duration),

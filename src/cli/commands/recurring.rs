@@ -1,4 +1,4 @@
-//! `recurring` and `advance`.
+//! `recurring`: puts, lists and deletes recurring schedules.
 
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use crate::{
     Client,
     cli::{
         args::{
+            attributes::AttributeArgs,
             body::BodyArgs,
             due::{ZoneArg, parse_instant},
         },
@@ -64,6 +65,11 @@ pub struct Put {
     #[arg(long, default_value = "latest")]
     catch_up: CatchUpArg,
 
+    /// What a tick does while an earlier message has not ended
+    #[arg(long, default_value = "allow")]
+    overlap: OverlapArg,
+    #[command(flatten)]
+    attributes: AttributeArgs,
     /// Keep the schedule, and make no messages
     #[arg(long)]
     paused: bool,
@@ -74,6 +80,13 @@ enum CatchUpArg {
     Latest,
     All,
     None,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum OverlapArg {
+    Allow,
+    Skip,
+    Replace,
 }
 
 impl Command {
@@ -119,7 +132,15 @@ impl Put {
                 CatchUpArg::All => CatchUp::All,
                 CatchUpArg::None => CatchUp::None,
             }),
-            next_times: Vec::new(),
+            overlap: i32::from(match self.overlap {
+                OverlapArg::Allow => Overlap::Allow,
+                OverlapArg::Skip => Overlap::Skip,
+                OverlapArg::Replace => Overlap::Replace,
+            }),
+            group: self.attributes.group.unwrap_or_default(),
+            priority: self.attributes.priority,
+            tags: self.attributes.tags,
+            ..Recurring::default()
         };
         let response = client
             .admin()
@@ -132,7 +153,11 @@ impl Put {
             .for_each(|warning| output::note(&format!("warning: {}", plain(warning))));
         let placed = response.recurring.unwrap_or_default();
         out.print(&json(&placed), || {
-            let mut rows = vec![("schedule", placed.name.clone()), ("ticks", rule(&placed))];
+            let mut rows = vec![
+                ("schedule", placed.name.clone()),
+                ("ticks", rule(&placed)),
+                ("meaning", placed.description.clone()),
+            ];
             rows.extend(
                 placed
                     .next_times
@@ -155,7 +180,14 @@ async fn list(client: &Client, out: Output, queue: String) -> Result<()> {
         for one in &page.recurring {
             match out.json {
                 true => out.print(&json(one), String::new)?,
-                false => rows.push(vec![one.name.clone(), rule(one), next(one), catch_up(one)]),
+                false => rows.push(vec![
+                    one.name.clone(),
+                    rule(one),
+                    next(one),
+                    catch_up(one),
+                    overlap(one),
+                    one.description.clone(),
+                ]),
             }
         }
         request.page_token = page.next_page_token;
@@ -164,7 +196,10 @@ async fn list(client: &Client, out: Output, queue: String) -> Result<()> {
             true if out.json => return Ok(()),
             true if rows.is_empty() => return output::line("no recurring schedules"),
             true => {
-                return output::line(&output::table(&["NAME", "TICKS", "NEXT", "CATCH UP"], rows));
+                return output::line(&output::table(
+                    &["NAME", "TICKS", "NEXT", "CATCH UP", "OVERLAP", "MEANING"],
+                    rows,
+                ));
             }
         }
     }
@@ -190,6 +225,13 @@ fn catch_up(schedule: &Recurring) -> String {
     show::word(schedule.catch_up().as_str_name(), "CATCH_UP_")
 }
 
+fn overlap(schedule: &Recurring) -> String {
+    match schedule.overlap() {
+        Overlap::Unspecified => "allow".into(),
+        overlap => show::word(overlap.as_str_name(), "OVERLAP_"),
+    }
+}
+
 fn json(schedule: &Recurring) -> Value {
     let mut object = json!({
         "queue": schedule.queue,
@@ -201,6 +243,11 @@ fn json(schedule: &Recurring) -> Value {
         "catch_up": catch_up(schedule),
         "next_times": schedule.next_times.iter().map(|tick| show::rfc3339(Some(*tick))).collect::<Vec<_>>(),
         "headers": schedule.headers,
+        "description": schedule.description,
+        "overlap": overlap(schedule),
+        "group": schedule.group,
+        "priority": schedule.priority,
+        "tags": schedule.tags,
     });
     match &schedule.rule {
         Some(Rule::Cron(cron)) => object["cron"] = cron.as_str().into(),

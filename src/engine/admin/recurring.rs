@@ -17,7 +17,7 @@ use crate::{
         time::Time,
     },
     engine::{queues::IfMissing, timeout::with_timeout},
-    store::{MAX_SCRIPT_ITEMS, Partition, StoredSchedule},
+    store::{GROUPS_FORMAT, MAX_SCRIPT_ITEMS, Partition, StoredSchedule},
 };
 
 /// A response smaller than this still fits one more schedule of the largest size.
@@ -35,6 +35,10 @@ impl Admin {
                     partition.list_recurring((Included(name), Included(name)), 1, 1).await?;
                 let (now, old) = (read.now, read.found.pop().map(|(old, _)| old));
                 let resolved = resolve_timing(new, old.as_ref(), now)?;
+                new.check_routing(queue, partition.routing)?;
+                if !new.fits_first_format() && partition.format() < GROUPS_FORMAT {
+                    Box::pin(self.queues.require_format(queue, GROUPS_FORMAT)).await?;
+                }
                 if partition.put_recurring(old.as_ref(), &resolved).await? {
                     return Ok(resolved);
                 }
@@ -97,8 +101,8 @@ impl Admin {
             if let Some((stored, Some(payload))) = whole
                 && let (next, Some(timing)) = (stored.next(), stored.timing)
             {
-                size += payload.size() + 2 * KIB;
-                page.push(Recurring { name, timing, payload, next });
+                size += payload.size() + 4 * KIB;
+                page.push(Recurring { name, timing, payload, attributes: stored.attributes, next });
             }
         }
         Ok((page, known_until))

@@ -4,8 +4,10 @@ use std::{ops::Range, time::Duration};
 
 use prost::Message as _;
 
+use super::attributes::{read_fields, write_attributes};
 use crate::domain::{
-    recurring::{CatchUp, Rule, Timing},
+    attributes::Attributes,
+    recurring::{CatchUp, Overlap, Rule, Timing},
     tick_history::TickHistory,
     time::{Time, micros},
 };
@@ -32,11 +34,19 @@ struct StoredTiming {
     skipped: Vec<u64>,
     #[prost(uint64, repeated, tag = "9")]
     already_run: Vec<u64>,
+    /// An index into `OVERLAPS`. This and the next need format 2.
+    #[prost(uint32, tag = "10")]
+    overlap: u32,
+    /// The tagged fields of each message.
+    #[prost(bytes = "bytes", tag = "11")]
+    fields: bytes::Bytes,
 }
 
 const CATCH_UPS: [CatchUp; 3] = [CatchUp::Latest, CatchUp::All, CatchUp::None];
 
-pub fn write_timing(timing: &Timing, history: &TickHistory) -> Vec<u8> {
+const OVERLAPS: [Overlap; 3] = [Overlap::Allow, Overlap::Skip, Overlap::Replace];
+
+pub fn write_timing(timing: &Timing, attributes: &Attributes, history: &TickHistory) -> Vec<u8> {
     let ends = |period: &Range<Time>| [period.start.0, period.end.0];
     let (cron, every) = match &timing.rule {
         Rule::Cron(cron) => (cron.clone(), 0),
@@ -49,6 +59,8 @@ pub fn write_timing(timing: &Timing, history: &TickHistory) -> Vec<u8> {
         start: timing.start.unwrap_or_default().0,
         end: timing.end.map(|end| end.0),
         paused: timing.paused,
+        overlap: OVERLAPS.iter().position(|one| *one == timing.overlap).unwrap_or(0) as u32,
+        fields: write_attributes(attributes).into(),
         catch_up: CATCH_UPS.iter().position(|one| *one == timing.catch_up).unwrap_or(0) as u32,
         skipped: history.skipped.iter().flat_map(ends).collect(),
         already_run: history.already_run.iter().flat_map(ends).collect(),
@@ -56,7 +68,7 @@ pub fn write_timing(timing: &Timing, history: &TickHistory) -> Vec<u8> {
     stored.encode_to_vec()
 }
 
-pub fn read_timing(bytes: &[u8]) -> Option<(Timing, TickHistory)> {
+pub fn read_timing(bytes: &[u8]) -> Option<(Timing, Attributes, TickHistory)> {
     let stored =
         StoredTiming::decode(bytes).ok().filter(|it| it.start.max(it.every) <= Time::LAST.0)?;
     let periods = |ends: &[u64]| -> Vec<_> {
@@ -79,7 +91,8 @@ pub fn read_timing(bytes: &[u8]) -> Option<(Timing, TickHistory)> {
         start: Some(Time(stored.start)),
         end: stored.end.map(Time),
         paused: stored.paused,
+        overlap: *OVERLAPS.get(stored.overlap as usize)?,
         catch_up: *CATCH_UPS.get(stored.catch_up as usize)?,
     };
-    Some((timing, history))
+    Some((timing, read_fields(stored.fields).attributes, history))
 }
