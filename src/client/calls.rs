@@ -9,8 +9,9 @@ use super::{
     transport::{Credentials, Transport},
 };
 use crate::proto::{
-    CancelOutcome, CancelRequest, GetRequest, Message, RescheduleRequest, ScheduleRequest,
-    ScheduleResponse, admin_client::AdminClient, delay_queue_client::DelayQueueClient,
+    CancelOutcome, CancelRequest, GetRequest, HoldRequest, Message, RescheduleRequest,
+    ResumeRequest, ScheduleRequest, ScheduleResponse, admin_client::AdminClient,
+    delay_queue_client::DelayQueueClient,
 };
 
 /// A connection to a server. It connects when first used, reconnects by itself, and is cheap to
@@ -80,9 +81,20 @@ impl Client {
     ) -> Result<SystemTime, Status> {
         let request =
             RescheduleRequest { queue: queue.into(), id: id.into(), due: Some(due.into().into()) };
-        let due = self.timed(self.delay_queue().reschedule(request)).await?.due_time;
-        let due = due.and_then(|due| due.try_into().ok());
-        due.ok_or_else(|| Status::internal("the server gave no due time"))
+        due_time(self.timed(self.delay_queue().reschedule(request)).await?.due_time)
+    }
+
+    /// Stops a scheduled message's countdown, and returns the time that remains.
+    pub async fn hold(&self, queue: &str, id: &str) -> Result<Duration, Status> {
+        let request = HoldRequest { queue: queue.into(), id: id.into() };
+        let remaining = self.timed(self.delay_queue().hold(request)).await?.remaining;
+        Ok(remaining.and_then(|remaining| remaining.try_into().ok()).unwrap_or_default())
+    }
+
+    /// Restarts a held message's countdown, and returns its due time.
+    pub async fn resume(&self, queue: &str, id: &str) -> Result<SystemTime, Status> {
+        let request = ResumeRequest { queue: queue.into(), id: id.into() };
+        due_time(self.timed(self.delay_queue().resume(request)).await?.due_time)
     }
 
     /// Looks at a message without consuming it.
@@ -94,4 +106,9 @@ impl Client {
             Err(status) => Err(status),
         }
     }
+}
+
+fn due_time(wire: Option<prost_types::Timestamp>) -> Result<SystemTime, Status> {
+    wire.and_then(|due| due.try_into().ok())
+        .ok_or_else(|| Status::internal("the server gave no due time"))
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 
 use crate::proto::{
-    Message, OnConflict, ScheduleRequest, message, reschedule_request, schedule_request,
+    Message, OnConflict, ScheduleRequest, Window, message, reschedule_request, schedule_request,
     wire_duration,
 };
 
@@ -87,10 +87,51 @@ impl ScheduleRequest {
         self
     }
 
+    /// Delivers it only while `window` is open.
+    #[must_use]
+    pub fn with_window(self, window: Window) -> Self {
+        Self { window: Some(window), ..self }
+    }
+
+    /// Makes its delay count only the open hours of its window.
+    #[must_use]
+    pub fn counting_open_time(self) -> Self {
+        Self { count_open_time: true, ..self }
+    }
+
+    /// Makes it a debounce with a bound. It replaces any message with its id, and is due at most
+    /// `max_delay` after the first of them.
+    #[must_use]
+    pub fn with_max_delay(self, max_delay: Duration) -> Self {
+        Self { max_delay: Some(wire_duration(max_delay)), ..self }
+            .with_conflict(OnConflict::Replace)
+    }
+
     /// Sets what happens if the id is taken.
     #[must_use]
     pub fn with_conflict(self, on_conflict: OnConflict) -> Self {
         Self { on_conflict: on_conflict.into(), ..self }
+    }
+}
+
+impl Window {
+    /// A window in an IANA time zone, which is open in hours such as `"Mon-Fri 09:00-17:00"`.
+    pub fn new(
+        time_zone: impl Into<String>,
+        open: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        Self {
+            time_zone: time_zone.into(),
+            open: open.into_iter().map(Into::into).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Keeps it closed on a date such as `"2027-01-01"`.
+    #[must_use]
+    pub fn closed_on(mut self, date: impl Into<String>) -> Self {
+        self.closed_dates.push(date.into());
+        self
     }
 }
 

@@ -5,9 +5,7 @@ use std::time::SystemTime;
 use crate::support::*;
 
 fn digest(api: &Api, body: &str) -> ScheduleRequest {
-    let request =
-        api.request("digest", 40 * MINUTE).with_text(body).with_conflict(OnConflict::Replace);
-    ScheduleRequest { max_delay: span(HOUR), ..request }
+    api.request("digest", 40 * MINUTE).with_text(body).with_max_delay(HOUR)
 }
 
 async fn deadline(api: &Api) -> Option<SystemTime> {

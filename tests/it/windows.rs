@@ -190,7 +190,7 @@ async fn the_forecast_marks_closed_hours_and_counts_held_messages() {
 async fn what_cannot_work_is_refused_with_its_cause() {
     let w = World::start().await;
     w.create(QueueSettings { window: Some(hours(DAYTIME)), ..ordered() }).await;
-    let counting = |request| ScheduleRequest { count_open_time: true, ..request };
+    let counting = ScheduleRequest::counting_open_time;
     let at_an_instant = ScheduleRequest {
         window: Some(hours(DAYTIME)),
         ..ScheduleRequest::new("q", day(1, "12:00"))

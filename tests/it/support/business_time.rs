@@ -5,12 +5,12 @@ use std::time::{Duration, SystemTime};
 use delayq::proto::*;
 use tonic::Status;
 
-use super::api::{Api, time};
+use super::api::Api;
 
 pub const MINUTE: Duration = Duration::from_mins(1);
 
 pub fn hours(open: &str) -> Window {
-    Window { time_zone: "UTC".into(), open: vec![open.into()], ..Default::default() }
+    Window::new("UTC", [open])
 }
 
 /// A time in UTC on a day of the week of Monday 2085-01-01, such as `day(5, "16:00")` for its Friday.
@@ -27,20 +27,14 @@ impl Api {
 
     /// A request with a window in UTC, whose group is its id up to the slash.
     pub fn within(&self, id: &str, delay: Duration, open: &str) -> ScheduleRequest {
-        ScheduleRequest { window: Some(hours(open)), ..self.grouped(id, delay) }
+        self.grouped(id, delay).with_window(hours(open))
     }
 
-    /// Returns the time that remains.
     pub async fn hold(&self, id: &str) -> Result<Duration, Status> {
-        let request =
-            HoldRequest { queue: self.queue.clone(), id: id.into(), ..Default::default() };
-        Ok(self.rpc().hold(request).await?.into_inner().remaining.unwrap().try_into().unwrap())
+        self.client.hold(&self.queue, id).await
     }
 
-    /// Returns the due time.
     pub async fn resume(&self, id: &str) -> Result<SystemTime, Status> {
-        let request =
-            ResumeRequest { queue: self.queue.clone(), id: id.into(), ..Default::default() };
-        Ok(time(self.rpc().resume(request).await?.into_inner().due_time))
+        self.client.resume(&self.queue, id).await
     }
 }
