@@ -37,6 +37,8 @@ pub struct Subject {
 #[serde(tag = "action", rename_all = "kebab-case")]
 pub enum Action {
     Cancel,
+    Hold,
+    ResumeMessage,
     RunNow,
     Reschedule { when: String },
     Redrive,
@@ -66,6 +68,14 @@ pub async fn act(
                 proto::CancelOutcome::Interrupted => ("messages?", "interrupted"),
                 _ => ("messages?", "gone"),
             }
+        }
+        Action::Hold => {
+            delay_queue.hold(&caller, HoldRequest { queue, id }).await?;
+            (message_page.as_str(), "held")
+        }
+        Action::ResumeMessage => {
+            delay_queue.resume(&caller, ResumeRequest { queue, id }).await?;
+            (message_page.as_str(), "resumed")
         }
         Action::RunNow => {
             let due = Some(reschedule_request::Due::Delay(Default::default()));

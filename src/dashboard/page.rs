@@ -54,6 +54,7 @@ fn notice(done: &str) -> Option<&'static str> {
         "paused" => "Paused. Messages are still accepted, and none is delivered.",
         "group-paused" => "The group is paused. Other groups are delivered as before.",
         "deleted" => "The schedule is deleted. Messages that it has made stay.",
+        "held" => "Held. Its countdown is stopped.",
         "resumed" => "Resumed.",
         _ => return None,
     })

@@ -56,6 +56,7 @@ fn condition(report: &QueueReport) -> (String, &'static str) {
     match &report.stats {
         None => ("unreachable".into(), "bad"),
         Some(_) if report.settings.paused => ("paused".into(), "warn"),
+        Some(_) if report.window_status().is_some_and(|it| !it.is_open) => ("closed".into(), ""),
         Some(stats) if stats.behind >= Duration::from_secs(2) => {
             (format!("{} behind", text::span(Duration::from_secs(stats.behind.as_secs()))), "bad")
         }
@@ -70,6 +71,8 @@ fn explanation(report: &QueueReport, stats: &Stats) -> Option<&'static str> {
         return None;
     } else if report.settings.paused {
         "Messages are overdue because the queue is paused."
+    } else if report.window_status().is_some_and(|it| !it.is_open) || stats.has_closed_lists {
+        "Messages are overdue because their window is closed."
     } else if stats.failing_endpoints.count > 0 {
         "Messages are overdue because a push endpoint is failing."
     } else if subscribers.is_empty() && report.settings.push.is_some() {
