@@ -16,7 +16,8 @@ use tokio::runtime;
 use self::{
     args::remote::Remote,
     commands::{
-        advance, bulk, doctor, export, groups, listing, messages, queues, recurring, subscribe,
+        advance, bulk, doctor, export, groups, listing, messages, queues, recurring, single,
+        subscribe,
     },
     output::ClosedPipe,
     signals::shutdown_on_signal,
@@ -53,9 +54,13 @@ enum Call {
     /// Remove messages, and say whether a subscriber may have seen them
     Cancel(messages::Cancel),
     /// Move a scheduled message to another time
-    Reschedule(messages::Reschedule),
+    Reschedule(single::Reschedule),
+    /// Stop a message's countdown
+    Hold(single::Target),
+    /// Restart a held message's countdown; `queue resume` is for a paused queue
+    Resume(single::Target),
     /// Show a message without consuming it
-    Get(messages::Get),
+    Get(single::Target),
     /// Receive messages as they fall due, and print them or run a command on each
     Subscribe(subscribe::Subscribe),
     /// List messages without consuming them
@@ -95,7 +100,9 @@ impl Call {
             Self::Schedule(command) => command.run(client, out).await,
             Self::Cancel(command) => command.run(client, out).await,
             Self::Reschedule(command) => command.run(client, out).await,
-            Self::Get(command) => command.run(client, out).await,
+            Self::Hold(target) => target.hold(client, out).await,
+            Self::Resume(target) => target.resume(client, out).await,
+            Self::Get(target) => target.get(client, out).await,
             Self::Subscribe(command) => command.run(client, out).await,
             Self::List(command) => command.run(client, out).await,
             Self::Forecast(command) => command.run(client, out).await,

@@ -35,6 +35,7 @@ mod admin;
 mod admin_commands;
 mod bad_input;
 mod bulk;
+mod business_time_commands;
 mod cancel;
 mod chaos;
 mod command_line;

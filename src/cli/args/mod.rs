@@ -8,3 +8,4 @@ pub mod push;
 pub mod remote;
 pub mod retry;
 pub mod settings;
+pub mod window;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::{push::PushArgs, retry::RetryArgs};
+use super::{local_time, push::PushArgs, retry::RetryArgs, window::WindowArgs};
 use crate::{
     cli::output::{count, push, show},
     domain::when,
@@ -46,6 +46,14 @@ pub struct SettingsArgs {
     #[arg(long, value_name = "QUEUES", value_delimiter = ',')]
     copy_to: Option<Vec<String>>,
 
+    #[command(flatten)]
+    window: WindowArgs,
+    /// The time zone of --window, such as Europe/Berlin
+    #[arg(long, value_parser = local_time::zone, allow_hyphen_values = true, requires = "window")]
+    zone: Option<jiff::tz::TimeZone>,
+    /// Deliver at all hours again
+    #[arg(long, conflicts_with = "window")]
+    no_window: bool,
     /// Go back to the default retry policy
     #[arg(long, conflicts_with = "RetryArgs")]
     default_retry: bool,
@@ -93,6 +101,7 @@ impl SettingsArgs {
             groups: Some(groups).filter(|groups| *groups != GroupSettings::default()),
             push,
             retry: self.retry.policy(),
+            window: self.window.window(self.zone.as_ref())?,
             capacity: self.capacity,
             keep_done: self.keep_done.map(wire_duration),
             keep_dead: self.keep_dead.map(wire_duration),
@@ -113,6 +122,7 @@ impl SettingsArgs {
             ("keep_dead", self.keep_dead.is_some()),
             ("rate_limit", self.rate_limit.is_some()),
             ("copy_to", self.copy_to.is_some()),
+            ("window", settings.window.is_some() || self.no_window),
             ("groups.ordered", self.ordered.is_some()),
             ("groups.concurrency", self.group_concurrency.is_some()),
             ("groups.rate_limit", self.group_rate_limit.is_some()),
@@ -147,6 +157,7 @@ pub fn json(settings: &QueueSettings) -> Value {
             "rate_limit": groups.rate_limit.map(rate_limit_json),
         },
         "copy_to": settings.copy_to,
+        "window": settings.window.as_ref().map(show::window_json),
         "push": settings.push.as_ref().map(push::settings_json),
     })
 }
@@ -169,6 +180,7 @@ pub fn rows(settings: &QueueSettings) -> Vec<(&'static str, String)> {
         ("partitions", format!("{}{by_group}", settings.partitions)),
         ("rate limit", settings.rate_limit.map(rate_limit_text).unwrap_or_default()),
         ("each group", each_group.into_iter().flatten().collect::<Vec<_>>().join(", ")),
+        ("window", settings.window.as_ref().map(show::window_text).unwrap_or_default()),
         ("copies to", settings.copy_to.join(", ")),
     ];
     rows.extend(settings.push.iter().flat_map(push::settings_rows));

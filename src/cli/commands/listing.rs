@@ -54,6 +54,7 @@ enum StateArg {
     Dead,
     Done,
     Cancelled,
+    Held,
 }
 
 impl FilterArgs {
@@ -63,6 +64,7 @@ impl FilterArgs {
             StateArg::Scheduled => State::Scheduled,
             StateArg::Leased => State::Leased,
             StateArg::Dead => State::Dead,
+            StateArg::Held => State::Held,
             StateArg::Done => State::Done,
             StateArg::Cancelled => State::Cancelled,
         });
@@ -125,7 +127,7 @@ impl List {
             if out.json {
                 return out.print(&show::message_json(&message), String::new);
             }
-            let (state, due) = (show::state(&message), show::relative(message.due_time));
+            let (state, due) = (show::state(&message), show::due(&message));
             let (body, error) = (truncate(&show::body(&message)), truncate(&message.last_error));
             rows.push(vec![message.id, state, due, message.attempt.to_string(), body, error]);
             Ok(())
@@ -186,17 +188,22 @@ impl Forecast {
         let buckets = forecast.buckets.iter();
         let listed = buckets
             .clone()
-            .map(|one| json!({ "start_time": show::rfc3339(one.start_time), "count": one.count }));
-        let object = json!({ "earlier": forecast.earlier, "buckets": listed.collect::<Vec<_>>(), "later": forecast.later });
+            .map(|one| json!({ "start_time": show::rfc3339(one.start_time), "count": one.count, "closed": one.closed }));
+        let object = json!({ "earlier": forecast.earlier, "buckets": listed.collect::<Vec<_>>(), "later": forecast.later, "held": forecast.held });
         out.print(&object, || {
             let top = buckets.clone().map(|one| one.count).max().unwrap_or(0).max(1);
             let outside = |name: &str, number| vec![name.into(), count(number), String::new()];
             let inside = buckets.map(|one| {
                 let bar = "#".repeat((40 * one.count).div_ceil(top) as usize);
+                let bar = if one.closed { format!("closed {bar}") } else { bar };
                 vec![show::time_in(one.start_time, &self.zone.for_display()), count(one.count), bar]
             });
             let rows = [outside("earlier", forecast.earlier)].into_iter().chain(inside);
-            output::table(&["FROM", ">DUE", ""], rows.chain([outside("later", forecast.later)]))
+            output::table(
+                &["FROM", ">DUE", ""],
+                rows.chain([outside("later", forecast.later)])
+                    .chain((forecast.held > 0).then(|| outside("held", forecast.held))),
+            )
         })
     }
 }

@@ -1,4 +1,4 @@
-//! `schedule`, `cancel`, `reschedule` and `get`.
+//! `schedule` and `cancel`.
 
 use std::time::Duration;
 
@@ -9,14 +9,17 @@ use serde_json::json;
 use crate::{
     Client,
     cli::{
-        args::{attributes::AttributeArgs, body::BodyArgs, due::DueArgs, retry::RetryArgs},
+        args::{
+            attributes::AttributeArgs, body::BodyArgs, due::DueArgs, retry::RetryArgs,
+            window::WindowArgs,
+        },
         output,
         output::{Output, counted, plain, show},
     },
     domain::{limits, message::Body, when},
     proto::{
-        CancelBatchRequest, CancelOutcome, GetQueueRequest, GetRequest, OnConflict,
-        ScheduleOutcome, ScheduleRequest, wire_duration,
+        CancelBatchRequest, CancelOutcome, GetQueueRequest, OnConflict, ScheduleOutcome,
+        ScheduleRequest, State, wire_duration,
     },
 };
 
@@ -49,6 +52,14 @@ pub struct Schedule {
     #[arg(long, value_name = "DELAY", value_parser = when::delay)]
     jitter: Option<Duration>,
 
+    /// With --on-conflict replace: be due at most this long after the first message under the id
+    #[arg(long, value_name = "DELAY", value_parser = when::delay)]
+    max_delay: Option<Duration>,
+    #[command(flatten)]
+    window: WindowArgs,
+    /// Count only the window's open hours in --in
+    #[arg(long, requires = "window", conflicts_with = "at")]
+    count_open_time: bool,
     #[command(flatten)]
     retry: RetryArgs,
 }
@@ -83,6 +94,9 @@ impl Schedule {
             retry: self.retry.policy(),
             expire_after: self.expire_after.map(wire_duration),
             jitter: self.jitter.map(wire_duration),
+            max_delay: self.max_delay.map(wire_duration),
+            window: self.window.window(self.due.zone.zone.as_ref())?,
+            count_open_time: self.count_open_time,
             ..ScheduleRequest::new(&self.queue, self.due.due()?)
                 .with_conflict(self.on_conflict.into())
         };
@@ -108,6 +122,9 @@ impl Schedule {
                 show::time_in(response.due_time, &self.due.zone.for_display()),
             );
             match response.outcome() {
+                ScheduleOutcome::Kept if response.state() == State::Held => {
+                    format!("kept the existing {id}: held")
+                }
                 ScheduleOutcome::Kept => format!("kept the existing {id}: {state}, due {due}"),
                 ScheduleOutcome::Replaced => format!("replaced {id}, now due {due}"),
                 _ => format!("scheduled {id}, due {due}"),
@@ -200,44 +217,5 @@ impl Cancel {
             }
         }
         Ok(found_any)
-    }
-}
-
-#[derive(Args)]
-pub struct Reschedule {
-    #[command(flatten)]
-    message: Get,
-    #[command(flatten)]
-    due: DueArgs,
-}
-
-impl Reschedule {
-    pub async fn run(self, client: &Client, out: Output) -> Result<()> {
-        let Get { queue, id } = &self.message;
-        let due = Some(client.reschedule(queue, id, self.due.due()?).await?.into());
-        out.print(&json!({ "queue": queue, "id": id, "due_time": show::rfc3339(due) }), || {
-            format!(
-                "rescheduled {}, now due {}",
-                plain(id),
-                show::time_in(due, &self.due.zone.for_display())
-            )
-        })
-    }
-}
-
-#[derive(Args)]
-pub struct Get {
-    /// The queue
-    queue: String,
-    /// The message's id
-    id: String,
-}
-
-impl Get {
-    pub async fn run(self, client: &Client, out: Output) -> Result<()> {
-        let request = GetRequest { queue: self.queue, id: self.id };
-        let message =
-            client.delay_queue().get(request).await?.into_inner().message.unwrap_or_default();
-        out.print(&show::message_json(&message), || show::message_text(&message))
     }
 }

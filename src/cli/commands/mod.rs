@@ -11,4 +11,5 @@ pub mod messages;
 pub mod queues;
 pub mod recurring;
 pub mod repair;
+pub mod single;
 pub mod subscribe;

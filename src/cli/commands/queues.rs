@@ -116,6 +116,7 @@ impl Command {
 
 async fn create(client: &Client, queue: String, settings: QueueSettings) -> Result<Queue> {
     let needs_format_2 = settings.push.is_some()
+        || settings.window.is_some()
         || settings.groups.is_some()
         || settings.partition_by() == PartitionBy::Group;
     let request = CreateQueueRequest { queue, settings: Some(settings) };
@@ -123,7 +124,7 @@ async fn create(client: &Client, queue: String, settings: QueueSettings) -> Resu
         client.admin().create_queue(request).await?.into_inner().queue.unwrap_or_default();
     ensure!(
         created.format > 0 || !needs_format_2,
-        "this server is too old to know groups and push, and created the queue without their settings; \
+        "this server is too old to know some of these settings, and created the queue without them; \
          upgrade every server first"
     );
     Ok(created)
@@ -168,7 +169,7 @@ async fn update(
 
 async fn delete(client: &Client, out: Output, queue: String, force: bool, yes: bool) -> Result<()> {
     let stats = get(client, queue.clone()).await?.stats.unwrap_or_default();
-    let messages = stats.scheduled + stats.leased + stats.dead;
+    let messages = stats.scheduled + stats.leased + stats.dead + stats.held;
     let mut held = counted(messages, "message");
     if stats.recurring > 0 {
         held = format!("{held} and {}", counted(stats.recurring, "schedule"));
@@ -209,12 +210,21 @@ async fn list(client: &Client, out: Output) -> Result<()> {
             of(|stats| count(stats.overdue)),
             of(|stats| count(stats.leased)),
             of(|stats| count(stats.dead)),
+            of(|stats| count(stats.held)),
             count(queue.subscriber_count.into()),
             of(|stats| show::relative(stats.next_due_time)),
         ]
     };
-    let headings =
-        ["QUEUE", ">SCHEDULED", ">OVERDUE", ">LEASED", ">DEAD", ">SUBSCRIBERS", "NEXT DUE"];
+    let headings = [
+        "QUEUE",
+        ">SCHEDULED",
+        ">OVERDUE",
+        ">LEASED",
+        ">DEAD",
+        ">HELD",
+        ">SUBSCRIBERS",
+        "NEXT DUE",
+    ];
     output::line(&output::table(&headings, queues.iter().map(row)))
 }
 
@@ -239,6 +249,7 @@ fn json(queue: &Queue) -> Value {
             "overdue": stats.overdue,
             "leased": stats.leased,
             "dead": stats.dead,
+            "held": stats.held,
             "recurring": stats.recurring,
             "groups": stats.groups,
             "blocked_groups": stats.blocked_groups,
@@ -261,6 +272,7 @@ fn json(queue: &Queue) -> Value {
         "format": stored_format(queue),
         "stats": stats,
         "push_status": queue.push_status.as_ref().map(push::status_json),
+        "window_status": queue.window_status.map(|it| json!({ "open": it.open, "change_time": show::rfc3339(it.change_time) })),
         "subscriber_count": queue.subscriber_count,
         "subscribers": queue.subscribers.iter().map(subscriber).collect::<Vec<_>>(),
     })
@@ -278,6 +290,7 @@ fn text(queue: &Queue) -> String {
         ("overdue", count(stats.overdue)),
         ("leased", count(stats.leased)),
         ("dead", count(stats.dead)),
+        ("held", count(stats.held)),
         ("recurring", count(stats.recurring)),
         (
             "groups",
@@ -292,6 +305,13 @@ fn text(queue: &Queue) -> String {
     ];
     rows.extend(queue.settings.iter().flat_map(settings::rows));
     rows.extend(queue.push_status.iter().flat_map(push::status_rows));
+    rows.extend(queue.window_status.map(|status| {
+        let until = status.change_time.map(|time| format!(" until {}", show::time(Some(time))));
+        (
+            "window is",
+            format!("{}{}", if status.open { "open" } else { "closed" }, until.unwrap_or_default()),
+        )
+    }));
     rows.push(("format", stored_format(queue).to_string()));
     rows.push(("subscribers", count(queue.subscriber_count.into())));
     let row = |one: &Subscriber| {

@@ -20,7 +20,7 @@ use crate::{
     cli::args::{due::wire_time, local_time, local_time::DateOrder},
     domain::{error::Quoted, when},
     proto::{
-        Origin, RetryPolicy, ScheduleRequest,
+        Origin, RetryPolicy, ScheduleRequest, Window,
         schedule_request::{Body, Due},
         wire_duration,
     },
@@ -46,6 +46,8 @@ pub struct Entry {
     pub group: String,
     pub priority: i32,
     pub tags: Vec<String>,
+    pub window: Option<Window>,
+    pub count_open_time: bool,
     pub origin: Origin,
     /// The cells of ignored columns. They go into a generated id, because they may be the only
     /// difference between two rows.
@@ -57,6 +59,8 @@ pub struct ParseOptions {
     pub queue: Option<String>,
     pub zone: Option<TimeZone>,
     pub order: Option<DateOrder>,
+    /// The window of each message that has none of its own.
+    pub window: Option<Window>,
 }
 
 impl Entry {
@@ -137,7 +141,7 @@ impl Entry {
         let due = match (&self.due, &self.delay) {
             (Some(due), None) => parse_options.due(due)?,
             (None, Some(text)) => Due::Delay(wire_duration(delay("delay", text)?)),
-            (None, None) => bail!("it has no due time"),
+            (None, None) => Due::Delay(self.origin.remaining.context("it has no due time")?),
             _ => bail!("it has both a due time and a delay"),
         };
         let expire_after = match (self.expire_after, self.expires, &due) {
@@ -167,6 +171,8 @@ impl Entry {
             group: self.group,
             priority: self.priority,
             tags: self.tags,
+            window: self.window,
+            count_open_time: self.count_open_time,
             ..ScheduleRequest::default()
         };
         request.id = self.id.unwrap_or_else(|| {
@@ -182,6 +188,7 @@ impl Entry {
                 .or(self.queue)
                 .context("it names no queue; give --queue")?,
             origin: Some(self.origin),
+            window: request.window.or_else(|| parse_options.window.clone()),
             ..request
         })
     }
@@ -189,8 +196,12 @@ impl Entry {
 
 /// Whether `text` would be a valid due time with some choice of `--zone` and `--date-order`.
 pub fn is_a_time(text: &str) -> bool {
-    let parse_options =
-        |order| ParseOptions { queue: None, zone: Some(TimeZone::UTC), order: Some(order) };
+    let parse_options = |order| ParseOptions {
+        queue: None,
+        zone: Some(TimeZone::UTC),
+        order: Some(order),
+        window: None,
+    };
     [DateOrder::Dmy, DateOrder::Mdy].into_iter().any(|order| parse_options(order).due(text).is_ok())
 }
 

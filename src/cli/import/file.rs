@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     Client,
-    cli::args::{local_time, local_time::DateOrder},
+    cli::args::{local_time, local_time::DateOrder, window::WindowArgs},
 };
 
 #[derive(Args)]
@@ -34,10 +34,12 @@ pub struct File {
     #[arg(long, value_parser = queue_name)]
     queue: Option<String>,
 
-    /// The time zone of times that have no offset, such as Europe/Berlin or UTC
+    /// The time zone of --window and of times that have no offset, such as Europe/Berlin or UTC
     #[arg(long, value_parser = local_time::zone, allow_hyphen_values = true)]
     zone: Option<TimeZone>,
 
+    #[command(flatten)]
+    window: WindowArgs,
     /// How to read 01/05/2027 [default: as the file's other dates show]
     #[arg(long, value_name = "ORDER")]
     date_order: Option<DateOrder>,
@@ -91,8 +93,12 @@ impl File {
         let document = Document::open(text, &self.columns)?;
         let order =
             self.date_order.map_or_else(|| document.date_order(), |given| Ok(Some(given)))?;
-        let parse_options =
-            ParseOptions { queue: self.queue.clone(), zone: self.zone.clone(), order };
+        let parse_options = ParseOptions {
+            queue: self.queue.clone(),
+            zone: self.zone.clone(),
+            order,
+            window: self.window.window(self.zone.as_ref())?,
+        };
         let (mut validator, mut lines, mut id_generator) =
             (Validator::default(), document.lines()?, IdGenerator::default());
         while let Some((line, entry)) = document.next(&mut lines)? {

@@ -74,8 +74,10 @@ impl Validator {
             self.fractional_id = Some(message.id.as_str().into());
         }
         self.total += 1;
-        self.overdue +=
-            u64::from(due <= self.now && !message.origin.is_some_and(|origin| origin.dead));
+        self.overdue += u64::from(
+            due <= self.now
+                && !message.origin.is_some_and(|origin| origin.dead || origin.remaining.is_some()),
+        );
         self.span =
             Some(self.span.map_or((due, due), |(first, last)| (first.min(due), last.max(due))));
         self.bar.inc(1);

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::entry::Entry;
 use crate::{
     domain::when,
-    proto::{Origin, RetryPolicy, wire_duration},
+    proto::{Origin, RetryPolicy, Window, wire_duration},
 };
 
 /// The fields of one line. An unknown field is refused, because it may be a misspelling.
@@ -45,6 +45,26 @@ struct Line {
     first_in_group: bool,
     #[serde(alias = "lastError")]
     last_error: Option<String>,
+    window: Option<WindowFields>,
+    #[serde(alias = "countOpenTime")]
+    count_open_time: bool,
+    remaining: Option<String>,
+    #[serde(alias = "deadlineTime")]
+    deadline_time: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = r#"an object such as {"time_zone": "UTC", "open": ["08:00-21:00"]}"#
+)]
+struct WindowFields {
+    #[serde(alias = "timeZone")]
+    time_zone: String,
+    open: Vec<String>,
+    #[serde(alias = "closedDates")]
+    closed_dates: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -95,10 +115,16 @@ pub fn read(text: &str) -> Result<Entry> {
     };
     let (dead, running) =
         match line.state.unwrap_or_default().to_lowercase().trim_start_matches("state_") {
-            "" | "scheduled" => (false, 0),
+            "" => (false, 0),
+            "held" if line.remaining.is_none() => {
+                bail!("a held message needs remaining, such as \"2h\"")
+            }
+            "held" => (false, 0),
+            _ if line.remaining.is_some() => bail!("only a held message can have remaining"),
+            "scheduled" => (false, 0),
             "leased" => (false, 1),
             "dead" => (true, 0),
-            _ => bail!("state must be scheduled, leased or dead"),
+            _ => bail!("state must be scheduled, leased, dead or held"),
         };
     let delay = |text: &String| when::delay(text).map_err(|cause| anyhow!("retry: {cause}"));
     let retry = line.retry.map(|Policy { max_attempts, delays, jitter }| {
@@ -109,7 +135,18 @@ pub fn read(text: &str) -> Result<Entry> {
             jitter,
         })
     });
+    let remaining = line
+        .remaining
+        .map(|text| when::delay(&text))
+        .transpose()
+        .map_err(|cause| anyhow!("remaining: {cause}"))?;
     Ok(Entry {
+        window: line.window.map(|WindowFields { time_zone, open, closed_dates }| Window {
+            time_zone,
+            open,
+            closed_dates,
+        }),
+        count_open_time: line.count_open_time,
         queue: line.queue,
         id: name("id", line.id)?,
         group: name("group", line.group)?.unwrap_or_default(),
@@ -134,7 +171,8 @@ pub fn read(text: &str) -> Result<Entry> {
             dead,
             seen: line.seen || running > 0,
             first_in_group: line.first_in_group,
-            ..Origin::default()
+            remaining: remaining.map(wire_duration),
+            deadline_time: time("deadline_time", line.deadline_time)?,
         },
         ignored: String::new(),
     })

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::{
     cli::output,
-    domain::when,
-    proto::{Message, RetryPolicy, message::Body},
+    domain::{when, window::WindowText},
+    proto::{Message, RetryPolicy, Window, message::Body},
 };
 
 pub fn instant(time: Option<prost_types::Timestamp>) -> Option<Timestamp> {
@@ -39,6 +39,23 @@ pub fn relative(time: Option<prost_types::Timestamp>) -> String {
 
 pub fn duration(wire: Option<prost_types::Duration>) -> Duration {
     wire.and_then(|wire| wire.try_into().ok()).unwrap_or_default()
+}
+
+pub fn window_text(window: &Window) -> String {
+    let Window { time_zone, open, closed_dates } = window.clone();
+    WindowText { time_zone, open, closed_dates }.to_string()
+}
+
+pub fn window_json(window: &Window) -> Value {
+    json!({ "time_zone": window.time_zone, "open": window.open, "closed_dates": window.closed_dates })
+}
+
+/// Formats when a message is due, relative to now.
+pub fn due(message: &Message) -> String {
+    match message.remaining {
+        Some(left) => format!("{} after resume", when::brief(duration(Some(left)))),
+        None => relative(message.due_time),
+    }
 }
 
 pub fn policy_text(policy: &RetryPolicy) -> String {
@@ -102,6 +119,18 @@ pub fn message_json(message: &Message) -> Value {
     if !message.tags.is_empty() {
         object["tags"] = message.tags.clone().into();
     }
+    if let Some(window) = &message.window {
+        object["window"] = window_json(window);
+    }
+    if message.count_open_time {
+        object["count_open_time"] = true.into();
+    }
+    if let Some(remaining) = message.remaining {
+        object["remaining"] = remaining.to_string().into();
+    }
+    if let Some(time) = rfc3339(message.deadline_time) {
+        object["deadline_time"] = time.into();
+    }
     match &message.body {
         Some(Body::Text(text)) => object["text"] = text.as_str().into(),
         Some(Body::Data(data)) => object["data"] = base64(data).into(),
@@ -121,7 +150,10 @@ pub fn message_text(message: &Message) -> String {
             "priority",
             if message.priority == 0 { String::new() } else { message.priority.to_string() },
         ),
-        ("due", time(message.due_time)),
+        ("due", if message.remaining.is_some() { due(message) } else { time(message.due_time) }),
+        ("deadline", time(message.deadline_time)),
+        ("window", message.window.as_ref().map(window_text).unwrap_or_default()),
+        ("counts", if message.count_open_time { "open time only" } else { "" }.into()),
         ("created", time(message.create_time)),
         ("expires", time(message.expire_time)),
         ("retries", message.retry.as_ref().map(policy_text).unwrap_or_default()),
