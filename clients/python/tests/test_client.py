@@ -1,7 +1,8 @@
 import asyncio
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import grpc
 import pytest
@@ -126,3 +127,13 @@ def test_groups_priorities_and_tags(delayq_sandbox):
         client.schedule("q", HOUR, tags="user-1")
     with pytest.raises(ValueError, match="empty"):
         client.purge("q", group="bolt", tag="")
+
+
+def test_windows_holds_and_max_delay(delayq_sandbox):
+    client, office = delayq_sandbox.client, delayq.Window(ZoneInfo("UTC"), "Mon-Fri 09:00-17:00", [date(2085, 1, 8)])
+    saturday, tuesday = datetime(2085, 1, 6, tzinfo=UTC), datetime(2085, 1, 9, 9, tzinfo=UTC)
+    assert client.schedule("q", saturday, window=office).due_time == tuesday
+    client.schedule("q", 4 * HOUR, id="sla", window=office, count_open_time=True)
+    assert 3 * HOUR < client.hold("q", "sla") == client.get("q", "sla").remaining <= 4 * HOUR
+    assert client.resume("q", "sla") == client.get("q", "sla").due_time
+    assert client.schedule("q", saturday, on_conflict="replace", max_delay=HOUR).due_time < datetime.now(UTC) + 2 * HOUR

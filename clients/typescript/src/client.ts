@@ -4,7 +4,7 @@ import { backOff, call, connect, type ConnectionOptions, type Method } from "./c
 import { DelayqError } from "./errors.js";
 import type { AdminClient } from "./generated/delayq/v1/admin.js";
 import * as pb from "./generated/delayq/v1/delay_queue.js";
-import { type CancelledByTag, type CancelOutcome, type Due, Message, type NewMessage, type Scheduled } from "./messages.js";
+import { type CancelledByTag, type CancelOutcome, type Due, Message, milliseconds, type NewMessage, type Scheduled } from "./messages.js";
 import * as requests from "./requests.js";
 import { type Handler, Worker, type WorkerOptions } from "./worker.js";
 
@@ -76,6 +76,16 @@ export class Client {
   /** Moves a scheduled message, and returns its new due time. */
   async reschedule(queue: string, id: string, due: Due): Promise<Date> {
     return (await this.#call(this.stub.reschedule, { queue, id: requests.checkedId(id), ...requests.due(due) })).dueTime!;
+  }
+
+  /** Stops a scheduled message's countdown, and returns the milliseconds that remain. */
+  async hold(queue: string, id: string): Promise<number> {
+    return milliseconds((await this.#call(this.stub.hold, { queue, id: requests.checkedId(id) }, true)).remaining!);
+  }
+
+  /** Restarts a held message's countdown, and returns its due time. */
+  async resume(queue: string, id: string): Promise<Date> {
+    return (await this.#call(this.stub.resume, { queue, id: requests.checkedId(id) }, true)).dueTime!;
   }
 
   /** Looks at a message without consuming it. */

@@ -1,6 +1,11 @@
 /** Messages in JavaScript's own types. Durations are in milliseconds. */
 
 import * as pb from "./generated/delayq/v1/delay_queue.js";
+import type { Duration } from "./generated/google/protobuf/duration.js";
+
+export function milliseconds({ seconds, nanos }: Duration): number {
+  return seconds * 1_000 + nanos / 1e6;
+}
 
 /** A delay in milliseconds, an instant, or text such as "15m". */
 export type Due = { delay: number } | { at: Date } | { when: string };
@@ -10,6 +15,14 @@ export interface RetryPolicy {
   delays?: number[];
   maxAttempts?: number;
   jitter?: number;
+}
+
+/** The hours in which a message may be delivered, such as `{ timeZone: "UTC", open: ["Mon-Fri 09:00-17:00"] }`. */
+export interface Window {
+  timeZone: string;
+  open: string | string[];
+  /** Local dates such as "2027-01-01". */
+  closedDates?: string[];
 }
 
 /** Give at most one of `body` and `json`. */
@@ -25,6 +38,9 @@ export type NewMessage = Due & {
   group?: string;
   priority?: number;
   tags?: string[];
+  window?: Window;
+  countOpenTime?: boolean;
+  maxDelay?: number;
 };
 
 /** With the outcome "kept", the id was taken and nothing was stored. `dueTime` is then the older message's. */
@@ -96,6 +112,11 @@ export class Message {
     return this.proto.dueTime!;
   }
 
+  /** While it is held, how long after `resume` it will be due. */
+  get remaining(): number | undefined {
+    return this.proto.remaining && milliseconds(this.proto.remaining);
+  }
+
   get attempt(): number {
     return this.proto.attempt;
   }
@@ -104,7 +125,7 @@ export class Message {
     return this.proto.lastError;
   }
 
-  /** One of "scheduled", "leased", "dead", "done" and "cancelled". */
+  /** One of "scheduled", "leased", "dead", "held", "done" and "cancelled". */
   get state(): string {
     return pb.State[this.proto.state]?.replace("STATE_", "").toLowerCase() ?? "unknown";
   }

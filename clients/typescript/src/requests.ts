@@ -3,12 +3,13 @@
 import { randomUUID } from "node:crypto";
 import * as pb from "./generated/delayq/v1/delay_queue.js";
 import type { Duration } from "./generated/google/protobuf/duration.js";
-import type { CancelOutcome, Due, NewMessage, Scheduled } from "./messages.js";
+import type { CancelOutcome, Due, NewMessage, Scheduled, Window } from "./messages.js";
 
 export const MAX_BATCH = 1_000;
 const OPTIONS = [
   ...["delay", "at", "when", "id", "body", "json", "headers"],
   ...["onConflict", "retry", "expireAfter", "jitter", "group", "priority", "tags"],
+  ...["window", "countOpenTime", "maxDelay"],
 ];
 
 export function duration(name: string, milliseconds: number): Duration {
@@ -38,6 +39,16 @@ export function due(given: Due): Pick<pb.ScheduleRequest, "delay" | "dueTime" | 
   return { delay: delay === undefined ? undefined : duration("delay", delay), dueTime: at, when };
 }
 
+function window(given: Window): pb.Window {
+  if (typeof given !== "object") throw new TypeError("window must be an object with timeZone and open");
+  refuseUnknown(given, ["timeZone", "open", "closedDates"]);
+  const { timeZone = "", open = [], closedDates = [] } = given;
+  if (!Array.isArray(closedDates) || closedDates.some((date) => typeof date !== "string")) {
+    throw new TypeError('closedDates must be an array of strings such as "2027-01-01"');
+  }
+  return { timeZone, open: [open].flat(), closedDates };
+}
+
 export function scheduleRequest(queue: string, message: NewMessage): pb.ScheduleRequest {
   refuseUnknown(message, OPTIONS);
   const { group, priority, tags } = message;
@@ -65,6 +76,9 @@ export function scheduleRequest(queue: string, message: NewMessage): pb.Schedule
     group,
     priority,
     tags,
+    window: message.window && window(message.window),
+    countOpenTime: message.countOpenTime,
+    maxDelay: message.maxDelay === undefined ? undefined : duration("maxDelay", message.maxDelay),
     onConflict: conflict,
     retry: retry && { ...retry, delays: retry.delays?.map((delay) => duration("a retry delay", delay)) },
     expireAfter: expireAfter === undefined ? undefined : duration("expireAfter", expireAfter),

@@ -118,3 +118,15 @@ test("groups, priorities and tags", async (t) => {
   await assert.rejects(client.schedule("q", { delay: HOUR, tags: "user-1" }), /array/);
   await assert.rejects(client.purge("q", { group: "bolt", tag: undefined }), /empty/);
 });
+
+test("windows, holds and maxDelay", async (t) => {
+  const { client } = await sandboxFor(t);
+  const [at, window] = [new Date("2085-01-06"), { timeZone: "UTC", open: "Mon-Fri 09:00-17:00", closedDates: ["2085-01-08"] }];
+  assert.deepEqual((await client.schedule("q", { at, window })).dueTime, new Date("2085-01-09T09:00Z"));
+  await client.schedule("q", { delay: 4 * HOUR, id: "sla", window, countOpenTime: true });
+  const remaining = await client.hold("q", "sla");
+  assert.ok(3 * HOUR < remaining && remaining <= 4 * HOUR);
+  assert.equal((await client.get("q", "sla")).remaining, remaining);
+  assert.deepEqual(await client.resume("q", "sla"), (await client.get("q", "sla")).dueTime);
+  assert.ok((await client.schedule("q", { at, onConflict: "replace", maxDelay: HOUR })).dueTime < Date.now() + 2 * HOUR);
+});

@@ -2,7 +2,7 @@
 
 from .client import Client, Worker
 from .errors import Error, GiveUp, Postpone, Retry
-from .messages import CancelledByTag, CancelOutcome, Job, Message, NewMessage, RetryPolicy, Scheduled
+from .messages import CancelledByTag, CancelOutcome, Job, Message, NewMessage, RetryPolicy, Scheduled, Window
 
 __all__ = [
     "CancelOutcome",
@@ -17,5 +17,6 @@ __all__ = [
     "Retry",
     "RetryPolicy",
     "Scheduled",
+    "Window",
     "Worker",
 ]

@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 import grpc
 
 from .errors import Error
-from .messages import CancelOutcome, Message, NewMessage, Options, RetryPolicy, Scheduled, When
+from .messages import CancelOutcome, Message, NewMessage, Options, RetryPolicy, Scheduled, When, Window
 from .v1 import delay_queue_pb2 as pb
 
 T = TypeVar("T")
@@ -66,6 +66,15 @@ def due(when: When) -> dict[str, Any]:
     raise TypeError(f'the due time must be a timedelta, a datetime or text such as "15m", not {type(when).__name__}')
 
 
+def window(given: Window) -> pb.Window:
+    if not isinstance(given, Window):
+        raise TypeError(f"window must be a Window, not {type(given).__name__}")
+    if isinstance(given.closed_dates, str):
+        raise TypeError("closed_dates must be a collection of dates, not one string")
+    hours = [given.open] if isinstance(given.open, str) else given.open
+    return pb.Window(time_zone=str(given.time_zone), open=hours, closed_dates=map(str, given.closed_dates))
+
+
 def schedule_request(queue: str, when: When, options: Options) -> pb.ScheduleRequest:
     if unknown := options.keys() - NewMessage.__annotations__.keys():
         raise TypeError(f"unknown option {min(unknown)!r}")
@@ -88,6 +97,10 @@ def schedule_request(queue: str, when: When, options: Options) -> pb.ScheduleReq
         fields["expire_after"] = duration("expire_after", options["expire_after"])
     if "jitter" in options:
         fields["jitter"] = duration("jitter", options["jitter"])
+    if "max_delay" in options:
+        fields["max_delay"] = duration("max_delay", options["max_delay"])
+    if "window" in options:
+        fields["window"] = window(options["window"])
     on_conflict = "ON_CONFLICT_" + options.get("on_conflict", "keep").upper()
     if on_conflict not in pb.OnConflict.keys():  # noqa: SIM118
         raise ValueError("on_conflict must be keep, replace, earliest or fail")
@@ -103,6 +116,7 @@ def schedule_request(queue: str, when: When, options: Options) -> pb.ScheduleReq
         group=group,
         priority=options.get("priority"),
         tags=options.get("tags"),
+        count_open_time=options.get("count_open_time"),
         headers={name: text(f"the header {name!r}", value) for name, value in (options.get("headers") or {}).items()},
         on_conflict=on_conflict,
         **fields,
@@ -177,6 +191,16 @@ def cancel_all(queue: str, ids: Iterable[str]) -> Iterator[tuple[int, Call[list[
 def reschedule(queue: str, message_id: str, when: When) -> Call[datetime]:
     request = pb.RescheduleRequest(queue=queue, id=text("id", message_id), **due(when))
     return Call("Reschedule", request, lambda response: response.due_time.ToDatetime(UTC))
+
+
+def hold(queue: str, message_id: str) -> Call[timedelta]:
+    request = pb.HoldRequest(queue=queue, id=text("id", message_id))
+    return Call("Hold", request, lambda response: response.remaining.ToTimedelta(), True)
+
+
+def resume(queue: str, message_id: str) -> Call[datetime]:
+    request = pb.ResumeRequest(queue=queue, id=text("id", message_id))
+    return Call("Resume", request, lambda response: response.due_time.ToDatetime(UTC), True)
 
 
 def get(queue: str, message_id: str) -> Call[Message]:

@@ -93,6 +93,14 @@ class Client:
         """Moves a scheduled message, and returns its new due time."""
         return self._call(calls.reschedule(queue, id, when))
 
+    def hold(self, queue: str, id: str) -> timedelta:
+        """Stops a scheduled message's countdown, and returns the time that remains."""
+        return self._call(calls.hold(queue, id))
+
+    def resume(self, queue: str, id: str) -> datetime:
+        """Restarts a held message's countdown, and returns its due time."""
+        return self._call(calls.resume(queue, id))
+
     def get(self, queue: str, id: str) -> Message | None:
         """Looks at a message without consuming it."""
         try:

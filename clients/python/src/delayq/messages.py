@@ -5,8 +5,9 @@ import json
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any, Literal, TypedDict
+from zoneinfo import ZoneInfo
 
 from .errors import Postpone
 from .v1 import delay_queue_pb2 as pb
@@ -24,6 +25,15 @@ class RetryPolicy:
     jitter: float | None = None
 
 
+@dataclass(frozen=True)
+class Window:
+    """The hours in which a message may be delivered, such as `Window("Europe/Berlin", ["Mon-Fri 09:00-17:00"])`."""
+
+    time_zone: str | ZoneInfo
+    open: str | Sequence[str]
+    closed_dates: Sequence[date | str] = ()
+
+
 class Options(TypedDict, total=False):
     """What can be set on a message. Give at most one of `body` and `json`."""
 
@@ -38,6 +48,9 @@ class Options(TypedDict, total=False):
     group: str
     priority: int
     tags: Sequence[str]
+    window: Window
+    count_open_time: bool
+    max_delay: timedelta
 
 
 class NewMessage(Options):
@@ -130,6 +143,11 @@ class Message:
         return self.proto.due_time.ToDatetime(UTC)
 
     @property
+    def remaining(self) -> timedelta | None:
+        """While it is held, how long after `resume` it will be due."""
+        return self.proto.remaining.ToTimedelta() if self.proto.HasField("remaining") else None
+
+    @property
     def attempt(self) -> int:
         return self.proto.attempt
 
@@ -139,7 +157,7 @@ class Message:
 
     @property
     def state(self) -> str:
-        """One of "scheduled", "leased", "dead", "done" and "cancelled"."""
+        """One of "scheduled", "leased", "dead", "held", "done" and "cancelled"."""
         return pb.State.Name(self.proto.state).removeprefix("STATE_").lower()
 
 

@@ -35,6 +35,13 @@ class CatchUp(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     CATCH_UP_ALL: _ClassVar[CatchUp]
     CATCH_UP_NONE: _ClassVar[CatchUp]
 
+class Overlap(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    OVERLAP_UNSPECIFIED: _ClassVar[Overlap]
+    OVERLAP_ALLOW: _ClassVar[Overlap]
+    OVERLAP_SKIP: _ClassVar[Overlap]
+    OVERLAP_REPLACE: _ClassVar[Overlap]
+
 class Severity(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     SEVERITY_UNSPECIFIED: _ClassVar[Severity]
@@ -54,13 +61,17 @@ CATCH_UP_UNSPECIFIED: CatchUp
 CATCH_UP_LATEST: CatchUp
 CATCH_UP_ALL: CatchUp
 CATCH_UP_NONE: CatchUp
+OVERLAP_UNSPECIFIED: Overlap
+OVERLAP_ALLOW: Overlap
+OVERLAP_SKIP: Overlap
+OVERLAP_REPLACE: Overlap
 SEVERITY_UNSPECIFIED: Severity
 SEVERITY_FINE: Severity
 SEVERITY_WARNING: Severity
 SEVERITY_DANGER: Severity
 
 class Queue(_message.Message):
-    __slots__ = ("name", "settings", "stats", "subscribers", "subscriber_count", "format", "push_status")
+    __slots__ = ("name", "settings", "stats", "subscribers", "subscriber_count", "format", "push_status", "window_status")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     STATS_FIELD_NUMBER: _ClassVar[int]
@@ -68,6 +79,7 @@ class Queue(_message.Message):
     SUBSCRIBER_COUNT_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     PUSH_STATUS_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_STATUS_FIELD_NUMBER: _ClassVar[int]
     name: str
     settings: QueueSettings
     stats: QueueStats
@@ -75,10 +87,19 @@ class Queue(_message.Message):
     subscriber_count: int
     format: int
     push_status: PushStatus
-    def __init__(self, name: _Optional[str] = ..., settings: _Optional[_Union[QueueSettings, _Mapping]] = ..., stats: _Optional[_Union[QueueStats, _Mapping]] = ..., subscribers: _Optional[_Iterable[_Union[Subscriber, _Mapping]]] = ..., subscriber_count: _Optional[int] = ..., format: _Optional[int] = ..., push_status: _Optional[_Union[PushStatus, _Mapping]] = ...) -> None: ...
+    window_status: WindowStatus
+    def __init__(self, name: _Optional[str] = ..., settings: _Optional[_Union[QueueSettings, _Mapping]] = ..., stats: _Optional[_Union[QueueStats, _Mapping]] = ..., subscribers: _Optional[_Iterable[_Union[Subscriber, _Mapping]]] = ..., subscriber_count: _Optional[int] = ..., format: _Optional[int] = ..., push_status: _Optional[_Union[PushStatus, _Mapping]] = ..., window_status: _Optional[_Union[WindowStatus, _Mapping]] = ...) -> None: ...
+
+class WindowStatus(_message.Message):
+    __slots__ = ("open", "change_time")
+    OPEN_FIELD_NUMBER: _ClassVar[int]
+    CHANGE_TIME_FIELD_NUMBER: _ClassVar[int]
+    open: bool
+    change_time: _timestamp_pb2.Timestamp
+    def __init__(self, open: _Optional[bool] = ..., change_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class QueueSettings(_message.Message):
-    __slots__ = ("paused", "retry", "capacity", "keep_done", "keep_dead", "partitions", "rate_limit", "copy_to", "groups", "partition_by", "push")
+    __slots__ = ("paused", "retry", "capacity", "keep_done", "keep_dead", "partitions", "rate_limit", "copy_to", "groups", "partition_by", "push", "window")
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     RETRY_FIELD_NUMBER: _ClassVar[int]
     CAPACITY_FIELD_NUMBER: _ClassVar[int]
@@ -90,6 +111,7 @@ class QueueSettings(_message.Message):
     GROUPS_FIELD_NUMBER: _ClassVar[int]
     PARTITION_BY_FIELD_NUMBER: _ClassVar[int]
     PUSH_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
     paused: bool
     retry: _delay_queue_pb2.RetryPolicy
     capacity: int
@@ -101,7 +123,8 @@ class QueueSettings(_message.Message):
     groups: GroupSettings
     partition_by: PartitionBy
     push: Push
-    def __init__(self, paused: _Optional[bool] = ..., retry: _Optional[_Union[_delay_queue_pb2.RetryPolicy, _Mapping]] = ..., capacity: _Optional[int] = ..., keep_done: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., keep_dead: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., partitions: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., copy_to: _Optional[_Iterable[str]] = ..., groups: _Optional[_Union[GroupSettings, _Mapping]] = ..., partition_by: _Optional[_Union[PartitionBy, str]] = ..., push: _Optional[_Union[Push, _Mapping]] = ...) -> None: ...
+    window: _delay_queue_pb2.Window
+    def __init__(self, paused: _Optional[bool] = ..., retry: _Optional[_Union[_delay_queue_pb2.RetryPolicy, _Mapping]] = ..., capacity: _Optional[int] = ..., keep_done: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., keep_dead: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., partitions: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., copy_to: _Optional[_Iterable[str]] = ..., groups: _Optional[_Union[GroupSettings, _Mapping]] = ..., partition_by: _Optional[_Union[PartitionBy, str]] = ..., push: _Optional[_Union[Push, _Mapping]] = ..., window: _Optional[_Union[_delay_queue_pb2.Window, _Mapping]] = ...) -> None: ...
 
 class Push(_message.Message):
     __slots__ = ("url", "secrets", "headers", "timeout", "concurrency", "clear_secrets", "clear_headers", "secret_count", "header_count")
@@ -188,7 +211,7 @@ class RateLimit(_message.Message):
     def __init__(self, count: _Optional[int] = ..., per: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class QueueStats(_message.Message):
-    __slots__ = ("scheduled", "overdue", "leased", "dead", "next_due_time", "totals", "recurring", "groups", "blocked_groups")
+    __slots__ = ("scheduled", "overdue", "leased", "dead", "next_due_time", "totals", "recurring", "groups", "blocked_groups", "held")
     SCHEDULED_FIELD_NUMBER: _ClassVar[int]
     OVERDUE_FIELD_NUMBER: _ClassVar[int]
     LEASED_FIELD_NUMBER: _ClassVar[int]
@@ -198,6 +221,7 @@ class QueueStats(_message.Message):
     RECURRING_FIELD_NUMBER: _ClassVar[int]
     GROUPS_FIELD_NUMBER: _ClassVar[int]
     BLOCKED_GROUPS_FIELD_NUMBER: _ClassVar[int]
+    HELD_FIELD_NUMBER: _ClassVar[int]
     scheduled: int
     overdue: int
     leased: int
@@ -207,7 +231,8 @@ class QueueStats(_message.Message):
     recurring: int
     groups: int
     blocked_groups: int
-    def __init__(self, scheduled: _Optional[int] = ..., overdue: _Optional[int] = ..., leased: _Optional[int] = ..., dead: _Optional[int] = ..., next_due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., totals: _Optional[_Union[QueueTotals, _Mapping]] = ..., recurring: _Optional[int] = ..., groups: _Optional[int] = ..., blocked_groups: _Optional[int] = ...) -> None: ...
+    held: int
+    def __init__(self, scheduled: _Optional[int] = ..., overdue: _Optional[int] = ..., leased: _Optional[int] = ..., dead: _Optional[int] = ..., next_due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., totals: _Optional[_Union[QueueTotals, _Mapping]] = ..., recurring: _Optional[int] = ..., groups: _Optional[int] = ..., blocked_groups: _Optional[int] = ..., held: _Optional[int] = ...) -> None: ...
 
 class QueueTotals(_message.Message):
     __slots__ = ("scheduled", "delivered", "acknowledged", "retried", "postponed", "lapsed", "dead", "redriven", "cancelled", "replaced", "expired", "purged", "ticked")
@@ -440,22 +465,26 @@ class ForecastRequest(_message.Message):
     def __init__(self, queue: _Optional[str] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., bucket: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class ForecastResponse(_message.Message):
-    __slots__ = ("buckets", "earlier", "later")
+    __slots__ = ("buckets", "earlier", "later", "held")
     BUCKETS_FIELD_NUMBER: _ClassVar[int]
     EARLIER_FIELD_NUMBER: _ClassVar[int]
     LATER_FIELD_NUMBER: _ClassVar[int]
+    HELD_FIELD_NUMBER: _ClassVar[int]
     buckets: _containers.RepeatedCompositeFieldContainer[ForecastBucket]
     earlier: int
     later: int
-    def __init__(self, buckets: _Optional[_Iterable[_Union[ForecastBucket, _Mapping]]] = ..., earlier: _Optional[int] = ..., later: _Optional[int] = ...) -> None: ...
+    held: int
+    def __init__(self, buckets: _Optional[_Iterable[_Union[ForecastBucket, _Mapping]]] = ..., earlier: _Optional[int] = ..., later: _Optional[int] = ..., held: _Optional[int] = ...) -> None: ...
 
 class ForecastBucket(_message.Message):
-    __slots__ = ("start_time", "count")
+    __slots__ = ("start_time", "count", "closed")
     START_TIME_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
+    CLOSED_FIELD_NUMBER: _ClassVar[int]
     start_time: _timestamp_pb2.Timestamp
     count: int
-    def __init__(self, start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
+    closed: bool
+    def __init__(self, start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., count: _Optional[int] = ..., closed: _Optional[bool] = ...) -> None: ...
 
 class Group(_message.Message):
     __slots__ = ("name", "scheduled", "running", "dead", "next_due_time", "block_reason", "blocking_id", "blocked_until_time", "paused", "concurrency", "rate_limit", "push", "push_error")
@@ -532,7 +561,7 @@ class ListGroupsResponse(_message.Message):
     def __init__(self, groups: _Optional[_Iterable[_Union[Group, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class Recurring(_message.Message):
-    __slots__ = ("queue", "name", "cron", "every", "time_zone", "start_time", "end_time", "data", "text", "headers", "paused", "catch_up", "next_times")
+    __slots__ = ("queue", "name", "cron", "every", "time_zone", "start_time", "end_time", "data", "text", "headers", "paused", "catch_up", "next_times", "overlap", "group", "priority", "tags", "description")
     class HeadersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -553,6 +582,11 @@ class Recurring(_message.Message):
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     CATCH_UP_FIELD_NUMBER: _ClassVar[int]
     NEXT_TIMES_FIELD_NUMBER: _ClassVar[int]
+    OVERLAP_FIELD_NUMBER: _ClassVar[int]
+    GROUP_FIELD_NUMBER: _ClassVar[int]
+    PRIORITY_FIELD_NUMBER: _ClassVar[int]
+    TAGS_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
     queue: str
     name: str
     cron: str
@@ -566,7 +600,12 @@ class Recurring(_message.Message):
     paused: bool
     catch_up: CatchUp
     next_times: _containers.RepeatedCompositeFieldContainer[_timestamp_pb2.Timestamp]
-    def __init__(self, queue: _Optional[str] = ..., name: _Optional[str] = ..., cron: _Optional[str] = ..., every: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., time_zone: _Optional[str] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., data: _Optional[bytes] = ..., text: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., paused: _Optional[bool] = ..., catch_up: _Optional[_Union[CatchUp, str]] = ..., next_times: _Optional[_Iterable[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]]] = ...) -> None: ...
+    overlap: Overlap
+    group: str
+    priority: int
+    tags: _containers.RepeatedScalarFieldContainer[str]
+    description: str
+    def __init__(self, queue: _Optional[str] = ..., name: _Optional[str] = ..., cron: _Optional[str] = ..., every: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., time_zone: _Optional[str] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., data: _Optional[bytes] = ..., text: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., paused: _Optional[bool] = ..., catch_up: _Optional[_Union[CatchUp, str]] = ..., next_times: _Optional[_Iterable[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]]] = ..., overlap: _Optional[_Union[Overlap, str]] = ..., group: _Optional[str] = ..., priority: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., description: _Optional[str] = ...) -> None: ...
 
 class PutRecurringRequest(_message.Message):
     __slots__ = ("recurring",)

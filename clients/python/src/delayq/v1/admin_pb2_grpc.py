@@ -174,7 +174,7 @@ class AdminServicer:
 
     def ListMessages(self, request, context):
         """Lists messages without consuming them: the scheduled by due time, then the leased by lease
-        end, then dead letters by time of death.
+        end, then dead letters by time of death, then the held by when they were held.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -19,6 +19,7 @@ class State(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     STATE_DEAD: _ClassVar[State]
     STATE_DONE: _ClassVar[State]
     STATE_CANCELLED: _ClassVar[State]
+    STATE_HELD: _ClassVar[State]
 
 class OnConflict(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -63,6 +64,7 @@ STATE_LEASED: State
 STATE_DEAD: State
 STATE_DONE: State
 STATE_CANCELLED: State
+STATE_HELD: State
 ON_CONFLICT_UNSPECIFIED: OnConflict
 ON_CONFLICT_KEEP: OnConflict
 ON_CONFLICT_REPLACE: OnConflict
@@ -88,7 +90,7 @@ NACK_ACTION_POSTPONE: NackAction
 NACK_ACTION_DEAD: NackAction
 
 class Message(_message.Message):
-    __slots__ = ("queue", "id", "data", "text", "headers", "due_time", "create_time", "state", "attempt", "last_error", "retry", "expire_time", "seen", "group", "priority", "tags", "first_in_group", "uid")
+    __slots__ = ("queue", "id", "data", "text", "headers", "due_time", "create_time", "state", "attempt", "last_error", "retry", "expire_time", "seen", "group", "priority", "tags", "first_in_group", "uid", "remaining", "deadline_time", "window", "count_open_time")
     class HeadersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -114,6 +116,10 @@ class Message(_message.Message):
     TAGS_FIELD_NUMBER: _ClassVar[int]
     FIRST_IN_GROUP_FIELD_NUMBER: _ClassVar[int]
     UID_FIELD_NUMBER: _ClassVar[int]
+    REMAINING_FIELD_NUMBER: _ClassVar[int]
+    DEADLINE_TIME_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
+    COUNT_OPEN_TIME_FIELD_NUMBER: _ClassVar[int]
     queue: str
     id: str
     data: bytes
@@ -132,7 +138,21 @@ class Message(_message.Message):
     tags: _containers.RepeatedScalarFieldContainer[str]
     first_in_group: bool
     uid: str
-    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., data: _Optional[bytes] = ..., text: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[State, str]] = ..., attempt: _Optional[int] = ..., last_error: _Optional[str] = ..., retry: _Optional[_Union[RetryPolicy, _Mapping]] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., seen: _Optional[bool] = ..., group: _Optional[str] = ..., priority: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., first_in_group: _Optional[bool] = ..., uid: _Optional[str] = ...) -> None: ...
+    remaining: _duration_pb2.Duration
+    deadline_time: _timestamp_pb2.Timestamp
+    window: Window
+    count_open_time: bool
+    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., data: _Optional[bytes] = ..., text: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[State, str]] = ..., attempt: _Optional[int] = ..., last_error: _Optional[str] = ..., retry: _Optional[_Union[RetryPolicy, _Mapping]] = ..., expire_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., seen: _Optional[bool] = ..., group: _Optional[str] = ..., priority: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., first_in_group: _Optional[bool] = ..., uid: _Optional[str] = ..., remaining: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., deadline_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., window: _Optional[_Union[Window, _Mapping]] = ..., count_open_time: _Optional[bool] = ...) -> None: ...
+
+class Window(_message.Message):
+    __slots__ = ("time_zone", "open", "closed_dates")
+    TIME_ZONE_FIELD_NUMBER: _ClassVar[int]
+    OPEN_FIELD_NUMBER: _ClassVar[int]
+    CLOSED_DATES_FIELD_NUMBER: _ClassVar[int]
+    time_zone: str
+    open: _containers.RepeatedScalarFieldContainer[str]
+    closed_dates: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, time_zone: _Optional[str] = ..., open: _Optional[_Iterable[str]] = ..., closed_dates: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Delivery(_message.Message):
     __slots__ = ("message", "receipt", "lease_end_time")
@@ -155,7 +175,7 @@ class RetryPolicy(_message.Message):
     def __init__(self, max_attempts: _Optional[int] = ..., delays: _Optional[_Iterable[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]]] = ..., jitter: _Optional[float] = ...) -> None: ...
 
 class ScheduleRequest(_message.Message):
-    __slots__ = ("queue", "id", "data", "text", "headers", "delay", "due_time", "when", "on_conflict", "retry", "expire_after", "jitter", "origin", "group", "priority", "tags")
+    __slots__ = ("queue", "id", "data", "text", "headers", "delay", "due_time", "when", "on_conflict", "retry", "expire_after", "jitter", "origin", "group", "priority", "tags", "max_delay", "window", "count_open_time")
     class HeadersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -179,6 +199,9 @@ class ScheduleRequest(_message.Message):
     GROUP_FIELD_NUMBER: _ClassVar[int]
     PRIORITY_FIELD_NUMBER: _ClassVar[int]
     TAGS_FIELD_NUMBER: _ClassVar[int]
+    MAX_DELAY_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
+    COUNT_OPEN_TIME_FIELD_NUMBER: _ClassVar[int]
     queue: str
     id: str
     data: bytes
@@ -195,23 +218,30 @@ class ScheduleRequest(_message.Message):
     group: str
     priority: int
     tags: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., data: _Optional[bytes] = ..., text: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., delay: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., when: _Optional[str] = ..., on_conflict: _Optional[_Union[OnConflict, str]] = ..., retry: _Optional[_Union[RetryPolicy, _Mapping]] = ..., expire_after: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., jitter: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., origin: _Optional[_Union[Origin, _Mapping]] = ..., group: _Optional[str] = ..., priority: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ...) -> None: ...
+    max_delay: _duration_pb2.Duration
+    window: Window
+    count_open_time: bool
+    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., data: _Optional[bytes] = ..., text: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., delay: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., when: _Optional[str] = ..., on_conflict: _Optional[_Union[OnConflict, str]] = ..., retry: _Optional[_Union[RetryPolicy, _Mapping]] = ..., expire_after: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., jitter: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., origin: _Optional[_Union[Origin, _Mapping]] = ..., group: _Optional[str] = ..., priority: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., max_delay: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., window: _Optional[_Union[Window, _Mapping]] = ..., count_open_time: _Optional[bool] = ...) -> None: ...
 
 class Origin(_message.Message):
-    __slots__ = ("create_time", "attempt", "last_error", "dead", "seen", "first_in_group")
+    __slots__ = ("create_time", "attempt", "last_error", "dead", "seen", "first_in_group", "remaining", "deadline_time")
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     LAST_ERROR_FIELD_NUMBER: _ClassVar[int]
     DEAD_FIELD_NUMBER: _ClassVar[int]
     SEEN_FIELD_NUMBER: _ClassVar[int]
     FIRST_IN_GROUP_FIELD_NUMBER: _ClassVar[int]
+    REMAINING_FIELD_NUMBER: _ClassVar[int]
+    DEADLINE_TIME_FIELD_NUMBER: _ClassVar[int]
     create_time: _timestamp_pb2.Timestamp
     attempt: int
     last_error: str
     dead: bool
     seen: bool
     first_in_group: bool
-    def __init__(self, create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., attempt: _Optional[int] = ..., last_error: _Optional[str] = ..., dead: _Optional[bool] = ..., seen: _Optional[bool] = ..., first_in_group: _Optional[bool] = ...) -> None: ...
+    remaining: _duration_pb2.Duration
+    deadline_time: _timestamp_pb2.Timestamp
+    def __init__(self, create_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., attempt: _Optional[int] = ..., last_error: _Optional[str] = ..., dead: _Optional[bool] = ..., seen: _Optional[bool] = ..., first_in_group: _Optional[bool] = ..., remaining: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., deadline_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ScheduleResponse(_message.Message):
     __slots__ = ("id", "due_time", "outcome", "state", "uid")
@@ -332,6 +362,36 @@ class RescheduleResponse(_message.Message):
     DUE_TIME_FIELD_NUMBER: _ClassVar[int]
     due_time: _timestamp_pb2.Timestamp
     def __init__(self, due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class HoldRequest(_message.Message):
+    __slots__ = ("queue", "id")
+    QUEUE_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    queue: str
+    id: str
+    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
+
+class HoldResponse(_message.Message):
+    __slots__ = ("remaining",)
+    REMAINING_FIELD_NUMBER: _ClassVar[int]
+    remaining: _duration_pb2.Duration
+    def __init__(self, remaining: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+
+class ResumeRequest(_message.Message):
+    __slots__ = ("queue", "id")
+    QUEUE_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    queue: str
+    id: str
+    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
+
+class ResumeResponse(_message.Message):
+    __slots__ = ("due_time", "state")
+    DUE_TIME_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    due_time: _timestamp_pb2.Timestamp
+    state: State
+    def __init__(self, due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[State, str]] = ...) -> None: ...
 
 class GetRequest(_message.Message):
     __slots__ = ("queue", "id")

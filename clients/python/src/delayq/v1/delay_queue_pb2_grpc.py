@@ -72,6 +72,16 @@ class DelayQueueStub:
                 request_serializer=delayq_dot_v1_dot_delay__queue__pb2.RescheduleRequest.SerializeToString,
                 response_deserializer=delayq_dot_v1_dot_delay__queue__pb2.RescheduleResponse.FromString,
                 _registered_method=True)
+        self.Hold = channel.unary_unary(
+                '/delayq.v1.DelayQueue/Hold',
+                request_serializer=delayq_dot_v1_dot_delay__queue__pb2.HoldRequest.SerializeToString,
+                response_deserializer=delayq_dot_v1_dot_delay__queue__pb2.HoldResponse.FromString,
+                _registered_method=True)
+        self.Resume = channel.unary_unary(
+                '/delayq.v1.DelayQueue/Resume',
+                request_serializer=delayq_dot_v1_dot_delay__queue__pb2.ResumeRequest.SerializeToString,
+                response_deserializer=delayq_dot_v1_dot_delay__queue__pb2.ResumeResponse.FromString,
+                _registered_method=True)
         self.Get = channel.unary_unary(
                 '/delayq.v1.DelayQueue/Get',
                 request_serializer=delayq_dot_v1_dot_delay__queue__pb2.GetRequest.SerializeToString,
@@ -159,6 +169,22 @@ class DelayQueueServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Hold(self, request, context):
+        """Stops a SCHEDULED message's countdown until Resume. A message that is already HELD stays as it
+        is. NOT_FOUND if there is no such message, FAILED_PRECONDITION if it is in another state.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Resume(self, request, context):
+        """Makes a HELD message due after the time that remained. A message in another state stays as it
+        is. NOT_FOUND if there is no such message.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Get(self, request, context):
         """Looks at a message without consuming it. NOT_FOUND if there is none.
         """
@@ -235,6 +261,16 @@ def add_DelayQueueServicer_to_server(servicer, server):
                     servicer.Reschedule,
                     request_deserializer=delayq_dot_v1_dot_delay__queue__pb2.RescheduleRequest.FromString,
                     response_serializer=delayq_dot_v1_dot_delay__queue__pb2.RescheduleResponse.SerializeToString,
+            ),
+            'Hold': grpc.unary_unary_rpc_method_handler(
+                    servicer.Hold,
+                    request_deserializer=delayq_dot_v1_dot_delay__queue__pb2.HoldRequest.FromString,
+                    response_serializer=delayq_dot_v1_dot_delay__queue__pb2.HoldResponse.SerializeToString,
+            ),
+            'Resume': grpc.unary_unary_rpc_method_handler(
+                    servicer.Resume,
+                    request_deserializer=delayq_dot_v1_dot_delay__queue__pb2.ResumeRequest.FromString,
+                    response_serializer=delayq_dot_v1_dot_delay__queue__pb2.ResumeResponse.SerializeToString,
             ),
             'Get': grpc.unary_unary_rpc_method_handler(
                     servicer.Get,
@@ -437,6 +473,60 @@ class DelayQueue:
             '/delayq.v1.DelayQueue/Reschedule',
             delayq_dot_v1_dot_delay__queue__pb2.RescheduleRequest.SerializeToString,
             delayq_dot_v1_dot_delay__queue__pb2.RescheduleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Hold(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/delayq.v1.DelayQueue/Hold',
+            delayq_dot_v1_dot_delay__queue__pb2.HoldRequest.SerializeToString,
+            delayq_dot_v1_dot_delay__queue__pb2.HoldResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Resume(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/delayq.v1.DelayQueue/Resume',
+            delayq_dot_v1_dot_delay__queue__pb2.ResumeRequest.SerializeToString,
+            delayq_dot_v1_dot_delay__queue__pb2.ResumeResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -21,7 +21,7 @@ import {
 import { Duration } from "../../google/protobuf/duration.js";
 import { FieldMask } from "../../google/protobuf/field_mask.js";
 import { Timestamp } from "../../google/protobuf/timestamp.js";
-import { Message, RetryPolicy, State } from "./delay_queue.js";
+import { Message, RetryPolicy, State, Window } from "./delay_queue.js";
 
 export const protobufPackage = "delayq.v1";
 
@@ -68,6 +68,19 @@ export enum CatchUp {
   UNRECOGNIZED = -1,
 }
 
+/** What a tick does while the message of an earlier one has not ended. */
+export enum Overlap {
+  /** OVERLAP_UNSPECIFIED - The same as ALLOW. */
+  OVERLAP_UNSPECIFIED = 0,
+  /** OVERLAP_ALLOW - It makes its message anyway. */
+  OVERLAP_ALLOW = 1,
+  /** OVERLAP_SKIP - It makes none while an earlier one is scheduled, held or leased. */
+  OVERLAP_SKIP = 2,
+  /** OVERLAP_REPLACE - It first removes an earlier one that has not been delivered. */
+  OVERLAP_REPLACE = 3,
+  UNRECOGNIZED = -1,
+}
+
 /** How much a finding matters. */
 export enum Severity {
   /** SEVERITY_UNSPECIFIED - Never sent by the server. */
@@ -103,7 +116,19 @@ export interface Queue {
   /** The format in which it is stored in Redis: 1, which every version reads, or 2. */
   format: number;
   /** How its push requests are going. Unset unless it has push. */
-  pushStatus: PushStatus | undefined;
+  pushStatus:
+    | PushStatus
+    | undefined;
+  /** Whether its window is open. Unset unless it has one. */
+  windowStatus: WindowStatus | undefined;
+}
+
+/** The state of a queue's window. */
+export interface WindowStatus {
+  /** It is open now. */
+  open: boolean;
+  /** When it next closes or opens. Unset if it stays open for months. */
+  changeTime: Date | undefined;
 }
 
 /** What an operator can set on a queue. */
@@ -160,7 +185,14 @@ export interface QueueSettings {
    * but the secrets and headers, or removes it, and a mask can name single parts such as "push.url".
    * Default: none.
    */
-  push: Push | undefined;
+  push:
+    | Push
+    | undefined;
+  /**
+   * Claims stop while it is closed, as in a pause, and due times stay as they are. An empty one is no
+   * window. Default: none.
+   */
+  window: Window | undefined;
 }
 
 /**
@@ -273,7 +305,8 @@ export interface GroupSettings {
     | undefined;
   /**
    * One delivery at a time, by due time and then acceptance. A message that has been delivered stays
-   * first through its retries. Grouped messages then cannot have jitter. Default: false.
+   * first through its retries. Grouped messages then cannot have jitter or a window of their own.
+   * Default: false.
    */
   ordered: boolean;
 }
@@ -310,6 +343,8 @@ export interface QueueStats {
   groups: number;
   /** Groups whose waiting messages are held back by a pause, a limit or a retry. */
   blockedGroups: number;
+  /** Messages whose countdown is stopped. They do not count as scheduled. */
+  held: number;
 }
 
 /** Running totals by outcome. */
@@ -438,7 +473,7 @@ export interface DeleteQueueResponse {
 
 /** Chooses the messages that match every field given. */
 export interface MessageFilter {
-  /** Default: SCHEDULED, LEASED and DEAD. */
+  /** Default: SCHEDULED, LEASED, DEAD and HELD. */
   state: State;
   /** The start of the id. */
   idPrefix: string;
@@ -446,7 +481,7 @@ export interface MessageFilter {
   dueAfter:
     | Date
     | undefined;
-  /** Due before this. */
+  /** Due before this. A HELD message counts as due last, so it never matches. */
   dueBefore:
     | Date
     | undefined;
@@ -492,7 +527,7 @@ export interface PurgeRequest {
   filter:
     | MessageFilter
     | undefined;
-  /** Every scheduled, leased and dead message. */
+  /** Every scheduled, leased, dead and held message. */
   all: boolean;
   /** Counts, and changes nothing. */
   dryRun: boolean;
@@ -564,6 +599,8 @@ export interface ForecastResponse {
   earlier: number;
   /** Scheduled messages due at or after end_time. */
   later: number;
+  /** Held messages, which have no due time until they are resumed. */
+  held: number;
 }
 
 /** A stretch of time. */
@@ -574,6 +611,8 @@ export interface ForecastBucket {
     | undefined;
   /** Scheduled messages due in it. */
   count: number;
+  /** The queue's window is closed for all of it, so those messages will wait. */
+  closed: boolean;
 }
 
 /** A group as it is now. */
@@ -712,6 +751,16 @@ export interface Recurring {
   catchUp: CatchUp;
   /** Output only: up to five coming ticks. */
   nextTimes: Date[];
+  /** It looks at the latest 16 earlier messages. Default: ALLOW. */
+  overlap: Overlap;
+  /** The group of each message. With PARTITION_BY_GROUP, `name` must start with "GROUP/". Default: none. */
+  group: string;
+  /** The priority of each message, from -2 to 2. Default: 0. */
+  priority: number;
+  /** The tags of each message. */
+  tags: string[];
+  /** Output only: the rule in plain English. */
+  description: string;
 }
 
 export interface Recurring_HeadersEntry {
@@ -814,6 +863,7 @@ function createBaseQueue(): Queue {
     subscriberCount: 0,
     format: 0,
     pushStatus: undefined,
+    windowStatus: undefined,
   };
 }
 
@@ -839,6 +889,9 @@ export const Queue: MessageFns<Queue> = {
     }
     if (message.pushStatus !== undefined) {
       PushStatus.encode(message.pushStatus, writer.uint32(58).fork()).join();
+    }
+    if (message.windowStatus !== undefined) {
+      WindowStatus.encode(message.windowStatus, writer.uint32(66).fork()).join();
     }
     return writer;
   },
@@ -912,6 +965,14 @@ export const Queue: MessageFns<Queue> = {
             message.pushStatus = PushStatus.decode(reader, reader.uint32());
             continue;
           }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.windowStatus = WindowStatus.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -942,6 +1003,76 @@ export const Queue: MessageFns<Queue> = {
     message.pushStatus = (object.pushStatus !== undefined && object.pushStatus !== null)
       ? PushStatus.fromPartial(object.pushStatus)
       : undefined;
+    message.windowStatus = (object.windowStatus !== undefined && object.windowStatus !== null)
+      ? WindowStatus.fromPartial(object.windowStatus)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseWindowStatus(): WindowStatus {
+  return { open: false, changeTime: undefined };
+}
+
+export const WindowStatus: MessageFns<WindowStatus> = {
+  encode(message: WindowStatus, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.open !== false) {
+      writer.uint32(8).bool(message.open);
+    }
+    if (message.changeTime !== undefined) {
+      Timestamp.encode(toTimestamp(message.changeTime), writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): WindowStatus {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseWindowStatus();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.open = reader.bool();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.changeTime = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<WindowStatus>, I>>(base?: I): WindowStatus {
+    return WindowStatus.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<WindowStatus>, I>>(object: I): WindowStatus {
+    const message = createBaseWindowStatus();
+    message.open = object.open ?? false;
+    message.changeTime = object.changeTime ?? undefined;
     return message;
   },
 };
@@ -959,6 +1090,7 @@ function createBaseQueueSettings(): QueueSettings {
     groups: undefined,
     partitionBy: 0,
     push: undefined,
+    window: undefined,
   };
 }
 
@@ -996,6 +1128,9 @@ export const QueueSettings: MessageFns<QueueSettings> = {
     }
     if (message.push !== undefined) {
       Push.encode(message.push, writer.uint32(90).fork()).join();
+    }
+    if (message.window !== undefined) {
+      Window.encode(message.window, writer.uint32(98).fork()).join();
     }
     return writer;
   },
@@ -1101,6 +1236,14 @@ export const QueueSettings: MessageFns<QueueSettings> = {
             message.push = Push.decode(reader, reader.uint32());
             continue;
           }
+          case 12: {
+            if (tag !== 98) {
+              break;
+            }
+
+            message.window = Window.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1139,6 +1282,9 @@ export const QueueSettings: MessageFns<QueueSettings> = {
       : undefined;
     message.partitionBy = object.partitionBy ?? 0;
     message.push = (object.push !== undefined && object.push !== null) ? Push.fromPartial(object.push) : undefined;
+    message.window = (object.window !== undefined && object.window !== null)
+      ? Window.fromPartial(object.window)
+      : undefined;
     return message;
   },
 };
@@ -1849,6 +1995,7 @@ function createBaseQueueStats(): QueueStats {
     recurring: 0,
     groups: 0,
     blockedGroups: 0,
+    held: 0,
   };
 }
 
@@ -1880,6 +2027,9 @@ export const QueueStats: MessageFns<QueueStats> = {
     }
     if (message.blockedGroups !== 0) {
       writer.uint32(72).uint64(message.blockedGroups);
+    }
+    if (message.held !== 0) {
+      writer.uint32(80).uint64(message.held);
     }
     return writer;
   },
@@ -1969,6 +2119,14 @@ export const QueueStats: MessageFns<QueueStats> = {
             message.blockedGroups = longToNumber(reader.uint64());
             continue;
           }
+          case 10: {
+            if (tag !== 80) {
+              break;
+            }
+
+            message.held = longToNumber(reader.uint64());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1997,6 +2155,7 @@ export const QueueStats: MessageFns<QueueStats> = {
     message.recurring = object.recurring ?? 0;
     message.groups = object.groups ?? 0;
     message.blockedGroups = object.blockedGroups ?? 0;
+    message.held = object.held ?? 0;
     return message;
   },
 };
@@ -3841,7 +4000,7 @@ export const ForecastRequest: MessageFns<ForecastRequest> = {
 };
 
 function createBaseForecastResponse(): ForecastResponse {
-  return { buckets: [], earlier: 0, later: 0 };
+  return { buckets: [], earlier: 0, later: 0, held: 0 };
 }
 
 export const ForecastResponse: MessageFns<ForecastResponse> = {
@@ -3854,6 +4013,9 @@ export const ForecastResponse: MessageFns<ForecastResponse> = {
     }
     if (message.later !== 0) {
       writer.uint32(24).uint64(message.later);
+    }
+    if (message.held !== 0) {
+      writer.uint32(32).uint64(message.held);
     }
     return writer;
   },
@@ -3895,6 +4057,14 @@ export const ForecastResponse: MessageFns<ForecastResponse> = {
             message.later = longToNumber(reader.uint64());
             continue;
           }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.held = longToNumber(reader.uint64());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3915,12 +4085,13 @@ export const ForecastResponse: MessageFns<ForecastResponse> = {
     message.buckets = object.buckets?.map((e) => ForecastBucket.fromPartial(e)) || [];
     message.earlier = object.earlier ?? 0;
     message.later = object.later ?? 0;
+    message.held = object.held ?? 0;
     return message;
   },
 };
 
 function createBaseForecastBucket(): ForecastBucket {
-  return { startTime: undefined, count: 0 };
+  return { startTime: undefined, count: 0, closed: false };
 }
 
 export const ForecastBucket: MessageFns<ForecastBucket> = {
@@ -3930,6 +4101,9 @@ export const ForecastBucket: MessageFns<ForecastBucket> = {
     }
     if (message.count !== 0) {
       writer.uint32(16).uint64(message.count);
+    }
+    if (message.closed !== false) {
+      writer.uint32(24).bool(message.closed);
     }
     return writer;
   },
@@ -3963,6 +4137,14 @@ export const ForecastBucket: MessageFns<ForecastBucket> = {
             message.count = longToNumber(reader.uint64());
             continue;
           }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.closed = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3982,6 +4164,7 @@ export const ForecastBucket: MessageFns<ForecastBucket> = {
     const message = createBaseForecastBucket();
     message.startTime = object.startTime ?? undefined;
     message.count = object.count ?? 0;
+    message.closed = object.closed ?? false;
     return message;
   },
 };
@@ -4558,6 +4741,11 @@ function createBaseRecurring(): Recurring {
     paused: false,
     catchUp: 0,
     nextTimes: [],
+    overlap: 0,
+    group: "",
+    priority: 0,
+    tags: [],
+    description: "",
   };
 }
 
@@ -4601,6 +4789,21 @@ export const Recurring: MessageFns<Recurring> = {
     }
     for (const v of message.nextTimes) {
       Timestamp.encode(toTimestamp(v!), writer.uint32(106).fork()).join();
+    }
+    if (message.overlap !== 0) {
+      writer.uint32(112).int32(message.overlap);
+    }
+    if (message.group !== "") {
+      writer.uint32(122).string(message.group);
+    }
+    if (message.priority !== 0) {
+      writer.uint32(128).sint32(message.priority);
+    }
+    for (const v of message.tags) {
+      writer.uint32(138).string(v!);
+    }
+    if (message.description !== "") {
+      writer.uint32(146).string(message.description);
     }
     return writer;
   },
@@ -4725,6 +4928,46 @@ export const Recurring: MessageFns<Recurring> = {
             message.nextTimes.push(fromTimestamp(Timestamp.decode(reader, reader.uint32())));
             continue;
           }
+          case 14: {
+            if (tag !== 112) {
+              break;
+            }
+
+            message.overlap = reader.int32() as any;
+            continue;
+          }
+          case 15: {
+            if (tag !== 122) {
+              break;
+            }
+
+            message.group = reader.string();
+            continue;
+          }
+          case 16: {
+            if (tag !== 128) {
+              break;
+            }
+
+            message.priority = reader.sint32();
+            continue;
+          }
+          case 17: {
+            if (tag !== 138) {
+              break;
+            }
+
+            message.tags.push(reader.string());
+            continue;
+          }
+          case 18: {
+            if (tag !== 146) {
+              break;
+            }
+
+            message.description = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4765,6 +5008,11 @@ export const Recurring: MessageFns<Recurring> = {
     message.paused = object.paused ?? false;
     message.catchUp = object.catchUp ?? 0;
     message.nextTimes = object.nextTimes?.map((e) => e) || [];
+    message.overlap = object.overlap ?? 0;
+    message.group = object.group ?? "";
+    message.priority = object.priority ?? 0;
+    message.tags = object.tags?.map((e) => e) || [];
+    message.description = object.description ?? "";
     return message;
   },
 };
@@ -5628,7 +5876,7 @@ export const AdminService = {
   },
   /**
    * Lists messages without consuming them: the scheduled by due time, then the leased by lease
-   * end, then dead letters by time of death.
+   * end, then dead letters by time of death, then the held by when they were held.
    */
   listMessages: {
     path: "/delayq.v1.Admin/ListMessages" as const,
@@ -5772,7 +6020,7 @@ export interface AdminServer extends UntypedServiceImplementation {
   deleteQueue: handleUnaryCall<DeleteQueueRequest, DeleteQueueResponse>;
   /**
    * Lists messages without consuming them: the scheduled by due time, then the leased by lease
-   * end, then dead letters by time of death.
+   * end, then dead letters by time of death, then the held by when they were held.
    */
   listMessages: handleUnaryCall<ListMessagesRequest, ListMessagesResponse>;
   /** Removes messages. It leaves those accepted after it began. */
@@ -5906,7 +6154,7 @@ export interface AdminClient extends Client {
   ): ClientUnaryCall;
   /**
    * Lists messages without consuming them: the scheduled by due time, then the leased by lease
-   * end, then dead letters by time of death.
+   * end, then dead letters by time of death, then the held by when they were held.
    */
   listMessages(
     request: ListMessagesRequest,

@@ -33,7 +33,7 @@ export enum State {
   STATE_UNSPECIFIED = 0,
   /** STATE_SCHEDULED - Waiting for its due time, or due and waiting for a subscriber with room. */
   STATE_SCHEDULED = 1,
-  /** STATE_LEASED - Held by a subscriber until an answer or the end of the lease. */
+  /** STATE_LEASED - With a subscriber until an answer or the end of the lease. */
   STATE_LEASED = 2,
   /** STATE_DEAD - A dead letter: its attempts are used up, or a subscriber gave up on it. */
   STATE_DEAD = 3,
@@ -41,6 +41,8 @@ export enum State {
   STATE_DONE = 4,
   /** STATE_CANCELLED - Cancelled. Remembered, without body or headers, while the queue's keep_done lasts. */
   STATE_CANCELLED = 5,
+  /** STATE_HELD - Its countdown is stopped. It is not delivered, does not expire and blocks no group. */
+  STATE_HELD = 6,
   UNRECOGNIZED = -1,
 }
 
@@ -131,7 +133,7 @@ export interface Message {
     | undefined;
   /** The headers, as they were sent. */
   headers: { [key: string]: string };
-  /** When it is or was due. A retry moves this. */
+  /** When it is or was due. A retry moves this. A HELD message keeps the time that it had. */
   dueTime:
     | Date
     | undefined;
@@ -149,7 +151,10 @@ export interface Message {
   retry:
     | RetryPolicy
     | undefined;
-  /** When it is dropped if it is still waiting. Unset without expire_after. */
+  /**
+   * When it is dropped if it is still waiting. Unset without expire_after. While the message is
+   * HELD, this moves on with the clock.
+   */
   expireTime:
     | Date
     | undefined;
@@ -168,11 +173,41 @@ export interface Message {
    * Retries and Redrive keep it. So does Reschedule, unless the queue is in stored format 1.
    */
   uid: string;
+  /** How long after Resume it will be due. Set only while it is HELD. */
+  remaining:
+    | Duration
+    | undefined;
+  /** No replacement with max_delay makes it due later than this. Set only while it is SCHEDULED. */
+  deadlineTime:
+    | Date
+    | undefined;
+  /** Its own window, as it was first written in this queue. Not set in deliveries. */
+  window:
+    | Window
+    | undefined;
+  /** Its delay, and the time that remains while it is HELD, count only open hours. Not set in deliveries. */
+  countOpenTime: boolean;
 }
 
 export interface Message_HeadersEntry {
   key: string;
   value: string;
+}
+
+/**
+ * The hours in which messages may be claimed. A time that the clocks skip counts as the end of the
+ * gap, and one that they repeat counts the first time.
+ */
+export interface Window {
+  /** Required. An IANA name such as "Europe/Berlin". */
+  timeZone: string;
+  /**
+   * 1 to 28 entries such as "08:00-21:00", "Mon-Fri 09:00-17:00" or "Fri 22:00-02:00". The end is
+   * not included. Hours that cross midnight start on the days that are named.
+   */
+  open: string[];
+  /** Up to 400 dates such as "2027-01-01". Each is closed from midnight to midnight. */
+  closedDates: string[];
 }
 
 /** A message under a lease. */
@@ -270,6 +305,28 @@ export interface ScheduleRequest {
   priority: number;
   /** Up to 8 labels of 1 to 128 bytes, for CancelByTag and for filters. */
   tags: string[];
+  /**
+   * Bounds a debounce, and needs ON_CONFLICT_REPLACE. The first message fixes a deadline, this long
+   * after its acceptance, and no replacement is due later. A claim, Reschedule, Hold or a replacement
+   * without max_delay clears the deadline. Must be above zero. Default: no deadline.
+   */
+  maxDelay:
+    | Duration
+    | undefined;
+  /**
+   * The message is claimed only while both this and the queue's window are open, retries included.
+   * A due time outside this window moves to its next opening, even past a deadline, and jitter counts
+   * open time. expire_after keeps running. A partition can have 1,000 different windows in use, and
+   * past that the call is RESOURCE_EXHAUSTED. Default: none.
+   */
+  window:
+    | Window
+    | undefined;
+  /**
+   * The delay counts only the open hours of `window`, and must end within 10 years. It needs a delay
+   * and that window. Default: false.
+   */
+  countOpenTime: boolean;
 }
 
 export interface ScheduleRequest_HeadersEntry {
@@ -293,6 +350,12 @@ export interface Origin {
   seen: boolean;
   /** It takes first place in its ordered group, as a delivered message does. This implies `seen`. */
   firstInGroup: boolean;
+  /** It arrives HELD, with this much time left, and the request needs no due time. Not with `dead`. */
+  remaining:
+    | Duration
+    | undefined;
+  /** The deadline that max_delay had fixed for it. */
+  deadlineTime: Date | undefined;
 }
 
 export interface ScheduleResponse {
@@ -413,6 +476,34 @@ export interface RescheduleRequest {
 export interface RescheduleResponse {
   /** The new due time. */
   dueTime: Date | undefined;
+}
+
+export interface HoldRequest {
+  /** The queue. */
+  queue: string;
+  /** The message's id. */
+  id: string;
+}
+
+export interface HoldResponse {
+  /** How long after Resume it will be due, in open time if it counts that. Zero if it was overdue. */
+  remaining: Duration | undefined;
+}
+
+export interface ResumeRequest {
+  /** The queue. */
+  queue: string;
+  /** The message's id. */
+  id: string;
+}
+
+export interface ResumeResponse {
+  /** Its due time. */
+  dueTime:
+    | Date
+    | undefined;
+  /** Its state, which is SCHEDULED if this call resumed it. */
+  state: State;
 }
 
 export interface GetRequest {
@@ -557,6 +648,10 @@ function createBaseMessage(): Message {
     tags: [],
     firstInGroup: false,
     uid: "",
+    remaining: undefined,
+    deadlineTime: undefined,
+    window: undefined,
+    countOpenTime: false,
   };
 }
 
@@ -615,6 +710,18 @@ export const Message: MessageFns<Message> = {
     }
     if (message.uid !== "") {
       writer.uint32(146).string(message.uid);
+    }
+    if (message.remaining !== undefined) {
+      Duration.encode(message.remaining, writer.uint32(154).fork()).join();
+    }
+    if (message.deadlineTime !== undefined) {
+      Timestamp.encode(toTimestamp(message.deadlineTime), writer.uint32(162).fork()).join();
+    }
+    if (message.window !== undefined) {
+      Window.encode(message.window, writer.uint32(170).fork()).join();
+    }
+    if (message.countOpenTime !== false) {
+      writer.uint32(176).bool(message.countOpenTime);
     }
     return writer;
   },
@@ -779,6 +886,38 @@ export const Message: MessageFns<Message> = {
             message.uid = reader.string();
             continue;
           }
+          case 19: {
+            if (tag !== 154) {
+              break;
+            }
+
+            message.remaining = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 20: {
+            if (tag !== 162) {
+              break;
+            }
+
+            message.deadlineTime = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 21: {
+            if (tag !== 170) {
+              break;
+            }
+
+            message.window = Window.decode(reader, reader.uint32());
+            continue;
+          }
+          case 22: {
+            if (tag !== 176) {
+              break;
+            }
+
+            message.countOpenTime = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -824,6 +963,14 @@ export const Message: MessageFns<Message> = {
     message.tags = object.tags?.map((e) => e) || [];
     message.firstInGroup = object.firstInGroup ?? false;
     message.uid = object.uid ?? "";
+    message.remaining = (object.remaining !== undefined && object.remaining !== null)
+      ? Duration.fromPartial(object.remaining)
+      : undefined;
+    message.deadlineTime = object.deadlineTime ?? undefined;
+    message.window = (object.window !== undefined && object.window !== null)
+      ? Window.fromPartial(object.window)
+      : undefined;
+    message.countOpenTime = object.countOpenTime ?? false;
     return message;
   },
 };
@@ -891,6 +1038,85 @@ export const Message_HeadersEntry: MessageFns<Message_HeadersEntry> = {
     const message = createBaseMessage_HeadersEntry();
     message.key = object.key ?? "";
     message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseWindow(): Window {
+  return { timeZone: "", open: [], closedDates: [] };
+}
+
+export const Window: MessageFns<Window> = {
+  encode(message: Window, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.timeZone !== "") {
+      writer.uint32(10).string(message.timeZone);
+    }
+    for (const v of message.open) {
+      writer.uint32(18).string(v!);
+    }
+    for (const v of message.closedDates) {
+      writer.uint32(26).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Window {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseWindow();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.timeZone = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.open.push(reader.string());
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.closedDates.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<Window>, I>>(base?: I): Window {
+    return Window.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<Window>, I>>(object: I): Window {
+    const message = createBaseWindow();
+    message.timeZone = object.timeZone ?? "";
+    message.open = object.open?.map((e) => e) || [];
+    message.closedDates = object.closedDates?.map((e) => e) || [];
     return message;
   },
 };
@@ -1073,6 +1299,9 @@ function createBaseScheduleRequest(): ScheduleRequest {
     group: "",
     priority: 0,
     tags: [],
+    maxDelay: undefined,
+    window: undefined,
+    countOpenTime: false,
   };
 }
 
@@ -1125,6 +1354,15 @@ export const ScheduleRequest: MessageFns<ScheduleRequest> = {
     }
     for (const v of message.tags) {
       writer.uint32(130).string(v!);
+    }
+    if (message.maxDelay !== undefined) {
+      Duration.encode(message.maxDelay, writer.uint32(138).fork()).join();
+    }
+    if (message.window !== undefined) {
+      Window.encode(message.window, writer.uint32(146).fork()).join();
+    }
+    if (message.countOpenTime !== false) {
+      writer.uint32(152).bool(message.countOpenTime);
     }
     return writer;
   },
@@ -1273,6 +1511,30 @@ export const ScheduleRequest: MessageFns<ScheduleRequest> = {
             message.tags.push(reader.string());
             continue;
           }
+          case 17: {
+            if (tag !== 138) {
+              break;
+            }
+
+            message.maxDelay = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 18: {
+            if (tag !== 146) {
+              break;
+            }
+
+            message.window = Window.decode(reader, reader.uint32());
+            continue;
+          }
+          case 19: {
+            if (tag !== 152) {
+              break;
+            }
+
+            message.countOpenTime = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1324,6 +1586,13 @@ export const ScheduleRequest: MessageFns<ScheduleRequest> = {
     message.group = object.group ?? "";
     message.priority = object.priority ?? 0;
     message.tags = object.tags?.map((e) => e) || [];
+    message.maxDelay = (object.maxDelay !== undefined && object.maxDelay !== null)
+      ? Duration.fromPartial(object.maxDelay)
+      : undefined;
+    message.window = (object.window !== undefined && object.window !== null)
+      ? Window.fromPartial(object.window)
+      : undefined;
+    message.countOpenTime = object.countOpenTime ?? false;
     return message;
   },
 };
@@ -1396,7 +1665,16 @@ export const ScheduleRequest_HeadersEntry: MessageFns<ScheduleRequest_HeadersEnt
 };
 
 function createBaseOrigin(): Origin {
-  return { createTime: undefined, attempt: 0, lastError: "", dead: false, seen: false, firstInGroup: false };
+  return {
+    createTime: undefined,
+    attempt: 0,
+    lastError: "",
+    dead: false,
+    seen: false,
+    firstInGroup: false,
+    remaining: undefined,
+    deadlineTime: undefined,
+  };
 }
 
 export const Origin: MessageFns<Origin> = {
@@ -1418,6 +1696,12 @@ export const Origin: MessageFns<Origin> = {
     }
     if (message.firstInGroup !== false) {
       writer.uint32(48).bool(message.firstInGroup);
+    }
+    if (message.remaining !== undefined) {
+      Duration.encode(message.remaining, writer.uint32(58).fork()).join();
+    }
+    if (message.deadlineTime !== undefined) {
+      Timestamp.encode(toTimestamp(message.deadlineTime), writer.uint32(66).fork()).join();
     }
     return writer;
   },
@@ -1483,6 +1767,22 @@ export const Origin: MessageFns<Origin> = {
             message.firstInGroup = reader.bool();
             continue;
           }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.remaining = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.deadlineTime = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1506,6 +1806,10 @@ export const Origin: MessageFns<Origin> = {
     message.dead = object.dead ?? false;
     message.seen = object.seen ?? false;
     message.firstInGroup = object.firstInGroup ?? false;
+    message.remaining = (object.remaining !== undefined && object.remaining !== null)
+      ? Duration.fromPartial(object.remaining)
+      : undefined;
+    message.deadlineTime = object.deadlineTime ?? undefined;
     return message;
   },
 };
@@ -2510,6 +2814,264 @@ export const RescheduleResponse: MessageFns<RescheduleResponse> = {
   fromPartial<I extends Exact<DeepPartial<RescheduleResponse>, I>>(object: I): RescheduleResponse {
     const message = createBaseRescheduleResponse();
     message.dueTime = object.dueTime ?? undefined;
+    return message;
+  },
+};
+
+function createBaseHoldRequest(): HoldRequest {
+  return { queue: "", id: "" };
+}
+
+export const HoldRequest: MessageFns<HoldRequest> = {
+  encode(message: HoldRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.queue !== "") {
+      writer.uint32(10).string(message.queue);
+    }
+    if (message.id !== "") {
+      writer.uint32(18).string(message.id);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): HoldRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseHoldRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.queue = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<HoldRequest>, I>>(base?: I): HoldRequest {
+    return HoldRequest.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<HoldRequest>, I>>(object: I): HoldRequest {
+    const message = createBaseHoldRequest();
+    message.queue = object.queue ?? "";
+    message.id = object.id ?? "";
+    return message;
+  },
+};
+
+function createBaseHoldResponse(): HoldResponse {
+  return { remaining: undefined };
+}
+
+export const HoldResponse: MessageFns<HoldResponse> = {
+  encode(message: HoldResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.remaining !== undefined) {
+      Duration.encode(message.remaining, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): HoldResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseHoldResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.remaining = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<HoldResponse>, I>>(base?: I): HoldResponse {
+    return HoldResponse.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<HoldResponse>, I>>(object: I): HoldResponse {
+    const message = createBaseHoldResponse();
+    message.remaining = (object.remaining !== undefined && object.remaining !== null)
+      ? Duration.fromPartial(object.remaining)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseResumeRequest(): ResumeRequest {
+  return { queue: "", id: "" };
+}
+
+export const ResumeRequest: MessageFns<ResumeRequest> = {
+  encode(message: ResumeRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.queue !== "") {
+      writer.uint32(10).string(message.queue);
+    }
+    if (message.id !== "") {
+      writer.uint32(18).string(message.id);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ResumeRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseResumeRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.queue = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<ResumeRequest>, I>>(base?: I): ResumeRequest {
+    return ResumeRequest.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<ResumeRequest>, I>>(object: I): ResumeRequest {
+    const message = createBaseResumeRequest();
+    message.queue = object.queue ?? "";
+    message.id = object.id ?? "";
+    return message;
+  },
+};
+
+function createBaseResumeResponse(): ResumeResponse {
+  return { dueTime: undefined, state: 0 };
+}
+
+export const ResumeResponse: MessageFns<ResumeResponse> = {
+  encode(message: ResumeResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.dueTime !== undefined) {
+      Timestamp.encode(toTimestamp(message.dueTime), writer.uint32(10).fork()).join();
+    }
+    if (message.state !== 0) {
+      writer.uint32(16).int32(message.state);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ResumeResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseResumeResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.dueTime = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.state = reader.int32() as any;
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<ResumeResponse>, I>>(base?: I): ResumeResponse {
+    return ResumeResponse.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<ResumeResponse>, I>>(object: I): ResumeResponse {
+    const message = createBaseResumeResponse();
+    message.dueTime = object.dueTime ?? undefined;
+    message.state = object.state ?? 0;
     return message;
   },
 };
@@ -3560,6 +4122,32 @@ export const DelayQueueService = {
     responseSerialize: (value: RescheduleResponse): Buffer => Buffer.from(RescheduleResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): RescheduleResponse => RescheduleResponse.decode(value),
   },
+  /**
+   * Stops a SCHEDULED message's countdown until Resume. A message that is already HELD stays as it
+   * is. NOT_FOUND if there is no such message, FAILED_PRECONDITION if it is in another state.
+   */
+  hold: {
+    path: "/delayq.v1.DelayQueue/Hold" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: HoldRequest): Buffer => Buffer.from(HoldRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): HoldRequest => HoldRequest.decode(value),
+    responseSerialize: (value: HoldResponse): Buffer => Buffer.from(HoldResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): HoldResponse => HoldResponse.decode(value),
+  },
+  /**
+   * Makes a HELD message due after the time that remained. A message in another state stays as it
+   * is. NOT_FOUND if there is no such message.
+   */
+  resume: {
+    path: "/delayq.v1.DelayQueue/Resume" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: ResumeRequest): Buffer => Buffer.from(ResumeRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): ResumeRequest => ResumeRequest.decode(value),
+    responseSerialize: (value: ResumeResponse): Buffer => Buffer.from(ResumeResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): ResumeResponse => ResumeResponse.decode(value),
+  },
   /** Looks at a message without consuming it. NOT_FOUND if there is none. */
   get: {
     path: "/delayq.v1.DelayQueue/Get" as const,
@@ -3647,6 +4235,16 @@ export interface DelayQueueServer extends UntypedServiceImplementation {
    * FAILED_PRECONDITION if it is in another state.
    */
   reschedule: handleUnaryCall<RescheduleRequest, RescheduleResponse>;
+  /**
+   * Stops a SCHEDULED message's countdown until Resume. A message that is already HELD stays as it
+   * is. NOT_FOUND if there is no such message, FAILED_PRECONDITION if it is in another state.
+   */
+  hold: handleUnaryCall<HoldRequest, HoldResponse>;
+  /**
+   * Makes a HELD message due after the time that remained. A message in another state stays as it
+   * is. NOT_FOUND if there is no such message.
+   */
+  resume: handleUnaryCall<ResumeRequest, ResumeResponse>;
   /** Looks at a message without consuming it. NOT_FOUND if there is none. */
   get: handleUnaryCall<GetRequest, GetResponse>;
   /**
@@ -3769,6 +4367,41 @@ export interface DelayQueueClient extends Client {
     metadata: Metadata,
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: RescheduleResponse) => void,
+  ): ClientUnaryCall;
+  /**
+   * Stops a SCHEDULED message's countdown until Resume. A message that is already HELD stays as it
+   * is. NOT_FOUND if there is no such message, FAILED_PRECONDITION if it is in another state.
+   */
+  hold(request: HoldRequest, callback: (error: ServiceError | null, response: HoldResponse) => void): ClientUnaryCall;
+  hold(
+    request: HoldRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: HoldResponse) => void,
+  ): ClientUnaryCall;
+  hold(
+    request: HoldRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: HoldResponse) => void,
+  ): ClientUnaryCall;
+  /**
+   * Makes a HELD message due after the time that remained. A message in another state stays as it
+   * is. NOT_FOUND if there is no such message.
+   */
+  resume(
+    request: ResumeRequest,
+    callback: (error: ServiceError | null, response: ResumeResponse) => void,
+  ): ClientUnaryCall;
+  resume(
+    request: ResumeRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: ResumeResponse) => void,
+  ): ClientUnaryCall;
+  resume(
+    request: ResumeRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: ResumeResponse) => void,
   ): ClientUnaryCall;
   /** Looks at a message without consuming it. NOT_FOUND if there is none. */
   get(request: GetRequest, callback: (error: ServiceError | null, response: GetResponse) => void): ClientUnaryCall;
