@@ -36,9 +36,10 @@ struct Entry {
     tag: &'static str,
     /// It has come back from a lease, and has not been moved since.
     returned: bool,
+    deadline: Option<LogicalTime>,
 }
 
-struct Held {
+struct Claimed {
     delivery: Delivery,
     identity: u64,
     lease: u64,
@@ -51,8 +52,8 @@ struct Simulation {
     rng: Rng,
     now: LogicalTime,
     entries: BTreeMap<String, Entry>,
-    held: Vec<Held>,
-    /// `None` if the messages have no group, priority or tag.
+    claims: Vec<Claimed>,
+    /// `None` if the run uses only what stored format 1 can hold.
     groups: Option<GroupSettings>,
 }
 
@@ -84,18 +85,27 @@ impl Simulation {
     async fn step(&mut self) {
         self.now.1 += 1;
         let (id, delay) = (self.pick(&IDS), self.pick(&[0, 0, 0, 10, 20]));
-        match self.rng.u8(..12) {
+        match self.rng.u8(..14) {
+            12 | 13 if self.groups.is_some() => self.hold_or_resume(id).await,
             0..3 => self.schedule(id, delay).await,
             3 if self.groups.is_some() && self.rng.bool() => self.cancel_by_tag().await,
             3 => self.cancel(id).await,
             4 => self.reschedule(id, delay).await,
             5..8 => self.pull().await,
-            _ if !self.held.is_empty() => self.answer(delay).await,
+            _ if !self.claims.is_empty() => self.answer(delay).await,
             _ => {}
         }
-        let seen = self.api.get(id).await.map(|it| (it.state(), it.attempt, it.bytes().to_vec()));
+        let seen =
+            self.api.get(id).await.map(|it| {
+                (it.state(), it.attempt, it.bytes().to_vec(), it.deadline_time.is_some())
+            });
         let expected = self.entries.get(id).map(|it| {
-            (it.state, it.failures + u32::from(it.lease.is_some()), it.body.clone().into())
+            (
+                it.state,
+                it.failures + u32::from(it.lease.is_some()),
+                it.body.clone().into(),
+                it.deadline.is_some(),
+            )
         });
         assert_eq!(seen, expected);
     }
@@ -112,7 +122,15 @@ impl Simulation {
             None => ("", 0, ""),
         };
         let tags = self.groups.iter().map(|_| tag.into()).collect();
-        let request = ScheduleRequest { group: group.into(), priority, tags, ..request };
+        // These windows never close. They put a group's messages in several lists, which a claim merges.
+        let zone = self.pick(&[None, Some("UTC"), Some("Asia/Tokyo")]);
+        let may_have_window = self.groups.is_some_and(|it| !it.ordered || group.is_empty());
+        let window =
+            zone.filter(|_| may_have_window).map(|zone| Window::new(zone, ["00:00-24:00"]));
+        let is_bounded = policy == Replace && self.groups.is_some() && self.rng.bool();
+        let max_delay = is_bounded.then(|| minutes(15)).and_then(span);
+        let request =
+            ScheduleRequest { group: group.into(), priority, tags, window, max_delay, ..request };
         let result = self
             .api
             .client
@@ -131,11 +149,14 @@ impl Simulation {
         assert_eq!(result.map(|it| it.outcome()).map_err(|it| it.code()), expected);
         if matches!(expected, Ok(ScheduleOutcome::Created | ScheduleOutcome::Replaced)) {
             let seen = old.is_some_and(|old| old.seen);
+            let deadline =
+                is_bounded.then(|| old.and_then(|old| old.deadline).unwrap_or(self.after(15)));
             let entry = Entry {
                 identity: self.now.1,
                 body,
                 state: State::Scheduled,
-                due,
+                due: due.min(deadline.unwrap_or(due)),
+                deadline,
                 failures: 0,
                 seen,
                 lease: None,
@@ -171,12 +192,35 @@ impl Simulation {
         let expected = match self.entries.get_mut(id) {
             Some(entry) if entry.state == State::Scheduled => {
                 (entry.due, entry.identity, entry.returned) = (due, self.now.1, false);
+                entry.deadline = None;
                 Ok(())
             }
             Some(_) => Err(Code::FailedPrecondition),
             None => Err(Code::NotFound),
         };
         assert_eq!(result.map(drop).map_err(|it| it.code()), expected);
+    }
+
+    async fn hold_or_resume(&mut self, id: &str) {
+        let holds = self.rng.u8(..3) == 0;
+        let result = if holds {
+            self.api.hold(id).await.map(drop)
+        } else {
+            self.api.resume(id).await.map(drop)
+        };
+        let (from, to) =
+            if holds { (State::Scheduled, State::Held) } else { (State::Held, State::Scheduled) };
+        let expected = match self.entries.get_mut(id) {
+            Some(entry) if entry.state == from => {
+                (entry.state, entry.due.1, entry.identity) = (to, self.now.1, self.now.1);
+                (entry.returned, entry.deadline) = (false, None);
+                Ok(())
+            }
+            Some(entry) if holds && entry.state != State::Held => Err(Code::FailedPrecondition),
+            Some(_) => Ok(()),
+            None => Err(Code::NotFound),
+        };
+        assert_eq!(result.map_err(|it| it.code()), expected);
     }
 
     /// Returns the ids that may be claimed next. They differ only in whose turn it is.
@@ -192,7 +236,7 @@ impl Simulation {
             let first =
                 rivals.min_by_key(|it| (!(ordered && it.returned), it.due, it.identity)).unwrap();
             let running = self
-                .held
+                .claims
                 .iter()
                 .filter(|it| it.is_open && message(&it.delivery).group == entry.group);
             std::ptr::eq(first, entry)
@@ -224,7 +268,8 @@ impl Simulation {
                 (entry.failures + 1, entry.body.as_bytes())
             );
             (entry.state, entry.seen, entry.lease) = (State::Leased, true, Some(self.now.1));
-            self.held.push(Held {
+            entry.deadline = None;
+            self.claims.push(Claimed {
                 delivery,
                 identity: entry.identity,
                 lease: self.now.1,
@@ -237,12 +282,12 @@ impl Simulation {
     /// Acks, nacks or extends a delivery, whose receipt may already be stale.
     async fn answer(&mut self, delay: u64) {
         let (action, due) = (self.rng.u8(..7), self.after(delay));
-        let recent = self.rng.usize(self.held.len().saturating_sub(4)..self.held.len());
+        let recent = self.rng.usize(self.claims.len().saturating_sub(4)..self.claims.len());
         let oldest_open =
-            self.held.iter().position(|held| held.is_open).filter(|_| self.rng.bool());
-        let held = &mut self.held[oldest_open.unwrap_or(recent)];
-        held.is_open &= action == 1;
-        let (one, id) = (std::slice::from_ref(&held.delivery), &message(&held.delivery).id);
+            self.claims.iter().position(|claim| claim.is_open).filter(|_| self.rng.bool());
+        let claim = &mut self.claims[oldest_open.unwrap_or(recent)];
+        claim.is_open &= action == 1;
+        let (one, id) = (std::slice::from_ref(&claim.delivery), &message(&claim.delivery).id);
         let stale = match action {
             0 => self.api.ack(one).await,
             1 => self.api.extend(one, HOUR).await.stale_receipts,
@@ -252,7 +297,7 @@ impl Simulation {
             _ => self.api.nack(one, NackAction::Retry, None).await,
         };
         let counts = |entry: &&mut Entry| {
-            entry.identity == held.identity && (action == 0 || entry.lease == Some(held.lease))
+            entry.identity == claim.identity && (action == 0 || entry.lease == Some(claim.lease))
         };
         let entry = self.entries.get_mut(id).filter(counts);
         assert_eq!(stale.is_empty(), entry.is_some(), "action {action} on {id}");
@@ -293,7 +338,7 @@ async fn simulate(groups: Option<GroupSettings>) {
             rng: Rng::with_seed(seed),
             now: (0, 0),
             entries: BTreeMap::new(),
-            held: Vec::new(),
+            claims: Vec::new(),
             groups,
         };
         for _ in 0..400 {
@@ -302,7 +347,7 @@ async fn simulate(groups: Option<GroupSettings>) {
         for id in IDS {
             simulation.cancel(id).await;
         }
-        w.ack(&simulation.held.into_iter().map(|held| held.delivery).collect::<Vec<_>>()).await;
+        w.ack(&simulation.claims.into_iter().map(|claim| claim.delivery).collect::<Vec<_>>()).await;
         assert_eq!(w.redis.data_keys(), NONE);
     }
 }
