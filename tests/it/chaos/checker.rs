@@ -5,7 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{group_checker::check_groups, history::*, push_checker::check_pushed, report::Report};
+use super::{
+    business_time::check_business_time, group_checker::check_groups, history::*,
+    push_checker::check_pushed, report::Report,
+};
 use crate::support::CancelOutcome::{Cancelled, Interrupted};
 
 pub fn check(history: &History) -> Report {
@@ -42,6 +45,7 @@ pub fn check(history: &History) -> Report {
     check_ticks(history, &mut report);
     check_groups(history, &mut report);
     check_pushed(history, &mut report);
+    check_business_time(history, &mut report);
 
     let mut by_kind = BTreeMap::<_, Vec<_>>::new();
     for (fault, wait) in history.faults.iter().zip(waits) {

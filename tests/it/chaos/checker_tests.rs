@@ -10,7 +10,7 @@ fn seen(queue: &'static str, claimed: u64) -> Received {
 }
 
 /// A history with messages 0 to 19 on time and in order, one rate-limited message, one fanned out,
-/// two in an ordered group, two that are pushed in order, and one tick.
+/// two in an ordered group, two that are pushed in order, one with a window, and one tick.
 fn clean() -> History {
     let mut history = History { rate_limit: 1, ticks: (0, 0, 1), ..History::default() };
     let mut add = |id: String, queue, due, queues: &[&'static str]| {
@@ -21,9 +21,8 @@ fn clean() -> History {
                 requested: 1,
                 accepted: 2,
                 due,
-                repeated: false,
-                cancel: None,
-                cancelled_by_tag: None,
+                open_parity: (queue == TIMED).then(|| minute_parity(due)),
+                ..Scheduled::default()
             },
         );
         history.deliveries.insert(id, queues.iter().map(|queue| seen(queue, due + 10)).collect());
@@ -31,6 +30,7 @@ fn clean() -> History {
     (0..20).for_each(|n| add(n.to_string(), PLAIN, DUE + 1_000 * n, &[PLAIN]));
     add("g/0".into(), ORDERED, DUE, &[ORDERED]);
     add("g/1".into(), ORDERED, DUE + 1_000, &[ORDERED]);
+    add("timed".into(), TIMED, DUE, &[TIMED]);
     add("paced".into(), RATE_LIMITED, DUE, &[RATE_LIMITED]);
     add("fanned".into(), FAN_OUT, DUE, &TARGETS);
     add("p/0".into(), PUSHED_IN_ORDER, DUE, &[]);
@@ -68,6 +68,14 @@ fn each_injected_violation_is_found_and_nothing_else() {
         assert_eq!(check(&history).violations, expected);
     };
     finds(|it| deliveries(it, "0")[0].arrived = DUE - 1, |it| &mut it.early);
+    finds(
+        |it| deliveries(it, "timed")[0] = seen(TIMED, DUE + 60_000_000),
+        |it| &mut it.outside_its_window,
+    );
+    finds(
+        |it| it.messages.get_mut("timed").unwrap().held = Some(DUE..2 * DUE),
+        |it| &mut it.delivered_while_held,
+    );
     finds(|it| deliveries(it, "0").clear(), |it| &mut it.lost);
     finds(|it| deliveries(it, "0")[0].answer = Some(Answer::Nack(DUE + 200)), |it| &mut it.lost);
     finds(|it| deliveries(it, "fanned").truncate(1), |it| &mut it.lost);

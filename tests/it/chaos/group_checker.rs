@@ -8,7 +8,9 @@ type Messages<'a> = Vec<(&'a Scheduled, Vec<&'a Received>)>;
 
 pub fn check_groups(history: &History, report: &mut Report) {
     let mut by_group = BTreeMap::<_, Messages>::new();
-    for (id, sent) in history.messages.iter().filter(|(_, sent)| !sent.is_pushed()) {
+    for (id, sent) in
+        history.messages.iter().filter(|(_, sent)| !sent.is_pushed() && sent.queue != TIMED)
+    {
         if let Some((group, _)) = id.split_once('/') {
             by_group
                 .entry((sent.queue, group))

@@ -3,6 +3,7 @@
 
 use std::{
     collections::HashMap,
+    ops::Range,
     time::{SystemTime, UNIX_EPOCH},
 };
 
@@ -24,6 +25,8 @@ pub const GROUP_CONCURRENCY: u32 = 2;
 pub const PUSHED: &str = "pushed";
 pub const PUSHED_IN_ORDER: &str = "pushed-in-order";
 
+/// Its messages have windows, and some are held for a while.
+pub const TIMED: &str = "timed";
 pub const PARTITIONS: u32 = 6;
 pub const LEASE: u64 = 2_000_000;
 
@@ -39,12 +42,16 @@ pub fn micros(time: SystemTime) -> u64 {
     time.duration_since(UNIX_EPOCH).unwrap().as_micros() as u64
 }
 
+pub fn minute_parity(time: u64) -> u64 {
+    time / 60_000_000 % 2
+}
+
 pub fn now() -> u64 {
     micros(SystemTime::now())
 }
 
 /// A message whose Schedule call succeeded.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Scheduled {
     pub queue: &'static str,
     pub requested: u64,
@@ -56,6 +63,10 @@ pub struct Scheduled {
     pub cancel: Option<(CancelOutcome, u64)>,
     /// When a CancelByTag for its tag had finished.
     pub cancelled_by_tag: Option<u64>,
+    /// Its window is open in the even minutes (0) or in the odd ones (1).
+    pub open_parity: Option<u64>,
+    /// From when a Hold had succeeded until Resume was first sent.
+    pub held: Option<Range<u64>>,
 }
 
 impl Scheduled {
@@ -208,7 +219,7 @@ impl History {
 
     /// When a claim was made, on this machine's clock. A claim was made on a stepped clock if it
     /// seems to follow its own arrival, or to precede it by the whole step during a `StepClock`.
-    fn claimed_on_this_machine(&self, seen: &Received) -> u64 {
+    pub fn claimed_on_this_machine(&self, seen: &Received) -> u64 {
         let corrected = match seen.claimed > seen.arrived {
             true => seen.claimed - STEP_MICROS,
             false => seen.claimed + STEP_MICROS,

@@ -15,6 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tonic::{Response, Status};
 
 use super::{
+    business_time,
     history::*,
     shared::Shared,
     webhooks,
@@ -81,7 +82,7 @@ impl Load {
         }
         let few = Some(RetryPolicy { max_attempts: 2, ..ladder(&[ms(50)]).unwrap() });
         api.on(POISONED).create(QueueSettings { retry: few, partitions: 2, ..base() }).await;
-        for queue in [TARGETS[0], TARGETS[1], TICKS] {
+        for queue in [TARGETS[0], TARGETS[1], TICKS, TIMED] {
             api.on(queue).create(base()).await;
         }
         let beat =
@@ -129,8 +130,14 @@ impl Load {
                 shared.history.lock().groups_left += left;
                 continue;
             }
-            let is_empty = |stats: QueueStats| stats.scheduled + stats.leased == 0;
-            until(&format!("{queue} is empty"), async || is_empty(shared.stats(queue).await)).await;
+            let is_empty = |stats: QueueStats| stats.scheduled + stats.leased + stats.held == 0;
+            until(&format!("{queue} is empty"), async || {
+                if queue == TIMED {
+                    business_time::release_the_rest(shared).await;
+                }
+                is_empty(shared.stats(queue).await)
+            })
+            .await;
             let api = Api { client: shared.clients[0].clone(), queue: queue.into() };
             let dead = api.list(in_state(State::Dead), 1_000).await;
             shared.history.lock().dead.extend(dead);
@@ -149,7 +156,7 @@ async fn produce(shared: Arc<Shared>, mut rng: Rng, producer: u64, size: u64, se
     interval.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     for batch in (0..).take_while(|_| shared.producing.load(Relaxed)) {
         interval.tick().await;
-        let queue = match rng.u8(..14) {
+        let queue = match rng.u8(..15) {
             _ if (producer, batch, servers) == (0, 0, Servers::Current) => POISONED,
             0 => RATE_LIMITED,
             1 => FAN_OUT,
@@ -159,6 +166,7 @@ async fn produce(shared: Arc<Shared>, mut rng: Rng, producer: u64, size: u64, se
             11 => LIMITED,
             12 => PUSHED,
             13 => PUSHED_IN_ORDER,
+            14 => TIMED,
             _ => PLAIN,
         };
         let delay = ms(rng.u64(..1_000));
@@ -179,7 +187,17 @@ async fn produce(shared: Arc<Shared>, mut rng: Rng, producer: u64, size: u64, se
                 .with_priority(n as i32 % 3);
             if n % 5 == 1 && queue != PUSHED_IN_ORDER { request.with_tag(&tag) } else { request }
         };
-        let (requests, requested): (Vec<_>, _) = ((0..size).map(request).collect(), now());
+        let (mut requests, requested): (Vec<_>, _) = ((0..size).map(request).collect(), now());
+        let mut parities = Vec::new();
+        if queue == TIMED {
+            let timed = (0..).zip(requests).map(|(n, it)| {
+                business_time::with_window(
+                    if n % 3 == 0 { it } else { it.with_group(group_name(n)) },
+                    n,
+                )
+            });
+            (requests, parities) = timed.unzip();
+        }
         let schedule = |client: Client| {
             let request = ScheduleBatchRequest { requests: requests.clone() };
             async move {
@@ -197,11 +215,12 @@ async fn produce(shared: Arc<Shared>, mut rng: Rng, producer: u64, size: u64, se
             let _writing = shared.writes.read().await;
             shared.retry(rng.usize(..3), schedule).await
         };
-        for response in responses {
+        for (index, response) in responses.into_iter().enumerate() {
             // A retry reports the message's present due time, which a Nack may already have moved.
             let repeated = response.outcome() == ScheduleOutcome::Kept;
             let due = if repeated {
-                requested + delay.as_micros() as u64
+                requested
+                    + if requests[index].origin.is_some() { 0 } else { delay.as_micros() as u64 }
             } else {
                 micros(time(response.due_time))
             };
@@ -211,14 +230,21 @@ async fn produce(shared: Arc<Shared>, mut rng: Rng, producer: u64, size: u64, se
                 accepted: now(),
                 due,
                 repeated,
-                cancel: None,
-                cancelled_by_tag: None,
+                open_parity: parities.get(index).copied(),
+                ..Scheduled::default()
             };
             to_cancel.extend(
                 (rng.u8(..5) == 0 && !has_groups && !is_poison(&response.id))
                     .then(|| response.id.clone()),
             );
-            shared.history.lock().messages.insert(response.id, sent);
+            shared.history.lock().messages.insert(response.id.clone(), sent);
+            if queue == TIMED && index % 25 < 2 {
+                cancellers.spawn(business_time::hold_for_a_while(
+                    shared.clone(),
+                    response.id,
+                    delay / 2,
+                ));
+            }
         }
         // Cancel in the middle of the batch's due times, so that Cancel races the claims.
         if has_groups {

@@ -3,6 +3,7 @@
 //!
 //! These runs are short. `scripts/chaos` sets the variables that make them long.
 
+mod business_time;
 mod checker;
 mod checker_tests;
 mod faults;
@@ -70,6 +71,8 @@ async fn run_chaos(name: &str, store: Store) {
             && report.group_order_checked > 0
             && report.cancelled_by_tag > 0
             && report.poison_messages > 0
+            && report.held > 0
+            && report.with_a_window > report.held
             && report.pushed > report.push_order_checked
             && report.push_order_checked > 0
     );
@@ -79,6 +82,7 @@ async fn run_chaos(name: &str, store: Store) {
         (expected.lost, expected.delivered_after_cancelled) =
             (found.lost, found.delivered_after_cancelled);
         expected.survived_cancel_by_tag = found.survived_cancel_by_tag;
+        expected.delivered_while_held = found.delivered_while_held;
     }
     assert_eq!(report.violations, expected);
 }

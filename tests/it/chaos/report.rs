@@ -20,6 +20,8 @@ pub struct Violations {
     pub survived_cancel_by_tag: u64,
     pub sent_to_the_wrong_endpoint: u64,
     pub webhook_id_changed: u64,
+    pub outside_its_window: u64,
+    pub delivered_while_held: u64,
 }
 
 #[derive(Debug, Default)]
@@ -36,6 +38,8 @@ pub struct Report {
     pub over_a_group_limit_after_a_lost_claim: u64,
     pub group_order_checked: u64,
     pub cancelled_by_tag: u64,
+    pub with_a_window: u64,
+    pub held: u64,
     pub pushed: u64,
     pub push_order_checked: u64,
     pub poison_messages: u64,

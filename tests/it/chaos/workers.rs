@@ -19,7 +19,7 @@ use super::{history::*, shared::Shared};
 use crate::support::*;
 
 /// Each worker's queue, and whether it pulls instead of subscribing.
-pub const WORKERS: [(&str, bool); 17] = [
+pub const WORKERS: [(&str, bool); 19] = [
     (PLAIN, false),
     (PLAIN, false),
     (PLAIN, false),
@@ -37,6 +37,8 @@ pub const WORKERS: [(&str, bool); 17] = [
     (ORDERED, true),
     (LIMITED, false),
     (LIMITED, true),
+    (TIMED, false),
+    (TIMED, true),
 ];
 
 pub async fn work(
