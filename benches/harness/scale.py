@@ -111,6 +111,23 @@ def recurring() -> None:
     print_table(["Redis bytes a schedule", *WAITING_COST], [row])
 
 
+def closed_window() -> None:
+    """A million overdue messages behind a closed window, beside an empty queue."""
+    rows, seconds = [], 30
+    for count in (0, 1_000_000):
+        with redis_server() as redis, server(redis) as delayq:
+            before, row = redis.memory(), [f"{count:,}"]
+            flags = ["--streams", 0, "--duration", f"{seconds + 5}s", "--backlog", count, "--behind-window"]
+            for line in delayq.lines("idle", "lateness", *map(str, flags)):
+                if line.name == "subscribe":
+                    time.sleep(2)
+                    row += [f"{(redis.memory() - before) / count:.0f}" if count else ""]
+                    row += waiting_cost(redis, delayq, seconds)[2:]
+                elif line.name == "lateness":
+                    rows.append([*row, late(line)])
+    print_table(["behind the window", "Redis bytes each", WAITING_COST[2], "lateness p50 / p99 ms"], rows)
+
+
 def cpu_seconds(redis: Redis) -> float:
     """The processor time of the thread that runs commands."""
     return redis.info("used_cpu_user_main_thread") + redis.info("used_cpu_sys_main_thread")
@@ -140,7 +157,7 @@ def shards() -> None:
     print_table(["shards", "µs of each shard for one message, scheduled and drained", "in all"], rows)
 
 
-PLAIN = (load, backlog, burst, idle, recurring, shards)
+PLAIN = (load, backlog, burst, idle, recurring, closed_window, shards)
 GROUPED = (groups.neighbours, groups.ordered, groups.many_groups, groups.tags)
 PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (*PLAIN, *GROUPED)}
 

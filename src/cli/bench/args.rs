@@ -40,6 +40,9 @@ pub struct Bench {
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub backlog: u32,
 
+    /// Make the backlog overdue, behind a window that is closed
+    #[arg(long, requires = "backlog")]
+    pub behind_window: bool,
     /// The queue's partitions
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub partitions: u32,

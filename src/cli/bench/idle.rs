@@ -37,8 +37,10 @@ pub async fn hold(harness: &Harness, queue: &str) -> Result<()> {
     if harness.flags.schedules > 0 {
         put_schedules(harness, queue).await?;
     }
-    let (count, streams) =
-        (harness.flags.streams.div_ceil(STREAMS_PER_QUEUE), RefCell::new(Vec::new()));
+    let (count, streams) = (
+        harness.flags.streams.div_ceil(STREAMS_PER_QUEUE),
+        RefCell::new(vec![harness.subscribe(queue).await?]),
+    );
     let bar = progress("Subscribing", Some(count.into()));
     let Timed(took, calls) = Harness::timed(count, harness.flags.concurrency, async |_| {
         let queue = harness.create_queue(Default::default()).await?;

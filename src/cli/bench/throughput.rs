@@ -1,6 +1,6 @@
 //! The workloads that measure how many messages a second are scheduled, delivered and cancelled.
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, bail, ensure};
 
@@ -11,7 +11,9 @@ use super::{
 };
 use crate::{
     cli::output::progress,
-    proto::{CancelOutcome, QueueSettings, RateLimit, ScheduleOutcome, ScheduleRequest},
+    proto::{
+        CancelOutcome, Origin, QueueSettings, RateLimit, ScheduleOutcome, ScheduleRequest, Window,
+    },
 };
 
 pub const DELAY: Duration = Duration::from_secs(1);
@@ -22,8 +24,20 @@ pub fn far_off() -> Duration {
 }
 
 pub async fn backlog(harness: &Harness, queue: &str) -> Result<()> {
-    let request =
-        |number| harness.request(queue, 0, far_off()).with_id(format!("later-{number:010}"));
+    // The window has been open for the one hour in which the backlog fell due, and stays closed for days.
+    let due = SystemTime::UNIX_EPOCH
+        + Duration::from_hours(SystemTime::UNIX_EPOCH.elapsed()?.as_secs() / 3_600 - 2);
+    let hour = jiff::Timestamp::try_from(due)?.strftime("%a %H:00-%H:59").to_string();
+    let request = |number| {
+        let request = match harness.flags.behind_window {
+            true => ScheduleRequest {
+                origin: Some(Origin::default()),
+                ..harness.request(queue, 0, due).with_window(Window::new("UTC", [&hour]))
+            },
+            false => harness.request(queue, 0, far_off()),
+        };
+        request.with_id(format!("later-{number:010}"))
+    };
     let Timed(took, calls) = harness.fill(harness.flags.backlog, request).await?;
     report::print(harness.out, "backlog", harness.flags.backlog, took, &calls)
 }
