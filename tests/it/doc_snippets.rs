@@ -97,6 +97,22 @@ async fn the_multi_tenant_guide_prints_what_it_says() {
 }
 
 #[tokio::test]
+async fn the_business_time_recipes_print_what_they_say() {
+    let printed = run_page("docs/business-time.md", "", &[]).await;
+    for promised in [
+        "basket-7, due 2085-01-05 08:00:00",
+        "your basket is waiting\n",
+        "ticket-42, due 2085-01-08 12:00",
+        "is scheduled, due 2085-01-11 10:00",
+        "escalate\n",
+        "now due 2085-01-11 13:00",
+        "comments until 12:45\n",
+    ] {
+        assert_contains(&printed, promised);
+    }
+}
+
+#[tokio::test]
 async fn the_push_guide_gets_signed_requests() {
     let mut endpoint = Endpoint::start().await;
     let url = endpoint.url.clone();
