@@ -20,8 +20,8 @@ function view.of(message, without_payload)
   local is_first = message.group and require('groups/waiting').holds_first_place(message)
   local attempt = message.attempts + (message.state == 'leased' and 1 or 0)
   return {
-    message.fields or '', message.id, message.state, message.due, message.created, attempt, message.error or '',
-    payload, message.policy or '', view.expiry(message) or 0, message.seen and 1 or 0,
+    message.fields or '', message.id, message.state, message.due, message.created, attempt,
+    message.error or '', payload, message.policy or '', view.expiry(message) or 0, message.seen and 1 or 0,
     is_first and 1 or 0, message.accepted or message.sequence or 0,
     message.state == 'scheduled' and not message.progress and message.deadline or 0,
     message.window and require('windows/definitions').get(message.window) or '',
