@@ -34,6 +34,9 @@ const MAX_CONCURRENT_CLAIMS: usize = 8;
 /// How long messages that have been claimed wait for more, and how long a slow shard is waited for.
 pub const MAX_WAIT: Duration = Duration::from_millis(250);
 
+/// How long a Pull goes on claiming while it gets nothing, as when a window has closed on many groups.
+const MAX_SEARCH: Duration = Duration::from_secs(2);
+
 /// Batches that are released on drop unless they have been taken, as when the caller hangs up.
 pub struct PendingClaims {
     claimer: Claimer,
@@ -77,6 +80,7 @@ struct Gathering<'a> {
     answered: bool,
     failure: Option<Error>,
     max_wait: Duration,
+    started: Instant,
 }
 
 /// Claims up to `max_in_flight` messages. It fails only if no partition answers.
@@ -103,6 +107,7 @@ pub async fn claim_due(
         answered: false,
         failure: None,
         max_wait: MAX_WAIT.min(options.lease / 4),
+        started: Instant::now(),
     };
     gathering.run(first).await
 }
@@ -137,7 +142,9 @@ impl Gathering<'_> {
 
     /// Returns how many more messages to claim, which is none once the Pull should be answered.
     fn credit(&self) -> usize {
-        let Some(first) = self.pending.batches.first() else { return self.options.max_in_flight };
+        let Some(first) = self.pending.batches.first() else {
+            return if self.started.elapsed() < MAX_SEARCH { self.options.max_in_flight } else { 0 };
+        };
         let is_lone_retry =
             matches!(first.deliveries.as_slice(), [only] if only.message.attempt > 1);
         if (first.holder == Holder::Alone && is_lone_retry)
