@@ -48,6 +48,10 @@ async fn open_time_counts_in_the_delay_and_across_a_hold() {
     assert_eq!(api.hold("sla").await.unwrap(), due.duration_since(day(8, "09:00")).unwrap());
     api.advance_to(day(9, "15:00")).await;
     assert_soon_after(api.resume("sla").await.unwrap(), day(10, "10:00"));
+    api.hold("sla").await.unwrap();
+    api.advance_to(day(12, "16:30")).await;
+    let due = api.resume("sla").await.unwrap();
+    assert_eq!(time(api.get("sla").await.unwrap().expire_time), due + HOUR);
 }
 
 #[tokio::test]

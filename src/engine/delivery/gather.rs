@@ -143,7 +143,11 @@ impl Gathering<'_> {
     /// Returns how many more messages to claim, which is none once the Pull should be answered.
     fn credit(&self) -> usize {
         let Some(first) = self.pending.batches.first() else {
-            return if self.started.elapsed() < MAX_SEARCH { self.options.max_in_flight } else { 0 };
+            return if self.started.elapsed() < MAX_SEARCH {
+                self.options.max_in_flight
+            } else {
+                0
+            };
         };
         let is_lone_retry =
             matches!(first.deliveries.as_slice(), [only] if only.message.attempt > 1);

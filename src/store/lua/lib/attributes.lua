@@ -26,7 +26,7 @@ function attributes.read(message)
       message.tags[#message.tags + 1] = value
     elseif field == WINDOW then
       message.group, message.level = message.group or '', message.level or attributes.NORMAL_LEVEL
-      message.window = unpack_struct('>c8', value)
+      message.window, message.counts_open_time = unpack_struct('>c8', value), string.byte(value, 9) == 1
     elseif field == ACCEPTED then
       message.accepted = unpack_struct('>I7', value)
     elseif field == attributes.HOLD then

@@ -71,6 +71,10 @@ end
 function countdown.resume(message, due)
   redis.call('ZREM', keys.held, message.member)
   message.expires = view.expiry(message)
+  -- Open time that remains can span a night which the hold did not, and must not use the expiry up.
+  if message.expires and message.counts_open_time then
+    message.expires = math.max(message.expires, due + message.expire_after)
+  end
   message.state, message.remaining, message.due = 'scheduled', nil, due
   attributes.set(message, attributes.HOLD, nil)
   countdown.renumber(message)
