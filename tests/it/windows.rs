@@ -222,3 +222,19 @@ async fn what_cannot_work_is_refused_with_its_cause() {
     other.cancel("g/a").await;
     other.update(ordered()).await;
 }
+
+#[tokio::test]
+async fn a_priority_goes_first_behind_closed_windows_and_with_an_old_timeline() {
+    let (_server, api) = sandbox_at(day(1, "20:30")).await;
+    api.send_all(
+        (0..100).map(|n| api.within(&format!("{n}/closed"), NOW, DAYTIME).with_priority(2)),
+    )
+    .await;
+    api.send_all([
+        api.within("g/urgent", HOUR, "21:00-23:00").with_priority(2),
+        api.request("low", NOW).with_priority(-2),
+    ])
+    .await;
+    api.advance_to(day(1, "22:00") + 2_400 * HOUR).await;
+    assert_eq!(ids(&api.pull(1).await), ["g/urgent"]);
+}

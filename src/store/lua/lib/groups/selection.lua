@@ -92,7 +92,10 @@ function selection.peek(limit, ungrouped)
   members, source_of, allowance, claimable_since = {}, {}, {}, {}
   local count = 0
   for level = 1, attributes.LEVELS do
-    local round = count < limit and open_level(level, limit - count, ungrouped) or {}
+    -- A higher level may have more behind a list that was skipped. The next claim finds that.
+    local merge = package.loaded['windows/merge']
+    local round = count < limit and not (merge and merge.has_skipped)
+      and open_level(level, limit - count, ungrouped) or {}
     while #round > 0 do
       local share, next_round = math.ceil((limit - count) / #round), {}
       for i = 1, #round do

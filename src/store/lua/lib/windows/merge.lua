@@ -8,7 +8,8 @@ local grouped = require('groups/waiting')
 local lists = require('windows/lists')
 local timeline = require('windows/timeline')
 local now, sub = context.now, string.sub
-local merge = {}
+-- `has_skipped` is set once a merge has passed over a list, or stopped early.
+local merge = { has_skipped = false }
 -- How many more heads this script may open or close.
 local budget = 256
 
@@ -49,6 +50,7 @@ function merge.start(group, level, read_ungrouped)
   budget = budget - lists.reopen(group, level, now, math.max(budget, 1))
   state.heads = { at = 0, asked = 0 }
   state.stopped = budget <= 0
+  merge.has_skipped = merge.has_skipped or state.stopped
   return state
 end
 
@@ -67,7 +69,7 @@ end
 -- Gives the next list a cursor if its window is open, and otherwise closes its head.
 local function visit(state, head)
   local heads, opening = state.heads, timeline.opening(head.window)
-  heads.at = heads.at + 1
+  heads.at, merge.has_skipped = heads.at + 1, merge.has_skipped or opening ~= now
   if opening == now then
     heads.with_cursor = (heads.with_cursor or 0) + 1
     add_cursor(state, function(count)
