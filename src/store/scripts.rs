@@ -128,6 +128,7 @@ scripts! {
     FORECAST: "queue/forecast", "forecast", Messages, Run;
     LIST: "queue/list", "list", Messages, Run;
     LIST_QUEUES: "queue/list_queues", "list_queues", All, Run;
+    LIST_WINDOWS: "queue/list_windows", "list_windows", Messages, Run;
     MAINTAIN: "queue/maintain", "upkeep", All, Run;
     PUT_TIMELINES: "queue/put_timelines", "put_timelines", Messages, Run;
     REGISTER: "queue/registry", "registry", All, Refuse;

@@ -14,9 +14,9 @@ use super::{
 use crate::domain::{
     error::{Error, Result},
     message::NewMessage,
-    message_window::Placement,
+    message_window::{MessageWindow, Placement},
     names::QueueName,
-    time::{Time, micros},
+    time::{Due, Time, micros},
     window::{Window, WindowId},
 };
 
@@ -51,6 +51,8 @@ pub struct Placer {
     queue_window: Option<Window>,
     /// The windows met so far, each with whether it is ever open together with the queue's.
     overlaps: HashMap<WindowId, bool>,
+    /// The latest placement and what it was for, since counting open time can be slow.
+    latest: Option<((MessageWindow, Due, Duration), Placement)>,
     /// Those windows, as `lua/lib/schedule_runs.lua` reads them.
     pub encoded: Vec<u8>,
 }
@@ -72,7 +74,13 @@ impl Placer {
             )));
         }
         let jitter = Duration::from_micros(fastrand::u64(..=micros(message.jitter)));
-        own.place(message.due, jitter, self.now).map(Some)
+        let request = (own.clone(), message.due, jitter);
+        let placement = match self.latest.take() {
+            Some((same, placement)) if same == request => placement,
+            _ => own.place(message.due, jitter, self.now)?,
+        };
+        self.latest = Some((request, placement));
+        Ok(Some(placement))
     }
 }
 
@@ -86,10 +94,31 @@ impl Partition {
                 now,
                 queue_window,
                 overlaps: HashMap::new(),
+                latest: None,
                 encoded: Vec::new(),
             })
         })
         .await
+    }
+
+    /// Returns a window that messages use and that is never open together with `window`, if there is one.
+    pub async fn window_apart_from(&self, window: &Window) -> Result<Option<Window>, StoreError> {
+        let mut read = 0;
+        loop {
+            let mut call = self.call(&scripts::LIST_WINDOWS, Lane::Admin);
+            let (page, now) = call
+                .arg(read)
+                .run(|value, now| Ok((Fields::of(value)?.each(Fields::vec)?, now)))
+                .await?;
+            let apart = page
+                .iter()
+                .filter_map(|bytes| read_window(bytes))
+                .find(|own| !own.overlaps(window, now));
+            if apart.is_some() || page.is_empty() {
+                return Ok(apart);
+            }
+            read += page.len();
+        }
     }
 
     pub(super) async fn put_timelines(

@@ -23,7 +23,7 @@ async fn a_shared_window_is_stored_once_and_goes_with_its_last_message() {
         (0..600).map(|n| w.within(&n.to_string(), NOW, [ALWAYS, "Mon-Sun 12am-24:00"][n % 2])),
     )
     .await;
-    assert_eq!(w.redis.ask::<u64>("HLEN delayq:{q/0}:windows"), 4);
+    assert_eq!(w.redis.ask::<u64>("HLEN delayq:{q/0}:windows"), 5);
     assert_eq!(w.get("1").await.unwrap().window, Some(hours(ALWAYS)));
     w.hold("0").await.unwrap();
     w.cancel("0").await;

@@ -219,7 +219,10 @@ async fn what_cannot_work_is_refused_with_its_cause() {
     let other = w.on("other");
     other.send(other.within("g/a", NOW, DAYTIME)).await;
     assert_contains(other.try_update(ordered()).await.unwrap_err().message(), "window of its own");
+    let at_night = QueueSettings { window: Some(hours("22:00-06:00")), ..Default::default() };
+    assert_contains(other.try_update(at_night.clone()).await.unwrap_err().message(), DAYTIME);
     other.cancel("g/a").await;
+    other.update(at_night).await;
     other.update(ordered()).await;
 }
 

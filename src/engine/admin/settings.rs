@@ -9,9 +9,10 @@ use super::{
 };
 use crate::{
     domain::{
-        error::{Error, Result},
+        error::{Error, Quoted, Result},
         names::QueueName,
         settings::{Settings, Update},
+        window::Window,
     },
     engine::{
         queues::{IfMissing, Queue, no_such_queue, unless_stale},
@@ -129,8 +130,24 @@ async fn check_change(queue: &Queue, old: &Settings, new: &Settings) -> Result<(
     } else if new.groups.ordered && !old.groups.ordered {
         check_can_be_ordered(queue).await?;
     }
+    if let Some(window) = new.window.as_ref().filter(|_| new.window != old.window) {
+        check_strands_nothing(queue, window).await?;
+    }
     if old.push.is_some() && new.push.is_none() {
         check_can_drop_push(queue).await?;
     }
     new.check(&queue.name)
+}
+
+async fn check_strands_nothing(queue: &Queue, window: &Window) -> Result<()> {
+    for partition in &queue.partitions {
+        if let Some(Some(own)) = unless_stale(partition.window_apart_from(window).await)? {
+            return Err(Error::FailedPrecondition(format!(
+                "queue {} has messages with the window {}, which would never be open together with this one",
+                queue.name,
+                Quoted(&own.text().to_string())
+            )));
+        }
+    }
+    Ok(())
 }

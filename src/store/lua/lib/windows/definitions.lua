@@ -4,6 +4,7 @@
 -- 'd' ID              the definition, which only the server reads
 -- 't' ID              the timeline, as in `windows/timeline`
 -- 'n' ID              how many messages use it
+-- 'all'               the ids of the messages' windows (c8 each)
 --
 -- The meta hash counts the messages' windows in `windows`, and in `grouped_with_window` the messages
 -- that have both a group and a window.
@@ -12,7 +13,7 @@ local partition = require('partition')
 local key = context.keys.windows
 local definitions = { QUEUE = '' }
 local MAX_WINDOWS = 1000
-local texts, uses, added = {}, {}, 0
+local texts, uses, added, new_ids = {}, {}, 0, ''
 
 -- Returns '' if it is missing.
 function definitions.get(id)
@@ -45,7 +46,7 @@ end
 function definitions.retain(template)
   local id = template.window
   if not count(id) then
-    added, partition.has_windows = added + 1, true
+    added, new_ids, partition.has_windows = added + 1, new_ids .. id, true
   end
   if definitions.get(id) == '' then
     definitions.put(id, template.definition, template.timeline)
@@ -59,14 +60,31 @@ function definitions.release(message)
   partition.count('grouped_with_window', message.group ~= '' and -1 or 0)
 end
 
+function definitions.all_ids()
+  return redis.call('HGET', key, 'all') or ''
+end
+
+local function save_ids(removed)
+  local ids = string.gsub(definitions.all_ids() .. new_ids, '........', removed)
+  if ids == '' then
+    redis.call('HDEL', key, 'all')
+  else
+    redis.call('HSET', key, 'all', ids)
+  end
+end
+
 context.on_close(function()
+  local removed = {}
   for id, messages in pairs(uses) do
     if messages and messages > 0 then
       redis.call('HSET', key, 'n' .. id, context.int(messages))
     elseif messages then
       redis.call('HDEL', key, 'n' .. id, 'd' .. id, 't' .. id)
-      added = added - 1
+      added, removed[id] = added - 1, ''
     end
+  end
+  if new_ids ~= '' or next(removed) then
+    save_ids(removed)
   end
   partition.count('windows', added)
 end)
