@@ -30,10 +30,19 @@ impl Week {
             .replace(['\u{2010}', '\u{2011}', '\u{2013}', '\u{2014}', '\u{2212}', '~'], "-")
             .replace(" to ", "-")
             .replace('\u{ff1a}', ":");
-        let (days, hours) =
-            text.split_at(text.find(|c: char| c.is_ascii_digit()).ok_or("has no times")?);
-        let days = parse_days(days.trim().trim_end_matches([':', ',']))?;
-        for range in hours.split(',') {
+        let (mut days, mut rest) = (parse_days("")?, text.trim().trim_end_matches([',', ';']));
+        if rest.is_empty() {
+            return Err("has no times".into());
+        }
+        // Hours without days of their own are on the same days as those before them.
+        while !rest.is_empty() {
+            let (named, hours) =
+                rest.split_at(rest.find(|c: char| c.is_ascii_digit()).ok_or("has no times")?);
+            let (range, more) = hours.split_once([',', ';']).unwrap_or((hours, ""));
+            if !named.trim().is_empty() {
+                days = parse_days(named.trim().trim_end_matches([':', ',']))?;
+            }
+            rest = more;
             let (start, end) = parse_range(range)?;
             for &day in &days {
                 if start < end {
@@ -89,7 +98,7 @@ fn parse_range(text: &str) -> Result<(u16, u16), String> {
         && !last.ends_with('m')
         && end < start
         && start < end + 12 * 60
-        && end < 10 * 60;
+        && (end < 10 * 60 || !last.contains([':', '.']));
     if start == DAY_MINUTES {
         Err("starts at 24:00, which is 00:00 of the next day".into())
     } else if start == end {
@@ -150,6 +159,7 @@ mod tests {
             &[" monday \u{2013} FRIDAY: 9:00 \u{2013} 17:00 "][..],
             &["Mon to Fri 9am to 5pm"],
             &["Mo,Tues,Wed-Fri 09.00-17.00"],
+            &["Mon-Thu 9:00-17:00, Fri 09:00-12:00; 12:00-17:00"],
             &["Mon-Fri\u{a0}09:00:00-12:00, 12-17"],
             &["Wed-Fri 09:00-17:00", "Mon-Wed 09:00-13:00", "Mon-Tue 10:00-17:00"],
         ] {

@@ -44,10 +44,15 @@ async fn an_export_keeps_windows_holds_and_deadlines() {
         "2h",
     ];
     server.cli(&digest).await.ok();
+    api.send(ScheduleRequest {
+        expire_after: span(HOUR),
+        ..api.within("expires", 7 * HOUR, "08:00-21:00")
+    })
+    .await;
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, server.cli(&["export", "q"]).await.ok()).unwrap();
     server.cli(&["import", "file", file.path().to_str().unwrap(), "--queue", "copy"]).await.ok();
-    for id in ["sla", "digest"] {
+    for id in ["sla", "digest", "expires"] {
         let (original, copy) = (api.get(id).await.unwrap(), api.on("copy").get(id).await.unwrap());
         assert_eq!(Message { queue: "q".into(), uid: original.uid.clone(), ..copy }, original);
     }

@@ -144,6 +144,13 @@ impl Entry {
             (None, None) => Due::Delay(self.origin.remaining.context("it has no due time")?),
             _ => bail!("it has both a due time and a delay"),
         };
+        // A window can have moved a message past its expiry. It moves it there again from just before.
+        let due = match (due, self.expires.filter(|_| self.window.is_some())) {
+            (Due::DueTime(due), Some(expires)) if expires.seconds < due.seconds => {
+                Due::DueTime(prost_types::Timestamp { seconds: expires.seconds - 1, ..expires })
+            }
+            (due, _) => due,
+        };
         let expire_after = match (self.expire_after, self.expires, &due) {
             (None, Some(expires), Due::DueTime(due)) => {
                 let nanos = unix_nanos("expire_time", expires)? - unix_nanos("due_time", *due)?;
