@@ -56,7 +56,7 @@ pub struct Settings {
     /// Stops claims, and nothing else.
     pub paused: bool,
     pub retry: RetryPolicy,
-    /// The most messages held, dead letters included. Zero is no limit.
+    /// The most messages stored, dead letters included. Zero is no limit.
     pub capacity: u64,
     /// How long an acknowledged or cancelled id is remembered.
     pub keep_done: Duration,

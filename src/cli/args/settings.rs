@@ -14,7 +14,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct SettingsArgs {
-    /// The most messages held, dead letters included; 0 is no limit
+    /// The most messages stored, dead letters included; 0 is no limit
     #[arg(long, value_name = "N")]
     capacity: Option<u64>,
 
