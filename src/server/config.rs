@@ -153,7 +153,7 @@ pub struct RedisArgs {
     #[arg(long, env = "DELAYQ_REDIS_PASSWORD_FILE", value_name = "PATH")]
     redis_password_file: Option<PathBuf>,
 
-    /// Answer Schedule, Cancel and Reschedule only once this many Redis replicas have the write
+    /// Answer a producer's changes only once this many Redis replicas have the write
     #[arg(long, env = "DELAYQ_MIN_REPLICAS", value_name = "N", default_value_t = 0)]
     min_replicas: u16,
 }
