@@ -11,6 +11,7 @@ pub mod finding;
 pub mod forecast;
 pub mod group;
 pub mod limits;
+pub mod local_time;
 pub mod message;
 pub mod message_window;
 pub mod names;

@@ -6,8 +6,11 @@ use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use jiff::{Timestamp, tz::TimeZone};
 
-use super::local_time;
-use crate::{Due, cli::output, domain::when};
+use crate::{
+    Due,
+    cli::output,
+    domain::{local_time, when},
+};
 
 #[derive(Args)]
 pub struct DueArgs {

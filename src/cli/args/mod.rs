@@ -3,7 +3,7 @@
 pub mod attributes;
 pub mod body;
 pub mod due;
-pub mod local_time;
+
 pub mod push;
 pub mod remote;
 pub mod retry;

@@ -5,10 +5,10 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::{local_time, push::PushArgs, retry::RetryArgs, window::WindowArgs};
+use super::{push::PushArgs, retry::RetryArgs, window::WindowArgs};
 use crate::{
     cli::output::{count, push, show},
-    domain::when,
+    domain::{local_time, when},
     proto::{GroupSettings, PartitionBy, QueueSettings, RateLimit, wire_duration},
 };
 

@@ -17,8 +17,8 @@ use super::{
 };
 use crate::{
     api::convert::values::unix_nanos,
-    cli::args::{due::wire_time, local_time, local_time::DateOrder},
-    domain::{error::Quoted, when},
+    cli::args::due::wire_time,
+    domain::{error::Quoted, local_time, local_time::DateOrder, when},
     proto::{
         Origin, RetryPolicy, ScheduleRequest, Window,
         schedule_request::{Body, Due},

@@ -22,7 +22,8 @@ use super::{
 };
 use crate::{
     Client,
-    cli::args::{local_time, local_time::DateOrder, window::WindowArgs},
+    cli::args::window::WindowArgs,
+    domain::{local_time, local_time::DateOrder},
 };
 
 #[derive(Args)]

@@ -15,8 +15,9 @@ use super::{
 };
 use crate::{
     Client,
-    cli::args::{due::wire_time, local_time},
+    cli::args::due::wire_time,
     domain::error::Quoted,
+    domain::local_time,
     proto::{Origin, ScheduleRequest, schedule_request::Due},
 };
 

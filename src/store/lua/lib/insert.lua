@@ -81,12 +81,12 @@ function insert.flush()
   end
 end
 
--- Gives a message that was just added the history that it was imported with.
-function insert.restore(id, history)
+-- Gives a message that was just added the origin that it was imported with.
+function insert.restore(id, origin)
   insert.flush()
   local message = messages.load(id)
-  local state, remaining, seen, first_in_group, attempts, error_at = struct.unpack('>c1I7BBI4', history)
-  message.attempts, message.error = attempts, string.sub(history, error_at)
+  local state, remaining, seen, first_in_group, attempts, error_at = struct.unpack('>c1I7BBI4', origin)
+  message.attempts, message.error = attempts, string.sub(origin, error_at)
   if attempts > 0 or message.error ~= '' or first_in_group == 1 then
     messages.save_progress(message)
   elseif seen == 1 then

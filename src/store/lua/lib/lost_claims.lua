@@ -12,7 +12,7 @@
 -- noticed.
 local context = require('context')
 local partition = require('partition')
-local history = require('history')
+local redis_history = require('redis_history')
 
 local now = context.now
 local lost_claims = {}
@@ -30,7 +30,7 @@ function lost_claims.check_history()
   if not changed_at then
     load()
   end
-  local id = history.id()
+  local id = redis_history.id()
   checked, is_unknown = true, not id
   if id and id ~= recorded_history then
     partition.set('history', id)

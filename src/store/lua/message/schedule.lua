@@ -63,8 +63,8 @@ local function store_with_checks(new, id, payload, bytes)
     done.forget(id)
   end
   add(new, id, payload, live and live.seen)
-  if new.history then
-    insert.restore(id, new.history)
+  if new.origin then
+    insert.restore(id, new.origin)
   end
   free, accepted = free - (live and 0 or 1), accepted + 1
   return struct.pack('>c1c1I7', live and 'r' or 'c', new.state, new.due)
@@ -81,7 +81,7 @@ return transition.run(function()
   while at <= #runs do
     local new, length
     new, length, at = schedule_runs.read(runs, at, arguments[6])
-    local simple = not (repeats or new.history or new.refusal or new.max_delay)
+    local simple = not (repeats or new.origin or new.refusal or new.max_delay)
       and new.due <= now + context.HORIZON
     local created = struct.pack('>c2I7', 'cs', new.due)
     for i = #replies + 1, #replies + length do

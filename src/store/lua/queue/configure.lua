@@ -10,7 +10,7 @@
 -- Reply  as from `transition`, with status ok, deleted or format
 -- Work   constant
 local context = require('context')
-local history = require('history')
+local redis_history = require('redis_history')
 local revision, settings = tonumber(ARGV[4]), ARGV[5]
 local meta_key = context.keys.meta
 
@@ -55,7 +55,7 @@ if context.has_groups then
     redis.call('HSET', meta_key, 'window', '1')
   end
 end
-local history_id = not meta[6] and history.id()
+local history_id = not meta[6] and redis_history.id()
 if history_id then
   redis.call('HSET', meta_key, 'history', history_id)
 end

@@ -2,10 +2,10 @@
 -- primary. When it changes, Redis may have lost the latest writes of the previous one.
 local context = require('context')
 
-local history = {}
+local redis_history = {}
 
 -- Returns the current history's id, or nil if Redis does not say.
-function history.id()
+function redis_history.id()
   if context.history ~= 0 then
     return context.int(context.history)
   end
@@ -13,4 +13,4 @@ function history.id()
   return type(info) == 'string' and string.match(info, 'master_replid:(%x+)') or nil
 end
 
-return history
+return redis_history
