@@ -4,7 +4,10 @@ use std::net::SocketAddr;
 
 use http::{HeaderMap, HeaderValue};
 
-use crate::domain::{access::Access, message::Payload};
+use crate::{
+    domain::{access::Access, message::Payload},
+    store::acting_as,
+};
 
 /// An authenticated caller, and the metadata of its call.
 #[derive(Clone)]
@@ -15,6 +18,11 @@ pub struct Caller {
 }
 
 impl Caller {
+    /// Runs a handler, so that the history of the messages that it changes names this caller.
+    pub fn acts<F: Future>(&self, handler: F) -> impl Future<Output = F::Output> + use<F> {
+        acting_as(self.access.token_name(), handler)
+    }
+
     /// Copies the call's trace context to a message, unless the message has one of its own.
     pub(super) fn add_trace_context(&self, payload: &mut Payload) {
         if let Some(Ok(parent)) = self.metadata.get("traceparent").map(HeaderValue::to_str)

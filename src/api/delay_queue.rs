@@ -125,9 +125,19 @@ impl DelayQueueApi {
         Ok(GetResponse { message: Some(responses::message(&queue, message)) })
     }
 
+    pub async fn get_history(
+        &self,
+        caller: &Caller,
+        request: GetHistoryRequest,
+    ) -> Result<GetHistoryResponse> {
+        let queue = caller.access.queue(Right::Read, &request.queue)?;
+        let events = self.history(caller, &queue, &MessageId::new(request.id)?).await?;
+        Ok(GetHistoryResponse { events: events.into_iter().map(Into::into).collect() })
+    }
+
     pub async fn subscribe(&self, caller: &Caller, request: SubscribeRequest) -> Result<Responses> {
         let queue = caller.access.queue(Right::Consume, &request.queue)?;
-        let options = requests::subscribe(request, queue.clone(), caller.address.to_string())?;
+        let options = requests::subscribe(request, queue.clone(), caller)?;
         let subscription = self.deliveries.subscribe(options).await?;
         Ok(subscribe::responses(subscription, queue, self.authenticator.clone(), caller))
     }
@@ -136,7 +146,7 @@ impl DelayQueueApi {
         let queue = caller.access.queue(Right::Consume, &request.queue)?;
         // A waiting Pull holds almost no memory, and counts against the limit on streams instead.
         request_memory::release();
-        let (options, wait) = requests::pull(&request, queue.clone(), caller.address.to_string())?;
+        let (options, wait) = requests::pull(&request, queue.clone(), caller)?;
         Ok(PullResponse {
             deliveries: responses::deliveries(&queue, self.deliveries.pull(options, wait).await?),
         })

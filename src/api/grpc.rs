@@ -58,7 +58,7 @@ macro_rules! service {
         impl $service for $api {
             $(async fn $rpc(&self, request: Request<proto::$request>) -> Result<Response<proto::$response>, Status> {
                 let (caller, request) = split(request)?;
-                Ok(Response::new($api::$rpc(self, &caller, request).await?))
+                Ok(Response::new(caller.acts($api::$rpc(self, &caller, request)).await?))
             })*
 
             $($streaming)*
@@ -77,6 +77,7 @@ service! {
         hold(HoldRequest) -> HoldResponse;
         resume(ResumeRequest) -> ResumeResponse;
         get(GetRequest) -> GetResponse;
+        get_history(GetHistoryRequest) -> GetHistoryResponse;
         pull(PullRequest) -> PullResponse;
         ack(AckRequest) -> AckResponse;
         nack(NackRequest) -> NackResponse;

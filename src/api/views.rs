@@ -8,6 +8,7 @@ use crate::{
         error::Result,
         forecast::{Forecast, Range},
         group::{GroupPage, GroupQuery},
+        history::Event,
         message::Message,
         names::{MessageId, QueueName},
         queue::QueueReport,
@@ -94,5 +95,15 @@ impl DelayQueueApi {
     ) -> Result<Message> {
         caller.access.check(Right::Read, queue)?;
         self.messages.get(queue, id).await
+    }
+
+    pub async fn history(
+        &self,
+        caller: &Caller,
+        queue: &QueueName,
+        id: &MessageId,
+    ) -> Result<Vec<Event>> {
+        caller.access.check(Right::Read, queue)?;
+        self.messages.history(queue, id).await
     }
 }

@@ -9,8 +9,8 @@ use super::{
     transport::{Credentials, Transport},
 };
 use crate::proto::{
-    CancelOutcome, CancelRequest, GetRequest, HoldRequest, Message, RescheduleRequest,
-    ResumeRequest, ScheduleRequest, ScheduleResponse, admin_client::AdminClient,
+    CancelOutcome, CancelRequest, Event, GetHistoryRequest, GetRequest, HoldRequest, Message,
+    RescheduleRequest, ResumeRequest, ScheduleRequest, ScheduleResponse, admin_client::AdminClient,
     delay_queue_client::DelayQueueClient,
 };
 
@@ -95,6 +95,12 @@ impl Client {
     pub async fn resume(&self, queue: &str, id: &str) -> Result<SystemTime, Status> {
         let request = ResumeRequest { queue: queue.into(), id: id.into() };
         due_time(self.timed(self.delay_queue().resume(request)).await?.due_time)
+    }
+
+    /// Returns the last 50 events under an id, oldest first. The queue must have `keep_history`.
+    pub async fn history(&self, queue: &str, id: &str) -> Result<Vec<Event>, Status> {
+        let request = GetHistoryRequest { queue: queue.into(), id: id.into() };
+        Ok(self.timed(self.delay_queue().get_history(request)).await?.events)
     }
 
     /// Looks at a message without consuming it.

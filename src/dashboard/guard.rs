@@ -51,8 +51,9 @@ pub async fn authenticate(
     let access = site
         .authenticator
         .authenticate(auth::credentials(request.headers(), "Bearer").or(password))?;
-    request.extensions_mut().insert(Caller { access, address, metadata: HeaderMap::new() });
-    Ok(next.run(request).await)
+    let caller = Caller { access, address, metadata: HeaderMap::new() };
+    request.extensions_mut().insert(caller.clone());
+    Ok(caller.acts(next.run(request)).await)
 }
 
 /// Refuses unknown host names, and changes that another site's page asks for.

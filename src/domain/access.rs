@@ -95,7 +95,7 @@ pub(super) fn matches(pattern: &str, name: &str) -> bool {
 /// The holder of a token, and what the token grants.
 #[derive(Debug)]
 pub struct Identity {
-    pub name: String,
+    pub name: Arc<str>,
     pub grants: Vec<Grant>,
 }
 
@@ -108,6 +108,13 @@ pub enum Access {
 }
 
 impl Access {
+    pub fn token_name(&self) -> Option<Arc<str>> {
+        match self {
+            Self::Everything => None,
+            Self::Token(holder) => Some(holder.name.clone()),
+        }
+    }
+
     pub fn allows(&self, right: Right, queue: &QueueName) -> bool {
         self.lacking(right, queue.as_str()).is_none()
     }

@@ -10,6 +10,7 @@ pub mod error;
 pub mod finding;
 pub mod forecast;
 pub mod group;
+pub mod history;
 pub mod limits;
 pub mod local_time;
 pub mod message;

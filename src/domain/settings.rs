@@ -72,6 +72,8 @@ pub struct Settings {
     pub push: Option<Push>,
     /// Claims stop while it is closed.
     pub window: Option<Window>,
+    /// How long an id's history is kept after its last event. Zero records none.
+    pub keep_history: Duration,
 }
 
 impl Settings {
@@ -115,6 +117,7 @@ impl Default for Settings {
             partition_by: PartitionBy::default(),
             push: None,
             window: None,
+            keep_history: Duration::ZERO,
         }
     }
 }
@@ -134,6 +137,7 @@ pub struct Update {
     pub partition_by: Option<PartitionBy>,
     pub push: Option<Option<PushUpdate>>,
     pub window: Option<Option<Window>>,
+    pub keep_history: Option<Duration>,
 }
 
 impl Update {
@@ -150,6 +154,7 @@ impl Update {
         Ok(Settings {
             push,
             window: self.window.unwrap_or(old.window),
+            keep_history: self.keep_history.unwrap_or(old.keep_history),
             paused: self.paused.unwrap_or(old.paused),
             retry: self.retry.unwrap_or(old.retry),
             capacity: self.capacity.unwrap_or(old.capacity),

@@ -1,6 +1,6 @@
 //! Subscribers: who may receive a queue's messages, and on what conditions.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use super::{
     error::{Error, Result},
@@ -56,6 +56,8 @@ pub struct SubscribeOptions {
     pub is_pull: bool,
     /// The name that operators see.
     pub consumer: String,
+    /// The name in the history of its messages.
+    pub actor: Arc<str>,
     /// Where its connection comes from.
     pub address: String,
 }
@@ -68,6 +70,7 @@ impl SubscribeOptions {
         lease: Duration,
         server_id: u32,
     ) -> Self {
+        let name = if kind == SubscriberKind::Push { "(push)" } else { "(fan-out)" };
         Self {
             queue,
             kind,
@@ -76,7 +79,8 @@ impl SubscribeOptions {
             renew_for: None,
             auto_ack: false,
             is_pull: false,
-            consumer: if kind == SubscriberKind::Push { "(push)" } else { "(fan-out)" }.into(),
+            consumer: name.into(),
+            actor: name.into(),
             address: format!("server {server_id:08x}"),
         }
     }

@@ -1,6 +1,6 @@
 //! Claims due messages from one partition, and releases or recounts the leases.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use bytes::{BufMut, Bytes};
 
@@ -27,7 +27,7 @@ use crate::domain::{
 pub const CLAIM_BYTES: usize = MIB;
 
 /// One subscriber's part of a claim: it can take `credit` messages under a new lease.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct ClaimRequest {
     pub lease_id: LeaseId,
     /// At most `MAX_SCRIPT_ITEMS`.
@@ -35,6 +35,7 @@ pub struct ClaimRequest {
     pub lease: Duration,
     pub kind: SubscriberKind,
     pub holder: Holder,
+    pub actor: Arc<str>,
 }
 
 #[derive(Default)]
@@ -86,6 +87,9 @@ impl Partition {
                 Holder::Server => 2,
                 Holder::Busy => 3,
             });
+            let actor = &request.actor.as_bytes()[..request.actor.len().min(u8::MAX.into())];
+            packed.put_u8(actor.len() as u8);
+            packed.put_slice(actor);
         }
         let mut call = self.call(&scripts::CLAIM, Lane::Deliver);
         call.arg(packed).arg(CLAIM_BYTES).arg(u8::from(isolating));

@@ -4,6 +4,7 @@
 //! messages. `PubSub` carries events between servers, and `Diagnostics` checks Redis itself.
 
 mod ack_nack;
+mod actor;
 mod admin;
 mod cancel_by_tag;
 mod claim;
@@ -15,6 +16,7 @@ mod events;
 mod executor;
 mod format;
 mod groups;
+mod history;
 mod maintenance;
 mod partition;
 mod partition_setup;
@@ -31,6 +33,7 @@ mod view;
 mod windows;
 
 pub use self::{
+    actor::{Actor, acting_as, current_actor},
     admin::{Found, Listed, Scan},
     claim::{CLAIM_BYTES, ClaimRequest},
     clock_offset::ClockOffset,

@@ -14,6 +14,7 @@ use bytes::BufMut;
 use redis::{Arg, Cmd, Value};
 
 use super::{
+    actor::current_actor,
     executor::Executor,
     format::{
         definition::Definition,
@@ -134,6 +135,11 @@ impl Partition {
         context.put_u8((lane == Lane::Produce && executor.redis.min_replicas > 0).into());
         context.put_u16(self.routing.partitions as u16);
         context.put_u32(executor.redis.own.as_ref().and_then(|own| own.history).unwrap_or(0));
+        if format >= GROUPS_FORMAT
+            && let Some(actor) = current_actor()
+        {
+            context.put_slice(actor.as_bytes());
+        }
         let mut command = if format < GROUPS_FORMAT {
             script.command(&self.keys.keys)
         } else {

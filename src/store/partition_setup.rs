@@ -10,6 +10,8 @@ use super::{
     scripts,
 };
 
+use crate::domain::time::micros;
+
 impl Partition {
     /// Gives a partition its definition, unless it has this one or a newer one.
     pub async fn configure(&self, definition: &Definition) -> Result<(), StoreError> {
@@ -22,7 +24,8 @@ impl Partition {
             .arg(definition.min_writer)
             .arg(groups::write_settings(definition.settings.groups));
         call.arg(write_push(push)).arg(push.map_or(0, |push| push.concurrency));
-        call.arg(write_window(definition.settings.window.as_ref()));
+        call.arg(write_window(definition.settings.window.as_ref()))
+            .arg(micros(definition.settings.keep_history));
         call.run(|_, _| Ok(())).await
     }
 

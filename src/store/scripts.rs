@@ -36,6 +36,7 @@ const MODULES: &[(&str, &str)] = modules![
     "groups/turns",
     "groups/view",
     "groups/waiting",
+    "history",
     "index",
     "insert",
     "lapsed_leases",
@@ -107,6 +108,7 @@ scripts! {
     CLAIM: "message/claim", "claim", Messages, Run;
     EXTEND: "message/extend", "extend", Messages, Run;
     GET: "message/get", "get", Messages, Run;
+    GET_HISTORY: "message/get_history", "get_history", Messages, Run;
     HOLD: "message/hold", "hold", Messages, Run;
     NACK: "message/nack", "nack", Messages, Run;
     PREPARE_SCHEDULE: "message/prepare_schedule", "prepare_schedule", Messages, Run;

@@ -10,6 +10,7 @@ mod group_admin;
 mod group_commands;
 mod groups;
 mod grpc_protocol;
+mod history;
 mod hold;
 mod http_api;
 mod isolation;

@@ -108,6 +108,16 @@ impl Simulation {
             )
         });
         assert_eq!(seen, expected);
+        if let Some(last) = self.api.history(id).await.pop() {
+            let state = match last.kind() {
+                EventKind::Acknowledged | EventKind::Cancelled => None,
+                EventKind::Delivered => Some(State::Leased),
+                EventKind::Dead => Some(State::Dead),
+                EventKind::Held => Some(State::Held),
+                _ => Some(State::Scheduled),
+            };
+            assert_eq!(state, expected.map(|it| it.0), "{last:?}");
+        }
     }
 
     async fn schedule(&mut self, id: &str, delay: u64) {
@@ -330,7 +340,8 @@ async fn ordered_groups_with_priorities_and_tags_agree_with_the_model() {
 
 async fn simulate(groups: Option<GroupSettings>) {
     let w = World::start().await;
-    w.create(QueueSettings { groups, ..Default::default() }).await;
+    w.create(QueueSettings { keep_history: groups.and(span(HOUR)), groups, ..Default::default() })
+        .await;
     for seed in 0..6 {
         println!("seed {seed}");
         let mut simulation = Simulation {
@@ -348,6 +359,7 @@ async fn simulate(groups: Option<GroupSettings>) {
             simulation.cancel(id).await;
         }
         w.ack(&simulation.claims.into_iter().map(|claim| claim.delivery).collect::<Vec<_>>()).await;
-        assert_eq!(w.redis.data_keys(), NONE);
+        let is_history = |key: &String| key.contains(":history");
+        assert!(w.redis.data_keys().iter().all(is_history), "{:?}", w.redis.data_keys());
     }
 }

@@ -2,33 +2,7 @@
 
 use std::fs;
 
-use delayq::{Client, Credentials};
-use tempfile::NamedTempFile;
-
 use crate::support::*;
-
-const RIGHTS: [&str; 4] = ["produce", "consume", "read", "admin"];
-
-fn secret(name: &str) -> String {
-    format!("{name}-0123456789abcdef")
-}
-
-fn with_token(server: &Server, name: &str) -> Api {
-    let credentials = Credentials::default().token(secret(name));
-    Api {
-        client: Client::with_credentials(&server.address, credentials).unwrap(),
-        queue: "q".into(),
-    }
-}
-
-/// One token for each right on `q*`, `root` for everything, and `other` for another queue.
-async fn world_with_tokens() -> (World, NamedTempFile) {
-    let file = NamedTempFile::new().unwrap();
-    let mut lines = RIGHTS.map(|right| format!("{right} {} {right}=q*\n", secret(right))).concat();
-    lines += &format!("root {} admin=*\nother {} admin=other\n", secret("root"), secret("other"));
-    fs::write(&file, lines).unwrap();
-    (World::with(&["--tokens", file.path().to_str().unwrap()]).await, file)
-}
 
 #[tokio::test]
 async fn every_rpc_needs_its_right() {
@@ -37,7 +11,8 @@ async fn every_rpc_needs_its_right() {
         "Schedule" | "Cancel" | "CancelBatch" | "Reschedule" | "PutRecurring"
         | "DeleteRecurring" | "CancelByTag" | "Hold" | "Resume" => "produce",
         "Subscribe" | "Pull" | "Ack" | "Nack" | "Extend" => "consume",
-        "Get" | "GetQueue" | "ListMessages" | "Forecast" | "ListRecurring" | "ListGroups" => "read",
+        "Get" | "GetHistory" | "GetQueue" | "ListMessages" | "Forecast" | "ListRecurring"
+        | "ListGroups" => "read",
         "CreateQueue" | "UpdateQueue" | "UpgradeQueue" | "DeleteQueue" | "Purge" | "Redrive"
         | "PutGroup" => "admin",
         "AdvanceClock" | "Diagnose" => "root",

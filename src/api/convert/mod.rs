@@ -2,6 +2,7 @@
 
 pub mod admin;
 pub mod groups;
+pub mod history;
 pub mod push;
 pub mod requests;
 pub mod responses;

@@ -7,6 +7,7 @@ use super::{
     windows,
 };
 use crate::{
+    api::caller::Caller,
     domain::{
         attributes::{Attributes, Tag},
         error::{Error, Quoted, Result},
@@ -179,7 +180,7 @@ pub fn lease(wire: Option<prost_types::Duration>) -> Result<Duration> {
 pub fn subscribe(
     request: wire::SubscribeRequest,
     queue: QueueName,
-    address: String,
+    caller: &Caller,
 ) -> Result<SubscribeOptions> {
     limits::at_most("consumer", request.consumer.len(), limits::CONSUMER_BYTES, "bytes")?;
     let (lease, renew_for) =
@@ -210,8 +211,12 @@ pub fn subscribe(
         renew_for,
         auto_ack: request.auto_ack,
         is_pull: false,
+        actor: match request.consumer.as_str() {
+            "" => caller.access.token_name().unwrap_or_default(),
+            name => name.into(),
+        },
         consumer: request.consumer,
-        address,
+        address: caller.address.to_string(),
         kind: SubscriberKind::Client,
     })
 }
@@ -220,7 +225,7 @@ pub fn subscribe(
 pub fn pull(
     request: &wire::PullRequest,
     queue: QueueName,
-    address: String,
+    caller: &Caller,
 ) -> Result<(SubscribeOptions, Duration)> {
     let asked = request.max_messages.max(1) as usize;
     let options = SubscribeOptions {
@@ -231,7 +236,8 @@ pub fn pull(
         auto_ack: false,
         is_pull: true,
         consumer: "(pull)".into(),
-        address,
+        actor: caller.access.token_name().unwrap_or_default(),
+        address: caller.address.to_string(),
         kind: SubscriberKind::Client,
     };
     Ok((options, limits::wait("wait", optional_duration("wait", request.wait)?)?))

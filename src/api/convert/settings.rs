@@ -38,6 +38,9 @@ impl From<Settings> for wire::QueueSettings {
             retry: Some((&settings.retry).into()),
             capacity: Some(settings.capacity),
             keep_done: Some(wire_duration(settings.keep_done)),
+            keep_history: Some(settings.keep_history)
+                .filter(|keep| !keep.is_zero())
+                .map(wire_duration),
             keep_dead: Some(wire_duration(settings.keep_dead)),
             partitions: settings.partitions as u32,
             rate_limit: settings.rate_limit.map(Into::into),
@@ -89,6 +92,7 @@ impl TryFrom<wire::QueueSettings> for Update {
                 })
                 .transpose()?,
             paused: wire.paused,
+            keep_history: optional_duration("settings.keep_history", wire.keep_history)?,
             retry: wire.retry.map(RetryPolicy::try_from).transpose()?,
             capacity: wire.capacity,
             keep_done: optional_duration("settings.keep_done", wire.keep_done)?,
@@ -120,6 +124,7 @@ pub fn update(settings: Option<wire::QueueSettings>, mask: Option<FieldMask>) ->
             "rate_limit" => update.rate_limit = Some(all.rate_limit),
             "copy_to" => update.copy_to = Some(all.copy_to.clone()),
             "window" => update.window = Some(all.window.clone()),
+            "keep_history" => update.keep_history = Some(all.keep_history),
             "partition_by" => update.partition_by = Some(all.partition_by),
             "groups" => update.groups = Some(all.groups.into()),
             "groups.concurrency" => {
@@ -140,7 +145,7 @@ pub fn update(settings: Option<wire::QueueSettings>, mask: Option<FieldMask>) ->
                 push_parts.push(part)
             }
             other => {
-                let known = "paused, retry, capacity, keep_done, keep_dead, rate_limit, copy_to, window, groups, groups.concurrency, groups.rate_limit, groups.ordered, push, push.url, push.secrets, push.headers, push.timeout, push.concurrency";
+                let known = "paused, retry, capacity, keep_done, keep_dead, keep_history, rate_limit, copy_to, window, groups, groups.concurrency, groups.rate_limit, groups.ordered, push, push.url, push.secrets, push.headers, push.timeout, push.concurrency";
                 let reason = format!("{} is not one of {known}", Quoted(other));
                 return Err(Error::invalid("update_mask", reason));
             }

@@ -26,6 +26,9 @@ pub struct SettingsArgs {
     #[arg(long, value_name = "DELAY", value_parser = when::delay)]
     keep_dead: Option<Duration>,
 
+    /// How long an id's history is kept after its last event; 0s keeps none
+    #[arg(long, value_name = "DELAY", value_parser = when::delay)]
+    keep_history: Option<Duration>,
     /// Pace claims, such as 100/s or 5000/10m; none lifts the limit
     #[arg(long, value_name = "N/DELAY", value_parser = rate_limit)]
     rate_limit: Option<RateLimit>,
@@ -105,6 +108,7 @@ impl SettingsArgs {
             capacity: self.capacity,
             keep_done: self.keep_done.map(wire_duration),
             keep_dead: self.keep_dead.map(wire_duration),
+            keep_history: self.keep_history.map(wire_duration),
             rate_limit: self.rate_limit,
             copy_to: self
                 .copy_to
@@ -120,6 +124,7 @@ impl SettingsArgs {
             ("capacity", self.capacity.is_some()),
             ("keep_done", self.keep_done.is_some()),
             ("keep_dead", self.keep_dead.is_some()),
+            ("keep_history", self.keep_history.is_some()),
             ("rate_limit", self.rate_limit.is_some()),
             ("copy_to", self.copy_to.is_some()),
             ("window", settings.window.is_some() || self.no_window),
@@ -148,6 +153,7 @@ pub fn json(settings: &QueueSettings) -> Value {
         "capacity": settings.capacity(),
         "keep_done": settings.keep_done.unwrap_or_default().to_string(),
         "keep_dead": settings.keep_dead.unwrap_or_default().to_string(),
+        "keep_history": settings.keep_history.unwrap_or_default().to_string(),
         "partitions": settings.partitions,
         "partition_by": if settings.partition_by() == PartitionBy::Group { "group" } else { "id" },
         "rate_limit": settings.rate_limit.map(rate_limit_json),
@@ -177,6 +183,13 @@ pub fn rows(settings: &QueueSettings) -> Vec<(&'static str, String)> {
         ("capacity", settings.capacity.filter(|limit| *limit > 0).map_or("no limit".into(), count)),
         ("keep done", when::brief(show::duration(settings.keep_done))),
         ("keep dead", keep_dead.map_or("until purged".into(), when::brief)),
+        (
+            "keep history",
+            settings
+                .keep_history
+                .map(|keep| when::brief(show::duration(Some(keep))))
+                .unwrap_or_default(),
+        ),
         ("partitions", format!("{}{by_group}", settings.partitions)),
         ("rate limit", settings.rate_limit.map(rate_limit_text).unwrap_or_default()),
         ("each group", each_group.into_iter().flatten().collect::<Vec<_>>().join(", ")),

@@ -117,6 +117,7 @@ impl Command {
 async fn create(client: &Client, queue: String, settings: QueueSettings) -> Result<Queue> {
     let needs_format_2 = settings.push.is_some()
         || settings.window.is_some()
+        || settings.keep_history.is_some()
         || settings.groups.is_some()
         || settings.partition_by() == PartitionBy::Group;
     let request = CreateQueueRequest { queue, settings: Some(settings) };

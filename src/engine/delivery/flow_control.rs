@@ -117,6 +117,7 @@ impl SubscriberState {
             credit,
             lease: self.options.lease,
             kind: self.options.kind,
+            actor: self.options.actor.clone(),
             holder,
         }
     }

@@ -197,14 +197,20 @@ impl Gathering<'_> {
     /// its own, so that its messages are released if nobody waits for it any more.
     fn visit(&self, index: usize, credit: usize, holder: Holder) -> JoinHandle<Result<Visit>> {
         let (queues, claimer) = (self.deliveries.queues.clone(), self.deliveries.claimer.clone());
-        let SubscribeOptions { queue, kind, lease, .. } = self.options.clone();
+        let SubscribeOptions { queue, kind, lease, actor, .. } = self.options.clone();
         self.deliveries.tasks.spawn(async move {
             let claim = |partition: Arc<Partition>| {
                 let lease_id =
                     LeaseId { server_id: fastrand::u32(..), stream: 0, serial: fastrand::u32(..) };
                 let credit = credit.min(MAX_SCRIPT_ITEMS);
-                let request =
-                    (credit > 0).then_some(ClaimRequest { lease_id, credit, lease, kind, holder });
+                let request = (credit > 0).then_some(ClaimRequest {
+                    lease_id,
+                    credit,
+                    lease,
+                    kind,
+                    holder,
+                    actor: actor.clone(),
+                });
                 let claimer = &claimer;
                 async move { claimer.claim(&partition, request.as_slice(), false).await }
             };

@@ -339,6 +339,7 @@ mod tests {
             auto_ack: false,
             renew_for: None,
             is_pull: false,
+            actor: "".into(),
             consumer: String::new(),
             address: String::new(),
         };

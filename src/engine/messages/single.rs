@@ -7,6 +7,7 @@ use crate::{
     domain::{
         countdown::Change,
         error::{Error, Result},
+        history::Event,
         message::Message,
         names::{MessageId, QueueName},
     },
@@ -45,6 +46,13 @@ impl Messages {
             call,
         );
         changed.await?.ok_or_else(|| no_message(queue, id))
+    }
+
+    pub async fn history(&self, queue: &QueueName, id: &MessageId) -> Result<Vec<Event>> {
+        let call = |partition: Arc<Partition>| async move { partition.history(id).await };
+        self.queues
+            .on_partition(queue, IfMissing::Refuse, |routing| routing.partition_of(id), call)
+            .await
     }
 
     pub async fn get(&self, queue: &QueueName, id: &MessageId) -> Result<Message> {

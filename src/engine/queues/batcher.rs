@@ -15,7 +15,10 @@ use super::chunk::{Chunk, Item};
 use crate::{
     domain::error::Error,
     engine::tasks::Tasks,
-    store::{MAX_SCRIPT_BYTES, MAX_SCRIPT_ITEMS, Partition, StoreError},
+    store::{
+        Actor, GROUPS_FORMAT, MAX_SCRIPT_BYTES, MAX_SCRIPT_ITEMS, Partition, StoreError, acting_as,
+        current_actor,
+    },
 };
 
 /// A script call takes this many waiting calls, or half of them if that is more. If it took them
@@ -38,6 +41,7 @@ pub trait Operation: Send + Sync + 'static {
 /// One caller's items, and where to send their outcomes.
 struct Job<O: Operation> {
     chunk: Chunk<O::Item>,
+    actor: Actor,
     reply: oneshot::Sender<Result<Vec<O::Outcome>, StoreError>>,
 }
 
@@ -66,7 +70,7 @@ impl<O: Operation> Batcher<O> {
             let mut waiting = self.waiting.lock();
             let entry = waiting.entry(Arc::as_ptr(&partition).addr());
             let was_idle = matches!(entry, Entry::Vacant(_));
-            entry.or_default().push_back(Job { chunk, reply });
+            entry.or_default().push_back(Job { chunk, actor: current_actor(), reply });
             was_idle
         };
         if was_idle {
@@ -77,10 +81,13 @@ impl<O: Operation> Batcher<O> {
 
     async fn send_until_idle(self: Arc<Self>, partition: Arc<Partition>) {
         let key = Arc::as_ptr(&partition).addr();
-        while let Some(jobs) = self.next_jobs(key) {
+        while let Some(jobs) = self.next_jobs(key, partition.format() >= GROUPS_FORMAT) {
             let items: Vec<_> = jobs.iter().flat_map(|job| job.chunk.items()).collect();
-            let mut outcomes = self.operation.run(&partition, &items).await.map(Vec::into_iter);
-            for Job { chunk, reply } in jobs {
+            let mut outcomes =
+                acting_as(jobs[0].actor.clone(), self.operation.run(&partition, &items))
+                    .await
+                    .map(Vec::into_iter);
+            for Job { chunk, reply, .. } in jobs {
                 let own = match &mut outcomes {
                     Ok(outcomes) => Ok(outcomes.take(chunk.count()).collect()),
                     Err(error) => Err(error.clone()),
@@ -94,17 +101,24 @@ impl<O: Operation> Batcher<O> {
 
     /// Takes the jobs for the next script call. If there are none, it marks the partition as idle,
     /// and the sending task must end.
-    fn next_jobs(&self, partition: usize) -> Option<Vec<Job<O>>> {
+    /// A call has one actor, so `by_actor` keeps the jobs of different ones apart.
+    fn next_jobs(&self, partition: usize, by_actor: bool) -> Option<Vec<Job<O>>> {
         let mut all = self.waiting.lock();
         let waiting = all.get_mut(&partition)?;
-        let (mut jobs, mut count, mut bytes) = (Vec::new(), 0, 0);
+        let (mut jobs, mut count, mut bytes) = (Vec::<Job<O>>::new(), 0, 0);
         let max_jobs = waiting.len().div_ceil(2).max(MIN_GROUP);
+        let mut others = Vec::new();
         while let Some(job) = waiting.pop_front_if(|job| {
             count == 0
                 || (jobs.len() < max_jobs
+                    && others.len() < MAX_SCRIPT_ITEMS
                     && count + job.chunk.count() <= MAX_SCRIPT_ITEMS
                     && bytes + job.chunk.weight <= MAX_SCRIPT_BYTES)
         }) {
+            if by_actor && jobs.first().is_some_and(|first| first.actor != job.actor) {
+                others.push(job);
+                continue;
+            }
             // A caller that has given up may already be retrying, so its job must not run.
             if !job.reply.is_closed() {
                 count += job.chunk.count();
@@ -112,6 +126,7 @@ impl<O: Operation> Batcher<O> {
                 jobs.push(job);
             }
         }
+        others.into_iter().rev().for_each(|job| waiting.push_front(job));
         if jobs.is_empty() {
             all.remove(&partition);
             return None;

@@ -77,6 +77,8 @@ struct StoredSettings {
     min_writer: u32,
     #[prost(bool, tag = "15")]
     deleting: bool,
+    #[prost(uint64, tag = "16")]
+    keep_history: u64,
 }
 
 #[derive(prost::Message)]
@@ -100,7 +102,7 @@ fn read_rate_limit(count: u32, per: u64) -> Option<RateLimit> {
 }
 
 fn is_known(tag: u32) -> bool {
-    matches!(tag, 1..=15)
+    matches!(tag, 1..=16)
 }
 
 impl Definition {
@@ -122,7 +124,8 @@ impl Definition {
         let is_newer = settings.groups != GroupSettings::default()
             || settings.partition_by == PartitionBy::Group
             || settings.push.is_some()
-            || settings.window.is_some();
+            || settings.window.is_some()
+            || !settings.keep_history.is_zero();
         if is_newer { GROUPS_FORMAT } else { FIRST_FORMAT }
     }
 
@@ -150,6 +153,7 @@ impl Definition {
             retry,
             capacity: settings.capacity,
             keep_done: micros(settings.keep_done),
+            keep_history: micros(settings.keep_history),
             keep_dead: micros(settings.keep_dead),
             rate_count,
             rate_per,
@@ -204,6 +208,7 @@ impl StoredSettings {
             retry: take_policy(&self.retry)?,
             capacity: self.capacity,
             keep_done: Duration::from_micros(self.keep_done),
+            keep_history: Duration::from_micros(self.keep_history),
             keep_dead: Duration::from_micros(self.keep_dead),
             rate_limit: read_rate_limit(self.rate_count, self.rate_per),
             groups: groups.unwrap_or_default(),

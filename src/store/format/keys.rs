@@ -27,7 +27,7 @@ const PARTITION_KEYS: [&str; 15] = [
 pub const MESSAGE_KEYS: usize = 11;
 
 /// The keys that follow `PARTITION_KEYS` in format 2.
-const GROUP_KEYS: [&str; 21] = [
+const GROUP_KEYS: [&str; 23] = [
     "index",
     "grouped-due",
     "group-order",
@@ -49,6 +49,8 @@ const GROUP_KEYS: [&str; 21] = [
     "held",
     "windows",
     "window-order",
+    "history",
+    "history-times",
 ];
 
 /// Names one partition of a queue. It is the same in every generation.

@@ -101,6 +101,10 @@ impl Api {
         self.client.get(&self.queue, id).await.unwrap()
     }
 
+    pub async fn history(&self, id: &str) -> Vec<Event> {
+        self.client.history(&self.queue, id).await.unwrap()
+    }
+
     pub async fn state(&self, id: &str) -> Option<State> {
         self.get(id).await.map(|message| message.state())
     }

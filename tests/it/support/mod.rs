@@ -12,6 +12,7 @@ mod process;
 mod proxy;
 mod redis;
 mod server;
+mod tokens;
 mod topology;
 mod vendor;
 mod wait;
@@ -22,7 +23,8 @@ pub use tonic::Code;
 
 pub use self::{
     admin::*, api::*, business_time::*, certificates::*, endpoint::*, groups::*, http::*,
-    process::*, proxy::*, redis::*, server::*, topology::*, vendor::*, wait::*, world::*,
+    process::*, proxy::*, redis::*, server::*, tokens::*, topology::*, vendor::*, wait::*,
+    world::*,
 };
 
 #[track_caller]

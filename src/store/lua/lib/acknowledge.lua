@@ -5,15 +5,17 @@ local record = require('record')
 local messages = lazy_require('messages')
 local leases = require('leases')
 local done = lazy_require('done')
+local history = lazy_require('history')
 local keys = context.keys
 local acknowledge = {}
 
-local function finish(id, sequence, held)
+local function finish(id, sequence, lease, held)
   local message = messages.find(id)
   if not message or message.sequence ~= sequence then
     return false
   end
   done.remember(message, 'a')
+  messages.note('a', held and leases.attach(message, lease) or message)
   if held and message.state == 'leased' then
     message.state = nil
   end
@@ -43,6 +45,7 @@ function acknowledge.all(tags, skipped)
   local stored = redis.call('HMGET', keys.records, unpack(ARGV, skipped + 1))
   local replies, plain_ids, removed, counted = {}, {}, {}, 0
   local lease, at = {}, 1
+  local progress = partition.keep_history and redis.call('HMGET', keys.progress, unpack(ARGV, skipped + 1))
   for i = 1, #stored do
     local id, lease_id, index, sequence = ARGV[skipped + i]
     lease_id, index, sequence, at = struct.unpack(leases.DELIVERY_TAG, tags, at)
@@ -54,8 +57,11 @@ function acknowledge.all(tags, skipped)
     if not removed[id] then
       if held and partition.plain and release_simple(id, sequence, stored[i]) then
         plain_ids[#plain_ids + 1], counts = id, true
+        if progress then
+          history.add_delivery('a', id, stored[i], progress[i], leases.actor(lease) or history.caller)
+        end
       else
-        counts = finish(id, sequence, held)
+        counts = finish(id, sequence, lease, held)
       end
     end
     if counts then

@@ -12,6 +12,7 @@ local function purge(message)
     done.forget(message.id)
   else
     messages.remove(message, 'p')
+    messages.note('g', message)
     partition.count('purged', 1)
   end
 end
@@ -28,6 +29,7 @@ local function redrive(message, spread)
   messages.remove_from_dead(message)
   message.attempts = 0
   messages.restart(message, context.now + math.floor(spread * position(message)))
+  messages.note('v', message)
   partition.count('redriven', 1)
 end
 

@@ -9,6 +9,7 @@ local cancellation = {}
 function cancellation.apply(message)
   local outcome = message.seen and 'i' or 'c'
   messages.remove(message, 'c')
+  messages.note('c', message)
   done.remember(message, outcome)
   partition.count('cancelled', 1)
   return outcome

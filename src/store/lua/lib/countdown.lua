@@ -65,6 +65,7 @@ function countdown.hold(message, remaining)
   attributes.set(message, attributes.HOLD, struct.pack('>I7I7', remaining, now))
   redis.call('HSET', keys.records, message.id, record.encode(message))
   redis.call('ZADD', keys.held, context.int(now), message.member)
+  messages.note('h', message)
 end
 
 -- Schedules a held message for `due`, and moves its expiry by the time that it was held.
@@ -79,6 +80,7 @@ function countdown.resume(message, due)
   attributes.set(message, attributes.HOLD, nil)
   countdown.renumber(message)
   messages.put_back(message)
+  messages.note('u', message)
 end
 
 return countdown

@@ -7,6 +7,7 @@ local partition = require('partition')
 local record = require('record')
 local waiting = require('waiting')
 local messages = lazy_require('messages')
+local history = lazy_require('history')
 local keys, char, MAX_INLINE_BYTES = context.keys, string.char, record.MAX_INLINE_BYTES
 local insert = {}
 local fields, size = {}, 0
@@ -28,8 +29,12 @@ function insert.template(options)
   return options.fields and require('attributes').read(options) or options
 end
 
--- Buffers a message, which the next `flush` stores.
-function insert.add(template, id, payload, seen)
+-- Buffers a message, which the next `flush` stores. `old` is the message that it replaces, if any.
+function insert.add(template, id, payload, old)
+  local seen = old and old.seen
+  if partition.keep_history then
+    history.add_plain(old and 'r' or 's', id, template.due, 0, history.caller)
+  end
   if low == 256 then
     high, low = partition.sequence_block()
   end

@@ -24,7 +24,7 @@ function lapsed_leases.take_back(lease, entry)
   if message and message.damaged or not message and damaged.has_body(entry.id) then
     messages.quarantine(entry.member, message and message.bytes)
   elseif message and message.sequence == entry.sequence then
-    return message
+    return leases.attach(message, lease, '')
   end
 end
 
@@ -33,14 +33,14 @@ end
 local function lapse(message, lease, ended)
   partition.count('lapsed', 1)
   if lease.holder == leases.SERVER or partition.copy_to ~= '' then
-    return retry.requeue(message, ended)
+    return retry.requeue(message, ended, 'l')
   end
   message.error = retry.LAPSED
   revocations.add('l', message, lease.id)
   if lease.holder == leases.SHARED and retry.is_on_last_attempt(message) then
-    retry.requeue(message, ended)
+    retry.requeue(message, ended, 'l')
   else
-    retry.retry(message, ended, message.attempts == 0 and 0 or nil)
+    retry.retry(message, ended, message.attempts == 0 and 0 or nil, nil, 'l')
   end
 end
 

@@ -6,6 +6,7 @@
 --                                  deliveries (H), and a status byte for each message
 --             ID 'm'               the messages' members and then the holder, as MessagePack
 --             ID 'g'               the messages' groups, as MessagePack, if any has one
+--             ID 'a'               the subscriber's name, if the queue keeps a history
 -- lease_ends  ID                   when the deliveries with the status HELD end
 --             ID index (B) member  when one delivery with the status EXTENDED ends
 --
@@ -22,7 +23,10 @@ local HELD, EXTENDED, SETTLED = 104, 120, 46 -- h x .
 local loaded = {}
 
 -- Starts a lease on `members`, which ends at `ends`. Each takes a slot in its group in `groups`.
-function leases.grant(lease_id, members, ends, holder, groups)
+function leases.grant(lease_id, members, ends, holder, groups, actor)
+  if partition.keep_history and actor ~= '' then
+    redis.call('HSET', keys.leases, lease_id .. 'a', actor)
+  end
   if groups then
     redis.call('HSET', keys.leases, lease_id .. 'g', cmsgpack.pack(groups))
   end
@@ -46,6 +50,22 @@ function leases.load(lease_id)
     loaded[lease_id] = lease
   end
   return lease
+end
+
+-- Returns the name of a lease's subscriber, or nil if it is not known.
+function leases.actor(lease)
+  if lease.actor == nil then
+    lease.actor = redis.call('HGET', keys.leases, lease.id .. 'a')
+  end
+  return lease.actor or nil
+end
+
+-- Tells `history` that what happens to a message next ends its delivery under this lease.
+function leases.attach(message, lease, default_actor)
+  if partition.keep_history then
+    message.actor, message.delivery = leases.actor(lease) or default_actor, message.attempts + 1
+  end
+  return message
 end
 
 local function status_of(lease, index)
@@ -141,7 +161,7 @@ end
 
 local function save(lease)
   if lease.open == 0 then
-    redis.call('HDEL', keys.leases, lease.id, lease.id .. 'm', lease.id .. 'g')
+    redis.call('HDEL', keys.leases, lease.id, lease.id .. 'm', lease.id .. 'g', lease.id .. 'a')
     redis.call('ZREM', keys.lease_ends, lease.id)
     return
   end

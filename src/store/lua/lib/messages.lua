@@ -9,8 +9,16 @@ local waiting = require('waiting')
 local damaged = lazy_require('damaged')
 local revocations = lazy_require('revocations')
 local lost_claims = lazy_require('lost_claims')
+local history = lazy_require('history')
 local keys, now, int = context.keys, context.now, context.int
 local messages = {}
+
+-- Records an event, as `history.add` does. That module runs only on a queue that keeps a history.
+function messages.note(kind, message, actor)
+  if partition.keep_history then
+    history.add(kind, message, actor)
+  end
+end
 
 -- Returns the message stored under `id`, with its progress. Pass its record as `bytes` if that has
 -- already been read.
@@ -77,6 +85,7 @@ end
 function messages.expire(message)
   if message.expires and message.expires <= now then
     messages.remove(message)
+    messages.note('e', message, '')
     partition.count('expired', 1)
     return true
   end
@@ -103,6 +112,7 @@ function messages.find(id, bytes)
   message.seen = true
   if died and partition.keep_dead > 0 and died + partition.keep_dead <= now then
     messages.remove(message)
+    messages.note('g', message, '')
     partition.count('purged', 1)
     return nil
   end
@@ -154,6 +164,7 @@ function messages.dead_letter(message, at)
   if partition.keep_dead > 0 then
     partition.note_deadline(at + partition.keep_dead)
   end
+  messages.note('x', message)
   partition.count('dead', 1)
 end
 

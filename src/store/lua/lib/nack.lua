@@ -19,7 +19,7 @@ function nack.action(action, delay, last_error, copied)
     end
     if action == 'p' then
       partition.count('postponed', 1)
-      retry.requeue(message, now + delay)
+      retry.requeue(message, now + delay, 'p')
     elseif action == 'd' then
       message.attempts = message.attempts + 1
       messages.dead_letter(message, now)

@@ -18,6 +18,7 @@ function overlap.admit(policy, name, ending)
     local message = messages.find(name .. its_ending)
     if message and policy == 'r' and message.state ~= 'leased' and not message.progress then
       messages.remove(message)
+      messages.note('r', message)
       partition.count('replaced', 1)
     elseif message then
       kept, admitted = kept .. its_ending, admitted and (policy == 'r' or message.state == 'dead')

@@ -5,12 +5,22 @@ local partition = {}
 local changes, totals = {}, {}
 local sequence, sequence_moved, earliest_deadline
 
+local function read_newer_fields()
+  local meta = redis.call('HMGET', keys.meta, 'push', 'window', 'windows', 'keep_history')
+  -- On a push queue, this is its concurrency.
+  partition.push = tonumber(meta[1])
+  -- Whether the queue has a window, and whether any message has one.
+  partition.has_window, partition.has_windows = meta[2], meta[3] and meta[3] ~= '0'
+  -- It is nil if no history is kept.
+  partition.keep_history = tonumber(meta[4])
+end
+
 -- Reads the partition's meta hash. If the script must not run, this returns the status to refuse
 -- with.
 function partition.open()
   local meta = redis.call('HMGET', keys.meta,
     'format', 'generation', 'settings', 'sequence', 'chore_at', 'revoked', 'sealed', 'pace', 'line',
-    'min_writer', 'push', 'window', 'windows')
+    'min_writer')
   if not meta[1] then
     return 'absent'
   elseif context.is_too_new(meta[1], meta[10]) then
@@ -30,10 +40,9 @@ function partition.open()
   paused, partition.capacity, partition.keep_done, partition.keep_dead, partition.interval,
     partition.copy_to, policy_at = struct.unpack('>BI7I7I7dHc0', meta[3])
   partition.paused = paused == 1
-  -- On a push queue, this is its concurrency.
-  partition.push = meta[11] and tonumber(meta[11])
-  -- Whether the queue has a window, and whether any message has one.
-  partition.has_window, partition.has_windows = meta[12], meta[13] and meta[13] ~= '0'
+  if context.has_groups then
+    read_newer_fields()
+  end
   -- In a plain partition, a message that ends leaves nothing behind, so Ack and Cancel can remove
   -- plain records in bulk. A setting that needs work for each message must turn this off.
   partition.plain = partition.keep_done == 0

@@ -17,7 +17,7 @@ function receipts.one(id, lease_id, index, sequence, act, keep)
   local message = leases.holds(lease, index) and messages.load(id)
   local current = message and message.sequence == sequence
   if current then
-    act(message, lease, index)
+    act(leases.attach(message, lease), lease, index)
   elseif not (message and message.damaged or keep and keep(lease, index, record.member(sequence, id))) then
     leases.settle(lease, index, sequence, id)
   end

@@ -17,9 +17,11 @@ end
 
 -- Puts a message back in the waiting set, due at `due`, unless it has expired. It never becomes due
 -- sooner than it was, which it would if the clock had been set back since the claim.
-function retry.requeue(message, due)
+-- `kind` is the event for its history.
+function retry.requeue(message, due, kind)
+  message.due = math.max(due, message.due)
+  messages.note(kind, message)
   if not messages.expire(message) then
-    message.due = math.max(due, message.due)
     messages.save_progress(message)
     waiting.add(message, true)
   end
@@ -39,15 +41,19 @@ end
 
 -- Counts a failed attempt at the time `at`. With no attempts left, the message becomes a dead
 -- letter. Otherwise it waits for `delay`, or for its policy's next step if that is nil, and for
--- at least `minimum` if that is given.
-function retry.retry(message, at, delay, minimum)
+-- at least `minimum` if that is given. `kind` is the event for its history, unless that is a retry.
+function retry.retry(message, at, delay, minimum, kind)
   local policy = message.policy or partition.policy
   message.attempts = message.attempts + 1
   if message.attempts >= struct.unpack('>I4', policy) then
+    if kind then
+      messages.note(kind, message)
+    end
     messages.dead_letter(message, at)
   else
     partition.count('retried', 1)
-    retry.requeue(message, at + math.max(delay or backoff(policy, message.attempts), minimum or 0))
+    local wait = math.max(delay or backoff(policy, message.attempts), minimum or 0)
+    retry.requeue(message, at + wait, kind or 't')
   end
 end
 

@@ -39,11 +39,12 @@ return transition.run(function()
   local stored = redis.call('HMGET', keys.records, unpack(ARGV, IDS + 1))
   local progress = redis.call('HMGET', keys.progress, unpack(ARGV, IDS + 1))
   local outcomes, plain_ids, unscheduled = {}, {}, {}
+  local leaves_nothing = partition.plain and not partition.keep_history
   for i = 1, #stored do
     local id = ARGV[IDS + i]
     if unscheduled[id] then
       outcomes[i] = 'n'
-    elseif partition.plain and not progress[i] and unschedule(id, stored[i]) then
+    elseif leaves_nothing and not progress[i] and unschedule(id, stored[i]) then
       outcomes[i], plain_ids[#plain_ids + 1], unscheduled[id] = 'c', id, true
     else
       outcomes[i] = cancel(id)

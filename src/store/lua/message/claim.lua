@@ -1,8 +1,8 @@
 -- Leases due messages to subscribers, in equal shares.
 --
 -- ARGV   4  a request for each subscriber: lease id (c12), credit (H), the lease's length (I7), the
---           subscriber's kind (B: 0 client, 1 fan-out, 2 push) and the holder (B). Credit is how
---           many messages it can take.
+--           subscriber's kind (B: 0 client, 1 fan-out, 2 push), the holder (B), and the length (B)
+--           and text of its name. Credit is how many messages it can take.
 --           With no requests, the script only reports when to claim next.
 --        5  the most bytes to take; the first message is taken whatever its size
 --        6  1 if the caller knows that the first due message had to be delivered alone, else 0
@@ -37,8 +37,8 @@ local function read_requests()
   local served = partition.push and 2 or partition.copy_to ~= '' and 1 or 0
   while at <= #packed_requests do
     local request = {}
-    request.lease_id, request.credit, request.lease, request.kind, request.holder, at =
-      struct.unpack('>c12HI7BB', packed_requests, at)
+    request.lease_id, request.credit, request.lease, request.kind, request.holder, request.actor, at =
+      struct.unpack('>c12HI7BBBc0', packed_requests, at)
     local is_auto_ack = request.kind == 0 and request.holder == leases.SERVER
     if request.kind ~= served or is_auto_ack and refuses_auto_ack() == 1 then
       request.credit = 0
@@ -135,12 +135,15 @@ return transition.run(function()
         holder = leases.SHARED
       end
       local groups = waiting.start_deliveries(own)
-      leases.grant(requests[i].lease_id, own, now + requests[i].lease, holder, groups)
+      leases.grant(requests[i].lease_id, own, now + requests[i].lease, holder, groups, requests[i].actor)
       if partition.push then
         push.start(requests[i].lease_id, share, groups)
       end
       assigned = assigned + share
     end
+  end
+  if partition.keep_history then
+    require('history').add_claim(requests, shares, ids, records, extras)
   end
   rate_limit.spend(eligible, assigned)
   partition.count('delivered', assigned)

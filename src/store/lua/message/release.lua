@@ -5,6 +5,7 @@
 -- Reply  nil
 -- Work   one lease, 256 messages
 local transition = require('transition')
+local partition = require('partition')
 local messages = require('messages')
 local waiting = require('waiting')
 local leases = require('leases')
@@ -16,6 +17,9 @@ return transition.run(function()
   lease.event = 'c'
   for _, entry in ipairs(leases.entries(lease)) do
     local message = lapsed_leases.take_back(lease, entry)
+    if message and partition.keep_history then
+      require('history').retract_delivery(message.id)
+    end
     if message and not messages.expire(message) then
       waiting.add(message, true)
     end

@@ -21,6 +21,7 @@ local function reschedule(message)
   countdown.stop(message)
   countdown.renumber(message)
   messages.restart(message, requested, opening)
+  messages.note('m', message)
   return 'ok'
 end
 

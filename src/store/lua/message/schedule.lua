@@ -62,7 +62,7 @@ local function store_with_checks(new, id, payload, bytes)
   elseif old then
     done.forget(id)
   end
-  add(new, id, payload, live and live.seen)
+  add(new, id, payload, live)
   if new.origin then
     insert.restore(id, new.origin)
   end

@@ -1,10 +1,10 @@
--- Does a bounded amount of the maintenance that is due: expiry, and the ends of keep_done and
--- keep_dead, and that of groups. `transition` has already taken back lapsed leases.
+-- Does a bounded amount of the maintenance that is due: expiry, and the ends of keep_done, keep_dead
+-- and keep_history, and that of groups. `transition` has already taken back lapsed leases.
 --
 -- Reply  { the next deadline, the next deadline that is not a tick, copy_to,
 --          { name, entry, tick } for each recurring schedule that is due,
 --          when a schedule last skipped ticks, the concurrency of push or 0 }
--- Work   128 items of each kind
+-- Work   128 items of each kind, and 512 histories
 local transition = require('transition')
 local context = require('context')
 local partition = require('partition')
@@ -63,6 +63,10 @@ return transition.run(function()
   if partition.keep_dead > 0 then
     sweep(keys.dead, now - partition.keep_dead)
     except_ticks = next_sweep(keys.dead, partition.keep_dead)
+  end
+  if context.has_groups then
+    require('history').sweep(4 * MAX_ITEMS)
+    except_ticks = math.min(except_ticks, next_sweep(keys.history_times, partition.keep_history or 0))
   end
   except_ticks = math.min(
     except_ticks,
