@@ -11,11 +11,13 @@ use super::{
 };
 use crate::{
     domain::{
+        self,
         access::Right,
         countdown::Change,
         error::{Error, Result},
         limits,
         names::MessageId,
+        uid::Acceptance,
     },
     engine::{Deliveries, Messages, TagCanceller},
     proto::*,
@@ -60,8 +62,12 @@ impl DelayQueueApi {
 
     pub async fn cancel(&self, caller: &Caller, request: CancelRequest) -> Result<CancelResponse> {
         let queue = caller.access.queue(Right::Produce, &request.queue)?;
-        let outcomes = self.messages.cancel(&queue, vec![MessageId::new(request.id)?]).await?;
-        Ok(CancelResponse { outcome: responses::cancel_outcome(only(outcomes)?) })
+        let id = MessageId::new(request.id)?;
+        let outcome = match Acceptance::from_uid(&request.if_uid, (&queue).into(), &id) {
+            Some(uid) => self.messages.cancel_if_uid(&queue, &id, uid).await?,
+            None => only(self.messages.cancel(&queue, vec![id]).await?)?,
+        };
+        Ok(CancelResponse { outcome: responses::cancel_outcome(outcome) })
     }
 
     pub async fn cancel_batch(
@@ -91,28 +97,38 @@ impl DelayQueueApi {
         ))
     }
 
+    async fn change_countdown(
+        &self,
+        caller: &Caller,
+        [queue, id, if_uid]: [String; 3],
+        change: Result<Change>,
+    ) -> Result<domain::message::Message> {
+        let (queue, id) = (caller.access.queue(Right::Produce, &queue)?, MessageId::new(id)?);
+        let if_uid = Acceptance::from_uid(&if_uid, (&queue).into(), &id);
+        self.messages.change_countdown(&queue, &id, if_uid, change?).await
+    }
+
     pub async fn reschedule(
         &self,
         caller: &Caller,
         request: RescheduleRequest,
     ) -> Result<RescheduleResponse> {
-        let queue = caller.access.queue(Right::Produce, &request.queue)?;
-        let (id, due) = (MessageId::new(request.id)?, requests::new_due(request.due)?);
-        let moved = self.messages.change_countdown(&queue, &id, Change::Reschedule(due)).await?;
+        let RescheduleRequest { queue, id, if_uid, due } = request;
+        let change = requests::new_due(due).map(Change::Reschedule);
+        let moved = self.change_countdown(caller, [queue, id, if_uid], change).await?;
         Ok(RescheduleResponse { due_time: Some(moved.due.into()) })
     }
 
     pub async fn hold(&self, caller: &Caller, request: HoldRequest) -> Result<HoldResponse> {
-        let (queue, id) =
-            (caller.access.queue(Right::Produce, &request.queue)?, MessageId::new(request.id)?);
-        let held = self.messages.change_countdown(&queue, &id, Change::Hold).await?;
+        let HoldRequest { queue, id, if_uid } = request;
+        let held = self.change_countdown(caller, [queue, id, if_uid], Ok(Change::Hold)).await?;
         Ok(HoldResponse { remaining: held.remaining.map(wire_duration) })
     }
 
     pub async fn resume(&self, caller: &Caller, request: ResumeRequest) -> Result<ResumeResponse> {
-        let (queue, id) =
-            (caller.access.queue(Right::Produce, &request.queue)?, MessageId::new(request.id)?);
-        let resumed = self.messages.change_countdown(&queue, &id, Change::Resume).await?;
+        let ResumeRequest { queue, id, if_uid } = request;
+        let resumed =
+            self.change_countdown(caller, [queue, id, if_uid], Ok(Change::Resume)).await?;
         Ok(ResumeResponse {
             due_time: Some(resumed.due.into()),
             state: State::from(resumed.state).into(),

@@ -68,7 +68,7 @@ impl Client {
 
     /// Removes a message, and says whether a subscriber may have seen it.
     pub async fn cancel(&self, queue: &str, id: &str) -> Result<CancelOutcome, Status> {
-        let request = CancelRequest { queue: queue.into(), id: id.into() };
+        let request = CancelRequest { queue: queue.into(), id: id.into(), ..Default::default() };
         Ok(self.timed(self.delay_queue().cancel(request)).await?.outcome())
     }
 
@@ -79,21 +79,25 @@ impl Client {
         id: &str,
         due: impl Into<Due>,
     ) -> Result<SystemTime, Status> {
-        let request =
-            RescheduleRequest { queue: queue.into(), id: id.into(), due: Some(due.into().into()) };
+        let request = RescheduleRequest {
+            queue: queue.into(),
+            id: id.into(),
+            due: Some(due.into().into()),
+            ..Default::default()
+        };
         due_time(self.timed(self.delay_queue().reschedule(request)).await?.due_time)
     }
 
     /// Stops a scheduled message's countdown, and returns the time that remains.
     pub async fn hold(&self, queue: &str, id: &str) -> Result<Duration, Status> {
-        let request = HoldRequest { queue: queue.into(), id: id.into() };
+        let request = HoldRequest { queue: queue.into(), id: id.into(), ..Default::default() };
         let remaining = self.timed(self.delay_queue().hold(request)).await?.remaining;
         Ok(remaining.and_then(|remaining| remaining.try_into().ok()).unwrap_or_default())
     }
 
     /// Restarts a held message's countdown, and returns its due time.
     pub async fn resume(&self, queue: &str, id: &str) -> Result<SystemTime, Status> {
-        let request = ResumeRequest { queue: queue.into(), id: id.into() };
+        let request = ResumeRequest { queue: queue.into(), id: id.into(), ..Default::default() };
         due_time(self.timed(self.delay_queue().resume(request)).await?.due_time)
     }
 

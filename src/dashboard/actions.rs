@@ -63,28 +63,36 @@ pub async fn act(
     let group_page = format!("groups?prefix={}%2F&", text::in_url(&id));
     let (page, done) = match action {
         Action::Cancel => {
-            match delay_queue.cancel(&caller, CancelRequest { queue, id }).await?.outcome() {
+            match delay_queue
+                .cancel(&caller, CancelRequest { queue, id, ..Default::default() })
+                .await?
+                .outcome()
+            {
                 proto::CancelOutcome::Cancelled => ("messages?", "cancelled"),
                 proto::CancelOutcome::Interrupted => ("messages?", "interrupted"),
                 _ => ("messages?", "gone"),
             }
         }
         Action::Hold => {
-            delay_queue.hold(&caller, HoldRequest { queue, id }).await?;
+            delay_queue.hold(&caller, HoldRequest { queue, id, ..Default::default() }).await?;
             (message_page.as_str(), "held")
         }
         Action::ResumeMessage => {
-            delay_queue.resume(&caller, ResumeRequest { queue, id }).await?;
+            delay_queue.resume(&caller, ResumeRequest { queue, id, ..Default::default() }).await?;
             (message_page.as_str(), "resumed")
         }
         Action::RunNow => {
             let due = Some(reschedule_request::Due::Delay(Default::default()));
-            delay_queue.reschedule(&caller, RescheduleRequest { queue, id, due }).await?;
+            delay_queue
+                .reschedule(&caller, RescheduleRequest { queue, id, due, ..Default::default() })
+                .await?;
             ("messages?", "rescheduled")
         }
         Action::Reschedule { when } => {
             let due = Some(reschedule_request::Due::When(when));
-            delay_queue.reschedule(&caller, RescheduleRequest { queue, id, due }).await?;
+            delay_queue
+                .reschedule(&caller, RescheduleRequest { queue, id, due, ..Default::default() })
+                .await?;
             (message_page.as_str(), "rescheduled")
         }
         Action::Redrive | Action::RedriveAll => {

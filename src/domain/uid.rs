@@ -9,6 +9,19 @@ use super::{names::MessageId, receipt::QueueHash};
 pub struct Acceptance(pub u64);
 
 impl Acceptance {
+    /// Reads an `if_uid`, which is `None` if it is empty. Text that is no uid of this id matches nothing.
+    pub fn from_uid(uid: &str, queue: QueueHash, id: &MessageId) -> Option<Self> {
+        let number = URL_SAFE_NO_PAD
+            .decode(uid)
+            .unwrap_or_default()
+            .iter()
+            .take(7)
+            .fold(0, |sum, byte| sum << 8 | u64::from(*byte));
+        // Sequence numbers follow the clock, so none is as small as 1.
+        (!uid.is_empty())
+            .then(|| if Self(number).uid(queue, id) == uid { Self(number) } else { Self(1) })
+    }
+
     /// Sequence numbers are unique only within a partition, so a hash of the queue and id follows.
     pub fn uid(self, queue: QueueHash, id: &MessageId) -> String {
         if self.0 == 0 {

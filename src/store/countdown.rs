@@ -9,7 +9,9 @@ use super::{
     scripts,
     view::read_view,
 };
-use crate::domain::{countdown::Change, message::Message, names::MessageId, time::Due};
+use crate::domain::{
+    countdown::Change, message::Message, names::MessageId, time::Due, uid::Acceptance,
+};
 
 pub enum Changed {
     /// The message as it is now, without its payload.
@@ -23,6 +25,7 @@ impl Partition {
     pub async fn change_countdown(
         &self,
         id: &MessageId,
+        if_uid: Option<Acceptance>,
         change: Change,
     ) -> Result<Changed, StoreError> {
         let mut options = Vec::new();
@@ -37,7 +40,7 @@ impl Partition {
         let mut plan = Vec::new();
         loop {
             let mut call = self.call(script, Lane::Produce);
-            call.arg(id.as_str()).arg(&plan).arg(&options);
+            call.arg(id.as_str()).arg(&plan).arg(if_uid.unwrap_or_default().0).arg(&options);
             let (mut fields, now) = call.run(|value, now| Ok((Fields::of(value)?, now))).await?;
             let outcome = fields.vec()?;
             let message = match fields.value()? {

@@ -84,14 +84,19 @@ impl Partition {
         for id in ids {
             call.arg(id.as_str());
         }
-        let outcome = |code: u8| match code {
-            b'c' => Ok(CancelOutcome::Cancelled),
-            b'i' => Ok(CancelOutcome::Interrupted),
-            b'a' => Ok(CancelOutcome::AlreadyDone),
-            b'n' => Ok(CancelOutcome::NotFound),
-            _ => Err(reply::unexpected()),
-        };
-        call.run(|value, _| reply::vec(value)?.into_iter().map(outcome).collect()).await
+        call.run(|value, _| reply::vec(value)?.into_iter().map(cancel_outcome).collect()).await
+    }
+
+    pub async fn cancel_if_uid(
+        &self,
+        id: &MessageId,
+        uid: Acceptance,
+    ) -> Result<CancelOutcome, StoreError> {
+        let mut call = self.call(&scripts::CANCEL_IF_UID, Lane::Produce);
+        call.arg(id.as_str())
+            .arg(uid.0)
+            .run(|value, _| cancel_outcome(reply::vec(value)?.pop().unwrap_or(0)))
+            .await
     }
 
     pub async fn get(&self, id: &MessageId) -> Result<Option<Message>, StoreError> {
@@ -157,4 +162,14 @@ fn read_scheduled(bytes: &[u8; 9], queue: &QueueName, id: &MessageId) -> Result<
         _ => return Err(reply::unexpected()),
     };
     Ok(Scheduled { outcome, due: Time(number), state, acceptance })
+}
+
+fn cancel_outcome(code: u8) -> Result<CancelOutcome> {
+    match code {
+        b'c' => Ok(CancelOutcome::Cancelled),
+        b'i' => Ok(CancelOutcome::Interrupted),
+        b'a' => Ok(CancelOutcome::AlreadyDone),
+        b'n' => Ok(CancelOutcome::NotFound),
+        _ => Err(reply::unexpected()),
+    }
 }

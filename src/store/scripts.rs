@@ -105,6 +105,7 @@ scripts! {
     ACK: "message/ack", "ack", Messages, Run;
     CANCEL: "message/cancel", "cancel", Messages, Run;
     CANCEL_BY_TAG: "message/cancel_by_tag", "cancel_by_tag", Messages, Run;
+    CANCEL_IF_UID: "message/cancel_if_uid", "cancel_if_uid", Messages, Run;
     CLAIM: "message/claim", "claim", Messages, Run;
     EXTEND: "message/extend", "extend", Messages, Run;
     GET: "message/get", "get", Messages, Run;

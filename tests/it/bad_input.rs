@@ -99,7 +99,7 @@ async fn cancel_reschedule_and_get() {
         "required",
     );
     assert_invalid(w.rpc().cancel_batch(batch(vec!["a".into(); 1_001])).await, "ids", "1000");
-    let undated = RescheduleRequest { queue: "q".into(), id: "a".into(), due: None };
+    let undated = RescheduleRequest { queue: "q".into(), id: "a".into(), ..Default::default() };
     assert_invalid(w.rpc().reschedule(undated).await, "due", "required");
     let far = SystemTime::now() + HOUR * 24 * 366 * 101;
     assert_invalid(w.client.reschedule("q", "a", far).await, "due_time", "100 years");

@@ -52,7 +52,9 @@ async fn the_server_ends_a_call_at_its_grpc_timeout() {
     assert_contains(&reply.text, "grpc-status: 3");
 
     w.schedule("a", HOUR).await;
-    let cancel = || CancelRequest { queue: "q".into(), id: "a".into() }.encode_to_vec();
+    let cancel = || {
+        CancelRequest { queue: "q".into(), id: "a".into(), ..Default::default() }.encode_to_vec()
+    };
     post(&w, "DelayQueue/Cancel", cancel(), &[GRPC, "grpc-timeout: 0m"]).await;
     assert_eq!(w.state("a").await, Some(State::Scheduled));
     post(&w, "DelayQueue/Cancel", cancel(), &[GRPC, "grpc-timeout: 60000000000n"]).await;

@@ -47,3 +47,39 @@ async fn a_uid_lasts_through_a_message_s_life_and_the_next_use_of_the_id_gets_an
     again.set_on_conflict(OnConflict::Replace);
     assert!(![uid, String::new()].contains(&w.send(again).await.uid));
 }
+
+#[tokio::test]
+async fn if_uid_spares_a_message_that_reuses_the_id() {
+    let w = World::start().await;
+    w.create(QueueSettings { keep_done: span(HOUR), ..Default::default() }).await;
+    let old = w.schedule("a", HOUR).await.uid;
+    let new = w.send(w.request("a", HOUR).with_conflict(OnConflict::Replace)).await.uid;
+    for (uid, code, outcome) in [
+        (old.as_str(), Err(Code::NotFound), CancelOutcome::NotFound),
+        ("junk", Err(Code::NotFound), CancelOutcome::NotFound),
+        (&new, Ok(()), CancelOutcome::Cancelled),
+    ] {
+        let (queue, id, if_uid) = (|| "q".to_owned(), || "a".to_owned(), || uid.to_owned());
+        let due = Some(delayq::Due::After(HOUR).into());
+        let results = [
+            w.rpc()
+                .hold(HoldRequest { queue: queue(), id: id(), if_uid: if_uid() })
+                .await
+                .map(drop),
+            w.rpc()
+                .resume(ResumeRequest { queue: queue(), id: id(), if_uid: if_uid() })
+                .await
+                .map(drop),
+            w.rpc()
+                .reschedule(RescheduleRequest { queue: queue(), id: id(), if_uid: if_uid(), due })
+                .await
+                .map(drop),
+        ];
+        assert_eq!(results.map(|result| result.map_err(|status| status.code())), [code; 3]);
+        for _ in 0..2 {
+            let response =
+                w.rpc().cancel(CancelRequest { queue: queue(), id: id(), if_uid: if_uid() }).await;
+            assert_eq!(response.unwrap().into_inner().outcome(), outcome);
+        }
+    }
+}

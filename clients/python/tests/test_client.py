@@ -28,6 +28,8 @@ def test_native_values_make_the_round_trip(delayq_sandbox):
     assert client.get("q", client.schedule("q", "1h", body=b"\xff").id).data == b"\xff"
     assert client.schedule("q", HOUR, id="json").outcome == "kept"
     assert client.reschedule("q", "json", due + HOUR) == due + HOUR
+    assert client.cancel("q", "json", if_uid="other") is delayq.CancelOutcome.NOT_FOUND
+    assert client.history("q", "json") == []
     assert client.cancel("q", "json") is delayq.CancelOutcome.CANCELLED
     assert client.get("q", "json") is None
 

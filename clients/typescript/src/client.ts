@@ -4,7 +4,7 @@ import { backOff, call, connect, type ConnectionOptions, type Method } from "./c
 import { DelayqError } from "./errors.js";
 import type { AdminClient } from "./generated/delayq/v1/admin.js";
 import * as pb from "./generated/delayq/v1/delay_queue.js";
-import { type CancelledByTag, type CancelOutcome, type Due, Message, milliseconds, type NewMessage, type Scheduled } from "./messages.js";
+import { type CancelledByTag, type CancelOutcome, type Due, type IfUid, Message, milliseconds, type NewMessage, type Scheduled } from "./messages.js";
 import * as requests from "./requests.js";
 import { type Handler, Worker, type WorkerOptions } from "./worker.js";
 
@@ -50,8 +50,8 @@ export class Client {
   }
 
   /** Removes a message, and says whether a worker may have seen it. */
-  async cancel(queue: string, id: string): Promise<CancelOutcome> {
-    return requests.cancelOutcome((await this.#call(this.stub.cancel, { queue, id: requests.checkedId(id) })).outcome);
+  async cancel(queue: string, id: string, options: IfUid = {}): Promise<CancelOutcome> {
+    return requests.cancelOutcome((await this.#call(this.stub.cancel, requests.target(queue, id, options))).outcome);
   }
 
   /** Cancels any number of messages, and returns an outcome or an error for each, in order. */
@@ -74,18 +74,18 @@ export class Client {
   }
 
   /** Moves a scheduled message, and returns its new due time. */
-  async reschedule(queue: string, id: string, due: Due): Promise<Date> {
-    return (await this.#call(this.stub.reschedule, { queue, id: requests.checkedId(id), ...requests.due(due) })).dueTime!;
+  async reschedule(queue: string, id: string, due: Due, options: IfUid = {}): Promise<Date> {
+    return (await this.#call(this.stub.reschedule, { ...requests.target(queue, id, options), ...requests.due(due) })).dueTime!;
   }
 
   /** Stops a scheduled message's countdown, and returns the milliseconds that remain. */
-  async hold(queue: string, id: string): Promise<number> {
-    return milliseconds((await this.#call(this.stub.hold, { queue, id: requests.checkedId(id) }, true)).remaining!);
+  async hold(queue: string, id: string, options: IfUid = {}): Promise<number> {
+    return milliseconds((await this.#call(this.stub.hold, requests.target(queue, id, options), true)).remaining!);
   }
 
   /** Restarts a held message's countdown, and returns its due time. */
-  async resume(queue: string, id: string): Promise<Date> {
-    return (await this.#call(this.stub.resume, { queue, id: requests.checkedId(id) }, true)).dueTime!;
+  async resume(queue: string, id: string, options: IfUid = {}): Promise<Date> {
+    return (await this.#call(this.stub.resume, requests.target(queue, id, options), true)).dueTime!;
   }
 
   /** Looks at a message without consuming it. */
@@ -96,6 +96,11 @@ export class Client {
       if (error instanceof DelayqError && error.code === status.NOT_FOUND) return undefined;
       throw error;
     }
+  }
+
+  /** Returns the last 50 events under an id, oldest first. The queue must have keep_history. */
+  async history(queue: string, id: string): Promise<pb.Event[]> {
+    return (await this.#call(this.stub.getHistory, { queue, id: requests.checkedId(id) }, true)).events;
   }
 
   /** Returns a worker, which does nothing until it is run. */

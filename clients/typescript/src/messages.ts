@@ -51,6 +51,11 @@ export interface Scheduled {
   uid: string;
 }
 
+/** With `ifUid`, a call acts only on the message with that uid, and not on a later one with the same id. */
+export interface IfUid {
+  ifUid?: string;
+}
+
 /** Only "cancelled" means that no worker has seen the message. */
 export type CancelOutcome = "cancelled" | "interrupted" | "already_done" | "not_found";
 

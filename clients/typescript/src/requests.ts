@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import * as pb from "./generated/delayq/v1/delay_queue.js";
 import type { Duration } from "./generated/google/protobuf/duration.js";
-import type { CancelOutcome, Due, NewMessage, Scheduled, Window } from "./messages.js";
+import type { CancelOutcome, Due, IfUid, NewMessage, Scheduled, Window } from "./messages.js";
 
 export const MAX_BATCH = 1_000;
 const OPTIONS = [
@@ -26,6 +26,11 @@ export function refuseUnknown(options: object, known: string[]): void {
 export function checkedId(id: string): string {
   if (typeof id !== "string" || id === "") throw new TypeError("id must be a string that is not empty");
   return id;
+}
+
+export function target(queue: string, id: string, options: IfUid): pb.CancelRequest {
+  refuseUnknown(options, ["ifUid"]);
+  return { queue, id: checkedId(id), ifUid: options.ifUid ?? "" };
 }
 
 export function due(given: Due): Pick<pb.ScheduleRequest, "delay" | "dueTime" | "when"> {

@@ -24,6 +24,8 @@ test("native values make the round trip", async (t) => {
   assert.deepEqual([...(await client.get("q", id)).data], [255]);
   assert.equal((await client.schedule("q", { delay: HOUR, id })).outcome, "kept");
   assert.deepEqual(await client.reschedule("q", id, { at }), at);
+  assert.equal(await client.cancel("q", id, { ifUid: "other" }), "not_found");
+  assert.deepEqual(await client.history("q", id), []);
   assert.equal(await client.cancel("q", id), "cancelled");
   assert.equal(await client.get("q", id), undefined);
 });

@@ -54,7 +54,8 @@ impl Target {
     }
 
     pub async fn resume(self, client: &Client, out: Output) -> Result<()> {
-        let request = ResumeRequest { queue: self.queue.clone(), id: self.id.clone() };
+        let request =
+            ResumeRequest { queue: self.queue.clone(), id: self.id.clone(), ..Default::default() };
         let response = client.delay_queue().resume(request).await?.into_inner();
         let state = show::word(response.state().as_str_name(), "STATE_");
         let object = json!({ "queue": self.queue, "id": self.id, "state": state, "due_time": show::rfc3339(response.due_time) });

@@ -8,8 +8,9 @@ use crate::{
         countdown::Change,
         error::{Error, Result},
         history::Event,
-        message::Message,
+        message::{CancelOutcome, Message},
         names::{MessageId, QueueName},
+        uid::Acceptance,
     },
     engine::queues::IfMissing,
     store::{Changed, GROUPS_FORMAT, Partition},
@@ -25,12 +26,13 @@ impl Messages {
         &self,
         queue: &QueueName,
         id: &MessageId,
+        if_uid: Option<Acceptance>,
         change: Change,
     ) -> Result<Message> {
         let _memory = self.adding.reserve(queue, std::slice::from_ref(id))?;
         let call = |partition: Arc<Partition>| async move {
             loop {
-                match partition.change_countdown(id, change).await? {
+                match partition.change_countdown(id, if_uid, change).await? {
                     Changed::Done(message) => return Ok(Some(*message)),
                     Changed::Missing => return Ok(None),
                     Changed::NeedsNewerFormat => {
@@ -46,6 +48,22 @@ impl Messages {
             call,
         );
         changed.await?.ok_or_else(|| no_message(queue, id))
+    }
+
+    pub async fn cancel_if_uid(
+        &self,
+        queue: &QueueName,
+        id: &MessageId,
+        uid: Acceptance,
+    ) -> Result<CancelOutcome> {
+        let _memory = self.draining.reserve(queue, std::slice::from_ref(id))?;
+        let call =
+            |partition: Arc<Partition>| async move { partition.cancel_if_uid(id, uid).await };
+        let outcome = self
+            .queues
+            .on_partition(queue, IfMissing::Refuse, |routing| routing.partition_of(id), call)
+            .await;
+        self.or_if_unused(outcome, CancelOutcome::NotFound)
     }
 
     pub async fn history(&self, queue: &QueueName, id: &MessageId) -> Result<Vec<Event>> {

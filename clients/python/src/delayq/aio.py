@@ -16,6 +16,7 @@ from .errors import Error, from_rpc
 from .messages import CancelledByTag, CancelOutcome, Job, Message, NewMessage, Options, Scheduled, When
 from .runner import Runner, WorkerOptions, checked_handler
 from .v1.admin_pb2_grpc import AdminStub
+from .v1.delay_queue_pb2 import Event
 from .v1.delay_queue_pb2_grpc import DelayQueueStub
 
 T = TypeVar("T")
@@ -70,9 +71,9 @@ class Client:
         """Schedules any number of messages, and returns a result or an error for each, in order."""
         return await self._call_all(calls.schedule_all(queue, messages))
 
-    async def cancel(self, queue: str, id: str) -> CancelOutcome:
-        """Removes a message, and says whether a worker may have seen it."""
-        return await self._call(calls.cancel(queue, id))
+    async def cancel(self, queue: str, id: str, *, if_uid: str = "") -> CancelOutcome:
+        """Removes a message, and says whether a worker may have seen it. `if_uid` spares a later use of the id."""
+        return await self._call(calls.cancel(queue, id, if_uid))
 
     async def cancel_all(self, queue: str, ids: Iterable[str]) -> list[CancelOutcome | Error]:
         """Cancels any number of messages, and returns an outcome or an error for each, in order."""
@@ -86,17 +87,17 @@ class Client:
         """Removes the messages of a group or with a tag, and returns how many. It needs the right admin."""
         return await self._run(bulk.purge(queue, group, tag))
 
-    async def reschedule(self, queue: str, id: str, when: When) -> datetime:
+    async def reschedule(self, queue: str, id: str, when: When, *, if_uid: str = "") -> datetime:
         """Moves a scheduled message, and returns its new due time."""
-        return await self._call(calls.reschedule(queue, id, when))
+        return await self._call(calls.reschedule(queue, id, when, if_uid))
 
-    async def hold(self, queue: str, id: str) -> timedelta:
+    async def hold(self, queue: str, id: str, *, if_uid: str = "") -> timedelta:
         """Stops a scheduled message's countdown, and returns the time that remains."""
-        return await self._call(calls.hold(queue, id))
+        return await self._call(calls.hold(queue, id, if_uid))
 
-    async def resume(self, queue: str, id: str) -> datetime:
+    async def resume(self, queue: str, id: str, *, if_uid: str = "") -> datetime:
         """Restarts a held message's countdown, and returns its due time."""
-        return await self._call(calls.resume(queue, id))
+        return await self._call(calls.resume(queue, id, if_uid))
 
     async def get(self, queue: str, id: str) -> Message | None:
         """Looks at a message without consuming it."""
@@ -106,6 +107,10 @@ class Client:
             if error.code == grpc.StatusCode.NOT_FOUND:
                 return None
             raise
+
+    async def history(self, queue: str, id: str) -> list[Event]:
+        """Returns the last 50 events under an id, oldest first. The queue must have keep_history."""
+        return await self._call(calls.history(queue, id))
 
     def worker(self, queue: str, handler: Handler, **options: Unpack[WorkerOptions]) -> Worker:
         """Returns a worker, which does nothing until it is run."""

@@ -167,10 +167,10 @@ def schedule_batch(batch: list[tuple[NewMessage, pb.ScheduleRequest]]) -> Call[l
     return Call("ScheduleBatch", pb.ScheduleBatchRequest(requests=requests), read, is_repeatable)
 
 
-def cancel(queue: str, message_id: str) -> Call[CancelOutcome]:
+def cancel(queue: str, message_id: str, if_uid: str) -> Call[CancelOutcome]:
     return Call(
         "Cancel",
-        pb.CancelRequest(queue=queue, id=text("id", message_id)),
+        pb.CancelRequest(queue=queue, id=text("id", message_id), if_uid=if_uid),
         lambda response: CancelOutcome(response.outcome),
     )
 
@@ -188,18 +188,18 @@ def cancel_all(queue: str, ids: Iterable[str]) -> Iterator[tuple[int, Call[list[
         )
 
 
-def reschedule(queue: str, message_id: str, when: When) -> Call[datetime]:
-    request = pb.RescheduleRequest(queue=queue, id=text("id", message_id), **due(when))
+def reschedule(queue: str, message_id: str, when: When, if_uid: str) -> Call[datetime]:
+    request = pb.RescheduleRequest(queue=queue, id=text("id", message_id), if_uid=if_uid, **due(when))
     return Call("Reschedule", request, lambda response: response.due_time.ToDatetime(UTC))
 
 
-def hold(queue: str, message_id: str) -> Call[timedelta]:
-    request = pb.HoldRequest(queue=queue, id=text("id", message_id))
+def hold(queue: str, message_id: str, if_uid: str) -> Call[timedelta]:
+    request = pb.HoldRequest(queue=queue, id=text("id", message_id), if_uid=if_uid)
     return Call("Hold", request, lambda response: response.remaining.ToTimedelta(), True)
 
 
-def resume(queue: str, message_id: str) -> Call[datetime]:
-    request = pb.ResumeRequest(queue=queue, id=text("id", message_id))
+def resume(queue: str, message_id: str, if_uid: str) -> Call[datetime]:
+    request = pb.ResumeRequest(queue=queue, id=text("id", message_id), if_uid=if_uid)
     return Call("Resume", request, lambda response: response.due_time.ToDatetime(UTC), True)
 
 
@@ -207,3 +207,8 @@ def get(queue: str, message_id: str) -> Call[Message]:
     return Call(
         "Get", pb.GetRequest(queue=queue, id=text("id", message_id)), lambda response: Message(response.message), True
     )
+
+
+def history(queue: str, message_id: str) -> Call[list[pb.Event]]:
+    request = pb.GetHistoryRequest(queue=queue, id=text("id", message_id))
+    return Call("GetHistory", request, lambda response: list(response.events), True)

@@ -17,6 +17,7 @@ from .errors import Error, from_rpc
 from .messages import CancelledByTag, CancelOutcome, Job, Message, NewMessage, Options, Scheduled, When
 from .runner import Runner, WorkerOptions, checked_handler
 from .v1.admin_pb2_grpc import AdminStub
+from .v1.delay_queue_pb2 import Event
 from .v1.delay_queue_pb2_grpc import DelayQueueStub
 
 T = TypeVar("T")
@@ -73,9 +74,9 @@ class Client:
         """Schedules any number of messages, and returns a result or an error for each, in order."""
         return self._call_all(calls.schedule_all(queue, messages))
 
-    def cancel(self, queue: str, id: str) -> CancelOutcome:
-        """Removes a message, and says whether a worker may have seen it."""
-        return self._call(calls.cancel(queue, id))
+    def cancel(self, queue: str, id: str, *, if_uid: str = "") -> CancelOutcome:
+        """Removes a message, and says whether a worker may have seen it. `if_uid` spares a later use of the id."""
+        return self._call(calls.cancel(queue, id, if_uid))
 
     def cancel_all(self, queue: str, ids: Iterable[str]) -> list[CancelOutcome | Error]:
         """Cancels any number of messages, and returns an outcome or an error for each, in order."""
@@ -89,17 +90,17 @@ class Client:
         """Removes the messages of a group or with a tag, and returns how many. It needs the right admin."""
         return self._run(bulk.purge(queue, group, tag))
 
-    def reschedule(self, queue: str, id: str, when: When) -> datetime:
+    def reschedule(self, queue: str, id: str, when: When, *, if_uid: str = "") -> datetime:
         """Moves a scheduled message, and returns its new due time."""
-        return self._call(calls.reschedule(queue, id, when))
+        return self._call(calls.reschedule(queue, id, when, if_uid))
 
-    def hold(self, queue: str, id: str) -> timedelta:
+    def hold(self, queue: str, id: str, *, if_uid: str = "") -> timedelta:
         """Stops a scheduled message's countdown, and returns the time that remains."""
-        return self._call(calls.hold(queue, id))
+        return self._call(calls.hold(queue, id, if_uid))
 
-    def resume(self, queue: str, id: str) -> datetime:
+    def resume(self, queue: str, id: str, *, if_uid: str = "") -> datetime:
         """Restarts a held message's countdown, and returns its due time."""
-        return self._call(calls.resume(queue, id))
+        return self._call(calls.resume(queue, id, if_uid))
 
     def get(self, queue: str, id: str) -> Message | None:
         """Looks at a message without consuming it."""
@@ -109,6 +110,10 @@ class Client:
             if error.code == grpc.StatusCode.NOT_FOUND:
                 return None
             raise
+
+    def history(self, queue: str, id: str) -> list[Event]:
+        """Returns the last 50 events under an id, oldest first. The queue must have keep_history."""
+        return self._call(calls.history(queue, id))
 
     def worker(self, queue: str, handler: Handler, **options: Unpack[WorkerOptions]) -> Worker:
         """Returns a worker, which does nothing until it is run."""

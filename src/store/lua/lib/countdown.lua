@@ -1,6 +1,7 @@
 -- What Reschedule, Hold and Resume share.
 --
--- ARGV   4  the id   5  a plan, or nothing
+-- ARGV   4  the id   5  a plan, or nothing   6  the sequence number that it must have been accepted
+--        with, or 0
 -- Reply  { the outcome, the message's view without its payload or nil, its version or nil }
 --        Outcomes: ok, missing, state (the message's state rules the change out), horizon (it would
 --        be due too far ahead), format (the partition must be in format 2) and plan.
@@ -32,7 +33,7 @@ end
 -- Calls `change` on the message of the call, which returns an outcome, and makes the reply.
 function countdown.run(change)
   local message = messages.find(ARGV[4]) or done.find(ARGV[4])
-  if not message then
+  if not (message and messages.has_uid(message, ARGV[6])) then
     return { 'missing', false }
   end
   return { change(message), view.of(message, true), version(message) }

@@ -119,6 +119,11 @@ function messages.find(id, bytes)
   return message
 end
 
+-- Returns whether a message, live or ended, was accepted with a sequence number. The text '0' is any.
+function messages.has_uid(message, accepted)
+  return accepted == '0' or (message.accepted or message.sequence) == tonumber(accepted)
+end
+
 -- Returns how many messages the partition holds, in every state but done and cancelled.
 function messages.count()
   return redis.call('HLEN', keys.records)

@@ -1,13 +1,13 @@
 -- Moves a scheduled message. A plan gives the first open instant from the requested time on.
 --
--- ARGV   as in `countdown`, and   6  relative (B), due (I7)
+-- ARGV   as in `countdown`, and   7  relative (B), due (I7)
 -- Reply  as in `countdown`
 -- Work   one message
 local transition = require('transition')
 local context = require('context')
 local messages = require('messages')
 local countdown = require('countdown')
-local relative, due = struct.unpack('>BI7', ARGV[6])
+local relative, due = struct.unpack('>BI7', ARGV[7])
 local requested = relative == 1 and context.now + due or due
 
 local function reschedule(message)

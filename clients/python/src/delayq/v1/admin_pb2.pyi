@@ -99,7 +99,7 @@ class WindowStatus(_message.Message):
     def __init__(self, open: _Optional[bool] = ..., change_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class QueueSettings(_message.Message):
-    __slots__ = ("paused", "retry", "capacity", "keep_done", "keep_dead", "partitions", "rate_limit", "copy_to", "groups", "partition_by", "push", "window")
+    __slots__ = ("paused", "retry", "capacity", "keep_done", "keep_dead", "partitions", "rate_limit", "copy_to", "groups", "partition_by", "push", "window", "keep_history")
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     RETRY_FIELD_NUMBER: _ClassVar[int]
     CAPACITY_FIELD_NUMBER: _ClassVar[int]
@@ -112,6 +112,7 @@ class QueueSettings(_message.Message):
     PARTITION_BY_FIELD_NUMBER: _ClassVar[int]
     PUSH_FIELD_NUMBER: _ClassVar[int]
     WINDOW_FIELD_NUMBER: _ClassVar[int]
+    KEEP_HISTORY_FIELD_NUMBER: _ClassVar[int]
     paused: bool
     retry: _delay_queue_pb2.RetryPolicy
     capacity: int
@@ -124,7 +125,8 @@ class QueueSettings(_message.Message):
     partition_by: PartitionBy
     push: Push
     window: _delay_queue_pb2.Window
-    def __init__(self, paused: _Optional[bool] = ..., retry: _Optional[_Union[_delay_queue_pb2.RetryPolicy, _Mapping]] = ..., capacity: _Optional[int] = ..., keep_done: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., keep_dead: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., partitions: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., copy_to: _Optional[_Iterable[str]] = ..., groups: _Optional[_Union[GroupSettings, _Mapping]] = ..., partition_by: _Optional[_Union[PartitionBy, str]] = ..., push: _Optional[_Union[Push, _Mapping]] = ..., window: _Optional[_Union[_delay_queue_pb2.Window, _Mapping]] = ...) -> None: ...
+    keep_history: _duration_pb2.Duration
+    def __init__(self, paused: _Optional[bool] = ..., retry: _Optional[_Union[_delay_queue_pb2.RetryPolicy, _Mapping]] = ..., capacity: _Optional[int] = ..., keep_done: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., keep_dead: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., partitions: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., copy_to: _Optional[_Iterable[str]] = ..., groups: _Optional[_Union[GroupSettings, _Mapping]] = ..., partition_by: _Optional[_Union[PartitionBy, str]] = ..., push: _Optional[_Union[Push, _Mapping]] = ..., window: _Optional[_Union[_delay_queue_pb2.Window, _Mapping]] = ..., keep_history: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class Push(_message.Message):
     __slots__ = ("url", "secrets", "headers", "timeout", "concurrency", "clear_secrets", "clear_headers", "secret_count", "header_count")

@@ -44,6 +44,25 @@ class CancelOutcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     CANCEL_OUTCOME_ALREADY_DONE: _ClassVar[CancelOutcome]
     CANCEL_OUTCOME_NOT_FOUND: _ClassVar[CancelOutcome]
 
+class EventKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    EVENT_KIND_UNSPECIFIED: _ClassVar[EventKind]
+    EVENT_KIND_SCHEDULED: _ClassVar[EventKind]
+    EVENT_KIND_REPLACED: _ClassVar[EventKind]
+    EVENT_KIND_RESCHEDULED: _ClassVar[EventKind]
+    EVENT_KIND_HELD: _ClassVar[EventKind]
+    EVENT_KIND_RESUMED: _ClassVar[EventKind]
+    EVENT_KIND_DELIVERED: _ClassVar[EventKind]
+    EVENT_KIND_RETRIED: _ClassVar[EventKind]
+    EVENT_KIND_POSTPONED: _ClassVar[EventKind]
+    EVENT_KIND_LAPSED: _ClassVar[EventKind]
+    EVENT_KIND_DEAD: _ClassVar[EventKind]
+    EVENT_KIND_REDRIVEN: _ClassVar[EventKind]
+    EVENT_KIND_ACKNOWLEDGED: _ClassVar[EventKind]
+    EVENT_KIND_CANCELLED: _ClassVar[EventKind]
+    EVENT_KIND_EXPIRED: _ClassVar[EventKind]
+    EVENT_KIND_PURGED: _ClassVar[EventKind]
+
 class RevocationReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     REVOCATION_REASON_UNSPECIFIED: _ClassVar[RevocationReason]
@@ -79,6 +98,22 @@ CANCEL_OUTCOME_CANCELLED: CancelOutcome
 CANCEL_OUTCOME_INTERRUPTED: CancelOutcome
 CANCEL_OUTCOME_ALREADY_DONE: CancelOutcome
 CANCEL_OUTCOME_NOT_FOUND: CancelOutcome
+EVENT_KIND_UNSPECIFIED: EventKind
+EVENT_KIND_SCHEDULED: EventKind
+EVENT_KIND_REPLACED: EventKind
+EVENT_KIND_RESCHEDULED: EventKind
+EVENT_KIND_HELD: EventKind
+EVENT_KIND_RESUMED: EventKind
+EVENT_KIND_DELIVERED: EventKind
+EVENT_KIND_RETRIED: EventKind
+EVENT_KIND_POSTPONED: EventKind
+EVENT_KIND_LAPSED: EventKind
+EVENT_KIND_DEAD: EventKind
+EVENT_KIND_REDRIVEN: EventKind
+EVENT_KIND_ACKNOWLEDGED: EventKind
+EVENT_KIND_CANCELLED: EventKind
+EVENT_KIND_EXPIRED: EventKind
+EVENT_KIND_PURGED: EventKind
 REVOCATION_REASON_UNSPECIFIED: RevocationReason
 REVOCATION_REASON_CANCELLED: RevocationReason
 REVOCATION_REASON_REPLACED: RevocationReason
@@ -286,12 +321,14 @@ class Error(_message.Message):
     def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ...) -> None: ...
 
 class CancelRequest(_message.Message):
-    __slots__ = ("queue", "id")
+    __slots__ = ("queue", "id", "if_uid")
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
+    IF_UID_FIELD_NUMBER: _ClassVar[int]
     queue: str
     id: str
-    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
+    if_uid: str
+    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., if_uid: _Optional[str] = ...) -> None: ...
 
 class CancelResponse(_message.Message):
     __slots__ = ("outcome",)
@@ -344,18 +381,20 @@ class MessageRef(_message.Message):
     def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
 
 class RescheduleRequest(_message.Message):
-    __slots__ = ("queue", "id", "delay", "due_time", "when")
+    __slots__ = ("queue", "id", "delay", "due_time", "when", "if_uid")
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     DELAY_FIELD_NUMBER: _ClassVar[int]
     DUE_TIME_FIELD_NUMBER: _ClassVar[int]
     WHEN_FIELD_NUMBER: _ClassVar[int]
+    IF_UID_FIELD_NUMBER: _ClassVar[int]
     queue: str
     id: str
     delay: _duration_pb2.Duration
     due_time: _timestamp_pb2.Timestamp
     when: str
-    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., delay: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., when: _Optional[str] = ...) -> None: ...
+    if_uid: str
+    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., delay: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., when: _Optional[str] = ..., if_uid: _Optional[str] = ...) -> None: ...
 
 class RescheduleResponse(_message.Message):
     __slots__ = ("due_time",)
@@ -364,12 +403,14 @@ class RescheduleResponse(_message.Message):
     def __init__(self, due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class HoldRequest(_message.Message):
-    __slots__ = ("queue", "id")
+    __slots__ = ("queue", "id", "if_uid")
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
+    IF_UID_FIELD_NUMBER: _ClassVar[int]
     queue: str
     id: str
-    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
+    if_uid: str
+    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., if_uid: _Optional[str] = ...) -> None: ...
 
 class HoldResponse(_message.Message):
     __slots__ = ("remaining",)
@@ -378,12 +419,14 @@ class HoldResponse(_message.Message):
     def __init__(self, remaining: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class ResumeRequest(_message.Message):
-    __slots__ = ("queue", "id")
+    __slots__ = ("queue", "id", "if_uid")
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
+    IF_UID_FIELD_NUMBER: _ClassVar[int]
     queue: str
     id: str
-    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
+    if_uid: str
+    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., if_uid: _Optional[str] = ...) -> None: ...
 
 class ResumeResponse(_message.Message):
     __slots__ = ("due_time", "state")
@@ -406,6 +449,36 @@ class GetResponse(_message.Message):
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     message: Message
     def __init__(self, message: _Optional[_Union[Message, _Mapping]] = ...) -> None: ...
+
+class GetHistoryRequest(_message.Message):
+    __slots__ = ("queue", "id")
+    QUEUE_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    queue: str
+    id: str
+    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
+
+class GetHistoryResponse(_message.Message):
+    __slots__ = ("events",)
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    events: _containers.RepeatedCompositeFieldContainer[Event]
+    def __init__(self, events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ...) -> None: ...
+
+class Event(_message.Message):
+    __slots__ = ("time", "kind", "due_time", "attempt", "actor", "error")
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    DUE_TIME_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    ACTOR_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    time: _timestamp_pb2.Timestamp
+    kind: EventKind
+    due_time: _timestamp_pb2.Timestamp
+    attempt: int
+    actor: str
+    error: str
+    def __init__(self, time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., kind: _Optional[_Union[EventKind, str]] = ..., due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., attempt: _Optional[int] = ..., actor: _Optional[str] = ..., error: _Optional[str] = ...) -> None: ...
 
 class SubscribeRequest(_message.Message):
     __slots__ = ("queue", "max_in_flight", "lease", "auto_ack", "consumer", "renew_for")

@@ -87,6 +87,11 @@ class DelayQueueStub:
                 request_serializer=delayq_dot_v1_dot_delay__queue__pb2.GetRequest.SerializeToString,
                 response_deserializer=delayq_dot_v1_dot_delay__queue__pb2.GetResponse.FromString,
                 _registered_method=True)
+        self.GetHistory = channel.unary_unary(
+                '/delayq.v1.DelayQueue/GetHistory',
+                request_serializer=delayq_dot_v1_dot_delay__queue__pb2.GetHistoryRequest.SerializeToString,
+                response_deserializer=delayq_dot_v1_dot_delay__queue__pb2.GetHistoryResponse.FromString,
+                _registered_method=True)
         self.Subscribe = channel.unary_stream(
                 '/delayq.v1.DelayQueue/Subscribe',
                 request_serializer=delayq_dot_v1_dot_delay__queue__pb2.SubscribeRequest.SerializeToString,
@@ -192,6 +197,14 @@ class DelayQueueServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetHistory(self, request, context):
+        """Says what has happened under an id, also after its message has ended. It needs the queue's
+        keep_history. An id with no history has no events.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Subscribe(self, request, context):
         """Streams messages as they fall due. Streams on one queue compete: each message goes to one.
         The stream stays open through a Redis outage, and ends with UNAVAILABLE when the server stops.
@@ -276,6 +289,11 @@ def add_DelayQueueServicer_to_server(servicer, server):
                     servicer.Get,
                     request_deserializer=delayq_dot_v1_dot_delay__queue__pb2.GetRequest.FromString,
                     response_serializer=delayq_dot_v1_dot_delay__queue__pb2.GetResponse.SerializeToString,
+            ),
+            'GetHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetHistory,
+                    request_deserializer=delayq_dot_v1_dot_delay__queue__pb2.GetHistoryRequest.FromString,
+                    response_serializer=delayq_dot_v1_dot_delay__queue__pb2.GetHistoryResponse.SerializeToString,
             ),
             'Subscribe': grpc.unary_stream_rpc_method_handler(
                     servicer.Subscribe,
@@ -554,6 +572,33 @@ class DelayQueue:
             '/delayq.v1.DelayQueue/Get',
             delayq_dot_v1_dot_delay__queue__pb2.GetRequest.SerializeToString,
             delayq_dot_v1_dot_delay__queue__pb2.GetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/delayq.v1.DelayQueue/GetHistory',
+            delayq_dot_v1_dot_delay__queue__pb2.GetHistoryRequest.SerializeToString,
+            delayq_dot_v1_dot_delay__queue__pb2.GetHistoryResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -142,7 +142,7 @@ export interface QueueSettings {
     | RetryPolicy
     | undefined;
   /**
-   * The most messages held, dead letters included; past it Schedule is RESOURCE_EXHAUSTED.
+   * The most messages stored, dead letters included; past it Schedule is RESOURCE_EXHAUSTED.
    * Partitions share it equally. Default: 0, no limit.
    */
   capacity?:
@@ -192,7 +192,14 @@ export interface QueueSettings {
    * Claims stop while it is closed, as in a pause, and due times stay as they are. An empty one is no
    * window. Default: none.
    */
-  window: Window | undefined;
+  window:
+    | Window
+    | undefined;
+  /**
+   * How long an id's history is kept after its last event. Setting it to 0 removes all of it.
+   * Default: 0, none is recorded.
+   */
+  keepHistory: Duration | undefined;
 }
 
 /**
@@ -1091,6 +1098,7 @@ function createBaseQueueSettings(): QueueSettings {
     partitionBy: 0,
     push: undefined,
     window: undefined,
+    keepHistory: undefined,
   };
 }
 
@@ -1131,6 +1139,9 @@ export const QueueSettings: MessageFns<QueueSettings> = {
     }
     if (message.window !== undefined) {
       Window.encode(message.window, writer.uint32(98).fork()).join();
+    }
+    if (message.keepHistory !== undefined) {
+      Duration.encode(message.keepHistory, writer.uint32(106).fork()).join();
     }
     return writer;
   },
@@ -1244,6 +1255,14 @@ export const QueueSettings: MessageFns<QueueSettings> = {
             message.window = Window.decode(reader, reader.uint32());
             continue;
           }
+          case 13: {
+            if (tag !== 106) {
+              break;
+            }
+
+            message.keepHistory = Duration.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1284,6 +1303,9 @@ export const QueueSettings: MessageFns<QueueSettings> = {
     message.push = (object.push !== undefined && object.push !== null) ? Push.fromPartial(object.push) : undefined;
     message.window = (object.window !== undefined && object.window !== null)
       ? Window.fromPartial(object.window)
+      : undefined;
+    message.keepHistory = (object.keepHistory !== undefined && object.keepHistory !== null)
+      ? Duration.fromPartial(object.keepHistory)
       : undefined;
     return message;
   },

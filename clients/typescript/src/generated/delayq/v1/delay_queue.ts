@@ -89,6 +89,46 @@ export enum CancelOutcome {
   UNRECOGNIZED = -1,
 }
 
+/** What happened to a message. */
+export enum EventKind {
+  /** EVENT_KIND_UNSPECIFIED - Never sent by the server. */
+  EVENT_KIND_UNSPECIFIED = 0,
+  /** EVENT_KIND_SCHEDULED - It was accepted under a free id. */
+  EVENT_KIND_SCHEDULED = 1,
+  /**
+   * EVENT_KIND_REPLACED - A new message took its place, and the event has the new due time. With a recurring schedule's
+   * OVERLAP_REPLACE, the new message has another id.
+   */
+  EVENT_KIND_REPLACED = 2,
+  /** EVENT_KIND_RESCHEDULED - Reschedule moved it. */
+  EVENT_KIND_RESCHEDULED = 3,
+  /** EVENT_KIND_HELD - Hold stopped its countdown. */
+  EVENT_KIND_HELD = 4,
+  /** EVENT_KIND_RESUMED - Resume restarted its countdown. */
+  EVENT_KIND_RESUMED = 5,
+  /** EVENT_KIND_DELIVERED - It was claimed for a subscriber, a fan-out or a push request. */
+  EVENT_KIND_DELIVERED = 6,
+  /** EVENT_KIND_RETRIED - The delivery failed, and it waits for another attempt. */
+  EVENT_KIND_RETRIED = 7,
+  /** EVENT_KIND_POSTPONED - The delivery was postponed, which uses no attempt. */
+  EVENT_KIND_POSTPONED = 8,
+  /** EVENT_KIND_LAPSED - The delivery's lease ran out. */
+  EVENT_KIND_LAPSED = 9,
+  /** EVENT_KIND_DEAD - It became a dead letter. */
+  EVENT_KIND_DEAD = 10,
+  /** EVENT_KIND_REDRIVEN - Redrive scheduled it again. */
+  EVENT_KIND_REDRIVEN = 11,
+  /** EVENT_KIND_ACKNOWLEDGED - Its work was done, and it ended. */
+  EVENT_KIND_ACKNOWLEDGED = 12,
+  /** EVENT_KIND_CANCELLED - Cancel or CancelByTag removed it. */
+  EVENT_KIND_CANCELLED = 13,
+  /** EVENT_KIND_EXPIRED - expire_after removed it. */
+  EVENT_KIND_EXPIRED = 14,
+  /** EVENT_KIND_PURGED - Purge or keep_dead removed it. */
+  EVENT_KIND_PURGED = 15,
+  UNRECOGNIZED = -1,
+}
+
 /** Why a delivery has ended. */
 export enum RevocationReason {
   /** REVOCATION_REASON_UNSPECIFIED - Never sent. */
@@ -406,6 +446,11 @@ export interface CancelRequest {
   queue: string;
   /** The message's id. */
   id: string;
+  /**
+   * Acts only on the message with this uid. If the id has been used again since, the call answers as
+   * if there were no such message. Default: any.
+   */
+  ifUid: string;
 }
 
 export interface CancelResponse {
@@ -470,7 +515,14 @@ export interface RescheduleRequest {
     | Date
     | undefined;
   /** A delay such as "15m", or an RFC 3339 time. */
-  when?: string | undefined;
+  when?:
+    | string
+    | undefined;
+  /**
+   * Acts only on the message with this uid. If the id has been used again since, the call answers as
+   * if there were no such message. Default: any.
+   */
+  ifUid: string;
 }
 
 export interface RescheduleResponse {
@@ -483,6 +535,11 @@ export interface HoldRequest {
   queue: string;
   /** The message's id. */
   id: string;
+  /**
+   * Acts only on the message with this uid. If the id has been used again since, the call answers as
+   * if there were no such message. Default: any.
+   */
+  ifUid: string;
 }
 
 export interface HoldResponse {
@@ -495,6 +552,11 @@ export interface ResumeRequest {
   queue: string;
   /** The message's id. */
   id: string;
+  /**
+   * Acts only on the message with this uid. If the id has been used again since, the call answers as
+   * if there were no such message. Default: any.
+   */
+  ifUid: string;
 }
 
 export interface ResumeResponse {
@@ -516,6 +578,41 @@ export interface GetRequest {
 export interface GetResponse {
   /** The message. */
   message: Message | undefined;
+}
+
+export interface GetHistoryRequest {
+  /** The queue. */
+  queue: string;
+  /** The id. */
+  id: string;
+}
+
+export interface GetHistoryResponse {
+  /** The id's last 50 events, oldest first. They span every message that has had the id. */
+  events: Event[];
+}
+
+/** Something that happened to a message. */
+export interface Event {
+  /** When it was recorded. */
+  time:
+    | Date
+    | undefined;
+  /** What happened. */
+  kind: EventKind;
+  /** The message's due time after the event. */
+  dueTime:
+    | Date
+    | undefined;
+  /** The number of the delivery that it concerns, or else of the latest one. 0 before the first. */
+  attempt: number;
+  /**
+   * For a delivery and its end, the consumer's name. Otherwise, or if there is none, the name of the
+   * caller's token. Empty for what the server does by itself, and without tokens.
+   */
+  actor: string;
+  /** Why a delivery failed, cut to its first 256 bytes. */
+  error: string;
 }
 
 export interface SubscribeRequest {
@@ -2164,7 +2261,7 @@ export const Error: MessageFns<Error> = {
 };
 
 function createBaseCancelRequest(): CancelRequest {
-  return { queue: "", id: "" };
+  return { queue: "", id: "", ifUid: "" };
 }
 
 export const CancelRequest: MessageFns<CancelRequest> = {
@@ -2174,6 +2271,9 @@ export const CancelRequest: MessageFns<CancelRequest> = {
     }
     if (message.id !== "") {
       writer.uint32(18).string(message.id);
+    }
+    if (message.ifUid !== "") {
+      writer.uint32(26).string(message.ifUid);
     }
     return writer;
   },
@@ -2207,6 +2307,14 @@ export const CancelRequest: MessageFns<CancelRequest> = {
             message.id = reader.string();
             continue;
           }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.ifUid = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2226,6 +2334,7 @@ export const CancelRequest: MessageFns<CancelRequest> = {
     const message = createBaseCancelRequest();
     message.queue = object.queue ?? "";
     message.id = object.id ?? "";
+    message.ifUid = object.ifUid ?? "";
     return message;
   },
 };
@@ -2659,7 +2768,7 @@ export const MessageRef: MessageFns<MessageRef> = {
 };
 
 function createBaseRescheduleRequest(): RescheduleRequest {
-  return { queue: "", id: "", delay: undefined, dueTime: undefined, when: undefined };
+  return { queue: "", id: "", delay: undefined, dueTime: undefined, when: undefined, ifUid: "" };
 }
 
 export const RescheduleRequest: MessageFns<RescheduleRequest> = {
@@ -2678,6 +2787,9 @@ export const RescheduleRequest: MessageFns<RescheduleRequest> = {
     }
     if (message.when !== undefined) {
       writer.uint32(42).string(message.when);
+    }
+    if (message.ifUid !== "") {
+      writer.uint32(50).string(message.ifUid);
     }
     return writer;
   },
@@ -2735,6 +2847,14 @@ export const RescheduleRequest: MessageFns<RescheduleRequest> = {
             message.when = reader.string();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.ifUid = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2759,6 +2879,7 @@ export const RescheduleRequest: MessageFns<RescheduleRequest> = {
       : undefined;
     message.dueTime = object.dueTime ?? undefined;
     message.when = object.when ?? undefined;
+    message.ifUid = object.ifUid ?? "";
     return message;
   },
 };
@@ -2819,7 +2940,7 @@ export const RescheduleResponse: MessageFns<RescheduleResponse> = {
 };
 
 function createBaseHoldRequest(): HoldRequest {
-  return { queue: "", id: "" };
+  return { queue: "", id: "", ifUid: "" };
 }
 
 export const HoldRequest: MessageFns<HoldRequest> = {
@@ -2829,6 +2950,9 @@ export const HoldRequest: MessageFns<HoldRequest> = {
     }
     if (message.id !== "") {
       writer.uint32(18).string(message.id);
+    }
+    if (message.ifUid !== "") {
+      writer.uint32(26).string(message.ifUid);
     }
     return writer;
   },
@@ -2862,6 +2986,14 @@ export const HoldRequest: MessageFns<HoldRequest> = {
             message.id = reader.string();
             continue;
           }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.ifUid = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2881,6 +3013,7 @@ export const HoldRequest: MessageFns<HoldRequest> = {
     const message = createBaseHoldRequest();
     message.queue = object.queue ?? "";
     message.id = object.id ?? "";
+    message.ifUid = object.ifUid ?? "";
     return message;
   },
 };
@@ -2943,7 +3076,7 @@ export const HoldResponse: MessageFns<HoldResponse> = {
 };
 
 function createBaseResumeRequest(): ResumeRequest {
-  return { queue: "", id: "" };
+  return { queue: "", id: "", ifUid: "" };
 }
 
 export const ResumeRequest: MessageFns<ResumeRequest> = {
@@ -2953,6 +3086,9 @@ export const ResumeRequest: MessageFns<ResumeRequest> = {
     }
     if (message.id !== "") {
       writer.uint32(18).string(message.id);
+    }
+    if (message.ifUid !== "") {
+      writer.uint32(26).string(message.ifUid);
     }
     return writer;
   },
@@ -2986,6 +3122,14 @@ export const ResumeRequest: MessageFns<ResumeRequest> = {
             message.id = reader.string();
             continue;
           }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.ifUid = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3005,6 +3149,7 @@ export const ResumeRequest: MessageFns<ResumeRequest> = {
     const message = createBaseResumeRequest();
     message.queue = object.queue ?? "";
     message.id = object.id ?? "";
+    message.ifUid = object.ifUid ?? "";
     return message;
   },
 };
@@ -3196,6 +3341,243 @@ export const GetResponse: MessageFns<GetResponse> = {
     message.message = (object.message !== undefined && object.message !== null)
       ? Message.fromPartial(object.message)
       : undefined;
+    return message;
+  },
+};
+
+function createBaseGetHistoryRequest(): GetHistoryRequest {
+  return { queue: "", id: "" };
+}
+
+export const GetHistoryRequest: MessageFns<GetHistoryRequest> = {
+  encode(message: GetHistoryRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.queue !== "") {
+      writer.uint32(10).string(message.queue);
+    }
+    if (message.id !== "") {
+      writer.uint32(18).string(message.id);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): GetHistoryRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseGetHistoryRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.queue = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<GetHistoryRequest>, I>>(base?: I): GetHistoryRequest {
+    return GetHistoryRequest.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<GetHistoryRequest>, I>>(object: I): GetHistoryRequest {
+    const message = createBaseGetHistoryRequest();
+    message.queue = object.queue ?? "";
+    message.id = object.id ?? "";
+    return message;
+  },
+};
+
+function createBaseGetHistoryResponse(): GetHistoryResponse {
+  return { events: [] };
+}
+
+export const GetHistoryResponse: MessageFns<GetHistoryResponse> = {
+  encode(message: GetHistoryResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.events) {
+      Event.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): GetHistoryResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseGetHistoryResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.events.push(Event.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<GetHistoryResponse>, I>>(base?: I): GetHistoryResponse {
+    return GetHistoryResponse.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<GetHistoryResponse>, I>>(object: I): GetHistoryResponse {
+    const message = createBaseGetHistoryResponse();
+    message.events = object.events?.map((e) => Event.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseEvent(): Event {
+  return { time: undefined, kind: 0, dueTime: undefined, attempt: 0, actor: "", error: "" };
+}
+
+export const Event: MessageFns<Event> = {
+  encode(message: Event, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.time !== undefined) {
+      Timestamp.encode(toTimestamp(message.time), writer.uint32(10).fork()).join();
+    }
+    if (message.kind !== 0) {
+      writer.uint32(16).int32(message.kind);
+    }
+    if (message.dueTime !== undefined) {
+      Timestamp.encode(toTimestamp(message.dueTime), writer.uint32(26).fork()).join();
+    }
+    if (message.attempt !== 0) {
+      writer.uint32(32).uint32(message.attempt);
+    }
+    if (message.actor !== "") {
+      writer.uint32(42).string(message.actor);
+    }
+    if (message.error !== "") {
+      writer.uint32(50).string(message.error);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Event {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseEvent();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.time = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.kind = reader.int32() as any;
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.dueTime = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.attempt = reader.uint32();
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.actor = reader.string();
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.error = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<Event>, I>>(base?: I): Event {
+    return Event.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<Event>, I>>(object: I): Event {
+    const message = createBaseEvent();
+    message.time = object.time ?? undefined;
+    message.kind = object.kind ?? 0;
+    message.dueTime = object.dueTime ?? undefined;
+    message.attempt = object.attempt ?? 0;
+    message.actor = object.actor ?? "";
+    message.error = object.error ?? "";
     return message;
   },
 };
@@ -4159,6 +4541,19 @@ export const DelayQueueService = {
     responseDeserialize: (value: Buffer): GetResponse => GetResponse.decode(value),
   },
   /**
+   * Says what has happened under an id, also after its message has ended. It needs the queue's
+   * keep_history. An id with no history has no events.
+   */
+  getHistory: {
+    path: "/delayq.v1.DelayQueue/GetHistory" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: GetHistoryRequest): Buffer => Buffer.from(GetHistoryRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): GetHistoryRequest => GetHistoryRequest.decode(value),
+    responseSerialize: (value: GetHistoryResponse): Buffer => Buffer.from(GetHistoryResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): GetHistoryResponse => GetHistoryResponse.decode(value),
+  },
+  /**
    * Streams messages as they fall due. Streams on one queue compete: each message goes to one.
    * The stream stays open through a Redis outage, and ends with UNAVAILABLE when the server stops.
    */
@@ -4247,6 +4642,11 @@ export interface DelayQueueServer extends UntypedServiceImplementation {
   resume: handleUnaryCall<ResumeRequest, ResumeResponse>;
   /** Looks at a message without consuming it. NOT_FOUND if there is none. */
   get: handleUnaryCall<GetRequest, GetResponse>;
+  /**
+   * Says what has happened under an id, also after its message has ended. It needs the queue's
+   * keep_history. An id with no history has no events.
+   */
+  getHistory: handleUnaryCall<GetHistoryRequest, GetHistoryResponse>;
   /**
    * Streams messages as they fall due. Streams on one queue compete: each message goes to one.
    * The stream stays open through a Redis outage, and ends with UNAVAILABLE when the server stops.
@@ -4415,6 +4815,25 @@ export interface DelayQueueClient extends Client {
     metadata: Metadata,
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: GetResponse) => void,
+  ): ClientUnaryCall;
+  /**
+   * Says what has happened under an id, also after its message has ended. It needs the queue's
+   * keep_history. An id with no history has no events.
+   */
+  getHistory(
+    request: GetHistoryRequest,
+    callback: (error: ServiceError | null, response: GetHistoryResponse) => void,
+  ): ClientUnaryCall;
+  getHistory(
+    request: GetHistoryRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: GetHistoryResponse) => void,
+  ): ClientUnaryCall;
+  getHistory(
+    request: GetHistoryRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: GetHistoryResponse) => void,
   ): ClientUnaryCall;
   /**
    * Streams messages as they fall due. Streams on one queue compete: each message goes to one.
