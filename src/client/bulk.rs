@@ -58,14 +58,13 @@ impl Client {
     /// Fails if the server is too old to know a field that `filter` sets. Such a server would ignore
     /// the field, and match more messages. Call this before sending a filter through [`Client::admin`].
     pub async fn check_filter(&self, queue: &str, filter: &MessageFilter) -> Result<(), Status> {
-        if filter.group.is_empty() && filter.tag.is_empty() {
+        if filter.group.is_empty() && filter.tag.is_empty() && filter.error_contains.is_empty() {
             return Ok(());
         }
         let found =
             self.timed(self.admin().get_queue(GetQueueRequest { queue: queue.into() })).await?;
         if found.queue.is_none_or(|queue| queue.format == 0) {
-            let why =
-                "this server is too old to filter by group or tag; upgrade every server first";
+            let why = "this server is too old to filter by group, tag or error; upgrade every server first";
             return Err(Status::unimplemented(why));
         }
         Ok(())

@@ -23,6 +23,7 @@ pub struct Filter {
     pub due_before: Option<Time>,
     pub group: Option<GroupName>,
     pub tag: Option<Tag>,
+    pub error_contains: String,
 }
 
 impl Filter {
@@ -59,6 +60,7 @@ impl Filter {
         if self.is_indexed() {
             hasher.update(format!("{:?}", (self.group_text(), self.tag_text())).as_bytes());
         }
+        hasher.update(self.error_contains.as_bytes());
         hasher
     }
 }

@@ -178,6 +178,7 @@ impl Partition {
         encoding::put_number(&mut bounds, filter.due_before.unwrap_or(Time::LAST).0);
         encoding::put_counted(&mut bounds, filter.group_text());
         encoding::put_counted(&mut bounds, filter.tag_text());
+        encoding::put_counted(&mut bounds, &filter.error_contains);
         encoding::put_number(&mut bounds, after.score);
         bounds.put_u16(after.index);
         bounds.put_slice(&after.member);

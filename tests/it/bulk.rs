@@ -159,3 +159,22 @@ async fn redrive_resets_attempts_and_expiry_spreads_and_keeps_the_seen_mark() {
     );
     assert_eq!(w.cancel("1").await, CancelOutcome::Interrupted);
 }
+
+#[tokio::test]
+async fn error_contains_matches_plain_text() {
+    let w = World::start().await;
+    let dead = |(id, error): (&str, &str)| ScheduleRequest {
+        origin: Some(Origin { dead: true, last_error: error.into(), ..Default::default() }),
+        ..w.request(id, NOW)
+    };
+    w.send_all([("a", "HTTP 503 (50%)"), ("b", "timeout"), ("c", "")].map(dead)).await;
+    let with = |text: &str| MessageFilter { error_contains: text.into(), ..Default::default() };
+    assert_eq!(
+        (w.list(with("3 (50%"), 1).await, w.list(with("."), 1).await),
+        (vec!["a".to_owned()], vec![])
+    );
+    assert_contains(
+        &w.server.cli(&["redrive", "q", "--error-contains", "time", "--yes"]).await.ok(),
+        "1 dead letter redriven",
+    );
+}

@@ -24,12 +24,19 @@ use crate::{
 pub fn filter(wire: Option<wire::MessageFilter>) -> Result<Filter> {
     let wire = wire.unwrap_or_default();
     limits::at_most("filter.id_prefix", wire.id_prefix.len(), limits::ID_BYTES, "bytes")?;
+    limits::at_most(
+        "filter.error_contains",
+        wire.error_contains.len(),
+        limits::ERROR_BYTES,
+        "bytes",
+    )?;
     let state: wire::State = known("filter.state", wire.state)?;
     let filter = Filter {
         state: State::ALL.into_iter().find(|one| wire::State::from(*one) == state),
         group: GroupName::optional("filter.group", wire.group)?,
         tag: Tag::optional("filter.tag", wire.tag)?,
         id_prefix: wire.id_prefix,
+        error_contains: wire.error_contains,
         due_after: optional_time("filter.due_after", wire.due_after)?,
         due_before: optional_time("filter.due_before", wire.due_before)?,
     };

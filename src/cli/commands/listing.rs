@@ -35,6 +35,9 @@ pub struct FilterArgs {
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     tag: Option<String>,
 
+    /// Only messages whose last error contains this
+    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    error_contains: Option<String>,
     /// Only those due from this on: a time, now, a delay such as 2h, or "2h ago"
     #[arg(long, value_name = "WHEN")]
     due_after: Option<String>,
@@ -72,6 +75,7 @@ impl FilterArgs {
             group: self.group.clone().unwrap_or_default(),
             tag: self.tag.clone().unwrap_or_default(),
             state: state.into(),
+            error_contains: self.error_contains.clone().unwrap_or_default(),
             id_prefix: self.id_prefix.clone().unwrap_or_default(),
             due_after: parse_instant("--due-after", self.due_after.as_deref(), &self.zone)?,
             due_before: parse_instant("--due-before", self.due_before.as_deref(), &self.zone)?,
