@@ -6,6 +6,7 @@ pub mod attributes;
 pub mod calendar;
 pub mod countdown;
 pub mod cron;
+pub mod delay_cause;
 pub mod error;
 pub mod finding;
 pub mod forecast;

@@ -44,6 +44,10 @@ pub struct Stats {
     pub windows: u64,
     /// Some due messages have been found to wait for their own window.
     pub has_closed_lists: bool,
+    /// When a fan-out copy last failed.
+    pub copy_failed: Time,
+    /// When the rate limit next allows a claim, or last did.
+    pub next_paced_claim: Time,
     pub failing_endpoints: FailingEndpoints,
     pub next_due: Option<Time>,
     /// How long the oldest overdue message has waited.
@@ -72,6 +76,8 @@ impl Stats {
         self.held += other.held;
         self.now = self.now.max(other.now);
         self.windows += other.windows;
+        self.copy_failed = self.copy_failed.max(other.copy_failed);
+        self.next_paced_claim = self.next_paced_claim.max(other.next_paced_claim);
         self.has_closed_lists |= other.has_closed_lists;
         self.recurring += other.recurring;
         self.groups += other.groups;
@@ -98,6 +104,11 @@ pub struct Subscriber {
 #[derive(Clone, Debug, Default)]
 pub struct LiveStats {
     pub subscriber_count: u32,
+    /// How many of them are stuck, and how many others hold all that they asked for.
+    pub stuck_count: u32,
+    pub full_count: u32,
+    /// Somebody has called Pull in the last minute.
+    pub was_pulled: bool,
     pub subscribers: Vec<Subscriber>,
     pub activity: Activity,
     /// The push requests of the last ten minutes.
@@ -108,6 +119,9 @@ impl LiveStats {
     /// Adds the figures of another server, and keeps only the busiest `max_listed` subscribers.
     pub fn merge(&mut self, other: Self, max_listed: usize) {
         self.subscriber_count += other.subscriber_count;
+        self.stuck_count += other.stuck_count;
+        self.full_count += other.full_count;
+        self.was_pulled |= other.was_pulled;
         self.subscribers.extend(other.subscribers);
         self.subscribers.sort_by(|a, b| {
             let key = |one: &Subscriber| (one.stuck, one.in_flight);

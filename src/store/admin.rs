@@ -55,7 +55,7 @@ pub struct BulkStep {
 impl Partition {
     pub async fn stats(&self) -> Result<Stats, StoreError> {
         let mut call = self.call(&scripts::STATS, Lane::Admin);
-        call.arg(&["windows", "closed_lists"]).arg(&OUTCOMES[..]);
+        call.arg(&["windows", "closed_lists", "copy_failed_at", "pace"]).arg(&OUTCOMES[..]);
         call.run(|value, now| {
             let mut fields = Fields::of(value)?;
             let numbers = fields.array()?.each(Fields::number)?;
@@ -73,6 +73,8 @@ impl Partition {
                     held,
                     windows,
                     closed_lists,
+                    copy_failed,
+                    pace,
                 ],
                 totals,
             ) = numbers.split_first_chunk().ok_or_else(reply::unexpected)?;
@@ -83,6 +85,8 @@ impl Partition {
                 now,
                 windows,
                 has_closed_lists: closed_lists > 0,
+                copy_failed: Time(copy_failed),
+                next_paced_claim: Time(pace),
                 held,
                 overdue,
                 leased,

@@ -57,6 +57,12 @@ struct WireStats {
     /// The total and the longest time of the push requests, and then their count for each outcome.
     #[prost(uint64, repeated, tag = "4")]
     requests: Vec<u64>,
+    #[prost(uint32, tag = "5")]
+    stuck_count: u32,
+    #[prost(uint32, tag = "6")]
+    full_count: u32,
+    #[prost(bool, tag = "7")]
+    was_pulled: bool,
 }
 
 #[derive(prost::Message)]
@@ -89,6 +95,9 @@ impl From<LiveStats> for WireStats {
         };
         Self {
             subscriber_count: live.subscriber_count,
+            stuck_count: live.stuck_count,
+            full_count: live.full_count,
+            was_pulled: live.was_pulled,
             subscribers: live.subscribers.into_iter().map(subscriber).collect(),
             activity: live.activity.0.into_iter().flat_map(slot).collect(),
             requests: write_requests(live.requests),
@@ -107,6 +116,9 @@ impl From<WireStats> for LiveStats {
         };
         Self {
             subscriber_count: wire.subscriber_count,
+            stuck_count: wire.stuck_count,
+            full_count: wire.full_count,
+            was_pulled: wire.was_pulled,
             subscribers: wire.subscribers.into_iter().map(subscriber).collect(),
             activity: Activity(wire.activity.as_chunks().0.iter().map(slot).collect()),
             requests: read_requests(&wire.requests).unwrap_or_default(),

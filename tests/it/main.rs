@@ -3,6 +3,7 @@
 
 mod attempts;
 mod clock_steps;
+mod delay_causes;
 mod diagnosis;
 mod doc_snippets;
 mod exec;

@@ -9,6 +9,7 @@ use super::{
 use crate::{
     domain::{
         attributes::{GroupName, Tag},
+        delay_cause::DelayCause,
         error::{Error, Result},
         finding::{Finding, Severity},
         forecast::{Forecast, Range},
@@ -151,6 +152,11 @@ impl From<QueueReport> for wire::Queue {
         let failing = report.stats.as_ref().map(|stats| stats.failing_endpoints.clone());
         let status = || push::status(report.live.requests, failing.unwrap_or_default());
         Self {
+            delay_causes: report
+                .delay_causes()
+                .into_iter()
+                .map(|cause| wire::DelayCause::from(cause).into())
+                .collect(),
             window_status: report.window_status().map(Into::into),
             push_status: report.settings.push.is_some().then(status),
             name: report.name.to_string(),
@@ -159,6 +165,22 @@ impl From<QueueReport> for wire::Queue {
             subscribers: report.live.subscribers.into_iter().map(subscriber).collect(),
             format: report.format.into(),
             subscriber_count: report.live.subscriber_count,
+        }
+    }
+}
+
+impl From<DelayCause> for wire::DelayCause {
+    fn from(cause: DelayCause) -> Self {
+        match cause {
+            DelayCause::Paused => Self::Paused,
+            DelayCause::WindowClosed => Self::WindowClosed,
+            DelayCause::NoSubscriber => Self::NoSubscriber,
+            DelayCause::SubscribersFull => Self::SubscribersFull,
+            DelayCause::SubscribersStuck => Self::SubscribersStuck,
+            DelayCause::RateLimit => Self::RateLimit,
+            DelayCause::GroupsBlocked => Self::GroupsBlocked,
+            DelayCause::FanOutFailing => Self::FanOutFailing,
+            DelayCause::EndpointFailing => Self::EndpointFailing,
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::{
         output,
         output::{Output, count, counted, push, show},
     },
+    domain::delay_cause::DelayCause,
     proto::*,
 };
 
@@ -214,6 +215,7 @@ async fn list(client: &Client, out: Output) -> Result<()> {
             of(|stats| count(stats.held)),
             count(queue.subscriber_count.into()),
             of(|stats| show::relative(stats.next_due_time)),
+            delay_causes(queue).map(DelayCause::name).collect::<Vec<_>>().join(", "),
         ]
     };
     let headings = [
@@ -225,6 +227,7 @@ async fn list(client: &Client, out: Output) -> Result<()> {
         ">HELD",
         ">SUBSCRIBERS",
         "NEXT DUE",
+        if queues.iter().any(|queue| !queue.delay_causes.is_empty()) { "DELAYED BY" } else { "" },
     ];
     output::line(&output::table(&headings, queues.iter().map(row)))
 }
@@ -234,6 +237,10 @@ fn totals(totals: QueueTotals) -> [(&'static str, u64); 13] {
         ($($field:ident)*) => { [$((stringify!($field), totals.$field)),*] };
     }
     named!(scheduled delivered acknowledged retried postponed lapsed dead redriven cancelled replaced expired purged ticked)
+}
+
+fn delay_causes(queue: &Queue) -> impl Iterator<Item = DelayCause> {
+    DelayCause::ALL.into_iter().filter(|cause| queue.delay_causes().any(|it| it == (*cause).into()))
 }
 
 /// A server of version 0.1.0 reports no format, and serves only format 1.
@@ -274,6 +281,7 @@ fn json(queue: &Queue) -> Value {
         "stats": stats,
         "push_status": queue.push_status.as_ref().map(push::status_json),
         "window_status": queue.window_status.map(|it| json!({ "open": it.open, "change_time": show::rfc3339(it.change_time) })),
+        "delay_causes": queue.delay_causes().map(|cause| show::word(cause.as_str_name(), "DELAY_CAUSE_")).collect::<Vec<_>>(),
         "subscriber_count": queue.subscriber_count,
         "subscribers": queue.subscribers.iter().map(subscriber).collect::<Vec<_>>(),
     })
@@ -304,6 +312,10 @@ fn text(queue: &Queue) -> String {
         ("next due", show::time(stats.next_due_time)),
         ("totals", happened.join(", ")),
     ];
+    rows.extend(
+        delay_causes(queue)
+            .map(|cause| ("delayed", cause.explanation(queue.push_status.is_some()).into())),
+    );
     rows.extend(queue.settings.iter().flat_map(settings::rows));
     rows.extend(queue.push_status.iter().flat_map(push::status_rows));
     rows.extend(queue.window_status.map(|status| {

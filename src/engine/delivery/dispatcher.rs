@@ -5,7 +5,9 @@ use std::{collections::HashMap, sync::Arc};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::{claim::Batch, subscribers::Subscribers, wakeup::NextWakeup};
+use super::{
+    claim::Batch, recent_pulls::RecentPulls, subscribers::Subscribers, wakeup::NextWakeup,
+};
 use crate::{
     domain::{
         error::{Error, Result},
@@ -33,6 +35,7 @@ pub struct Dispatcher {
     /// The most client streams and waiting Pulls.
     max_streams: usize,
     state: Mutex<State>,
+    pub(super) pulls: RecentPulls,
 }
 
 #[derive(Default)]
@@ -52,7 +55,7 @@ pub struct Joined {
 
 impl Dispatcher {
     pub fn new(server_id: u32, max_streams: usize) -> Self {
-        Self { server_id, max_streams, state: Mutex::default() }
+        Self { server_id, max_streams, state: Mutex::default(), pulls: RecentPulls::default() }
     }
 
     /// Adds a subscriber under a new stream number.
@@ -139,10 +142,13 @@ impl Dispatcher {
 
     /// Counts a queue's subscribers on this server, and describes them if `describe` is set.
     pub fn subscribers_of(&self, queue: &QueueName, describe: bool) -> LiveStats {
-        let mut stats = LiveStats::default();
+        let mut stats =
+            LiveStats { was_pulled: self.pulls.is_recent(queue), ..LiveStats::default() };
         if let Some(local) = self.queue(queue) {
             local.subscribers.for_each(|subscriber| {
                 stats.subscriber_count += 1;
+                stats.stuck_count += u32::from(subscriber.is_stuck());
+                stats.full_count += u32::from(subscriber.is_full() && !subscriber.is_stuck());
                 stats.subscribers.extend(describe.then(|| subscriber.describe()));
             });
         }

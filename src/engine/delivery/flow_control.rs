@@ -227,6 +227,15 @@ impl SubscriberState {
         }
     }
 
+    pub fn is_stuck(&self) -> bool {
+        self.stuck
+    }
+
+    /// A subscriber that is kept busy always has a little room, which a claim is about to fill.
+    pub fn is_full(&self) -> bool {
+        self.alone > 0 || 10 * (self.in_flight + self.reserved) >= 9 * self.options.max_in_flight
+    }
+
     pub fn describe(&self) -> Subscriber {
         Subscriber {
             consumer: self.options.consumer.clone(),

@@ -12,6 +12,7 @@ mod flow_control;
 mod gather;
 mod isolation;
 mod pull;
+mod recent_pulls;
 mod reconcile;
 mod renewal;
 mod service;

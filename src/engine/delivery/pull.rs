@@ -24,6 +24,7 @@ impl Deliveries {
             return Err(Error::stopping());
         }
         let mut pending = with_timeout(claim_due(self, &options)).await?;
+        self.dispatcher.pulls.note(&options.queue);
         if pending.batches.is_empty() && !wait.is_zero() {
             let queue = with_timeout(self.queues.open(&options.queue, IfMissing::Create)).await?;
             let last_wait = MAX_WAIT.min(options.lease / 4);

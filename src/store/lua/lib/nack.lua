@@ -11,6 +11,9 @@ local nack = {}
 -- than `delay`, w to retry after `delay`, p to postpone by `delay`, and d to make a dead letter.
 -- `copied` names the fan-out targets that got their copy during this delivery.
 function nack.action(action, delay, last_error, copied)
+  if action == 'p' and partition.copy_to ~= '' then
+    partition.set('copy_failed_at', context.int(now))
+  end
   return function(message, lease, index)
     leases.settle(lease, index, message.sequence, message.id)
     message.copied = message.copied .. copied
