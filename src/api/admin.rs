@@ -14,6 +14,7 @@ use crate::{
         limits,
         names::QueueName,
         recurring::RecurringName,
+        search::Search,
         selection::{BulkRequest, Cursor, Selection},
         settings::Update,
     },
@@ -92,6 +93,23 @@ impl AdminApi {
         Ok(UpdateQueueResponse { queue: self.show(caller, &queue).await? })
     }
 
+    pub async fn put_queue(
+        &self,
+        caller: &Caller,
+        request: PutQueueRequest,
+    ) -> Result<PutQueueResponse> {
+        let name = caller.access.queue(Right::Admin, &request.queue)?;
+        let update = Update::try_from(request.settings.unwrap_or_default())?;
+        check_targets(caller, &update)?;
+        let (created, changes) = self.admin.put_queue(&name, &update, request.dry_run).await?;
+        let queue = if request.dry_run { None } else { self.show(caller, &name).await? };
+        Ok(PutQueueResponse {
+            queue,
+            created,
+            changes: changes.into_iter().map(Into::into).collect(),
+        })
+    }
+
     pub async fn upgrade_queue(
         &self,
         caller: &Caller,
@@ -129,6 +147,28 @@ impl AdminApi {
                 .map(|one| responses::message(&queue, one))
                 .collect(),
             next_page_token: page.next.map(|next| next.encode(&queue, &filter)).unwrap_or_default(),
+        })
+    }
+
+    pub async fn find_messages(
+        &self,
+        caller: &Caller,
+        request: FindMessagesRequest,
+    ) -> Result<FindMessagesResponse> {
+        let search = Search::new(request.id, request.tag)?;
+        let (size, from) =
+            (limits::page_size(request.page_size)?, search.decode_token(&request.page_token)?);
+        let found = self.find(caller, &search, size, from).await?;
+        let names = |names: Vec<QueueName>| names.iter().map(QueueName::to_string).collect();
+        Ok(FindMessagesResponse {
+            messages: found
+                .messages
+                .into_iter()
+                .map(|(queue, message)| responses::message(&queue, message))
+                .collect(),
+            next_page_token: found.next.map(|next| search.encode_token(&next)).unwrap_or_default(),
+            queues_with_history: names(found.with_history),
+            unreachable_queues: names(found.unreachable),
         })
     }
 
@@ -174,8 +214,13 @@ impl AdminApi {
         let queue = caller.access.queue(Right::Admin, &request.queue)?;
         let (overrides, endpoint) = (groups::overrides(&request)?, groups::endpoint(&request)?);
         let group = GroupName::new("group", request.group)?;
+        if request.dry_run {
+            let would_change =
+                self.admin.would_change_group(&queue, &group, overrides, &endpoint).await?;
+            return Ok(PutGroupResponse { group: None, would_change });
+        }
         let group = self.admin.put_group(&queue, &group, overrides, &endpoint).await?;
-        Ok(PutGroupResponse { group: Some(group.into()) })
+        Ok(PutGroupResponse { group: Some(group.into()), would_change: false })
     }
 
     pub async fn list_groups(

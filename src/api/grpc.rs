@@ -104,9 +104,11 @@ service! {
         get_queue(GetQueueRequest) -> GetQueueResponse;
         create_queue(CreateQueueRequest) -> CreateQueueResponse;
         update_queue(UpdateQueueRequest) -> UpdateQueueResponse;
+        put_queue(PutQueueRequest) -> PutQueueResponse;
         upgrade_queue(UpgradeQueueRequest) -> UpgradeQueueResponse;
         delete_queue(DeleteQueueRequest) -> DeleteQueueResponse;
         list_messages(ListMessagesRequest) -> ListMessagesResponse;
+        find_messages(FindMessagesRequest) -> FindMessagesResponse;
         purge(PurgeRequest) -> PurgeResponse;
         redrive(RedriveRequest) -> RedriveResponse;
         forecast(ForecastRequest) -> ForecastResponse;

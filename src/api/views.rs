@@ -1,6 +1,8 @@
 //! Reads that return domain values. The RPCs convert these to protobuf, and the dashboard renders
 //! them, so the right that each read needs is checked in one place.
 
+use std::time::Duration;
+
 use super::{admin::AdminApi, caller::Caller, delay_queue::DelayQueueApi};
 use crate::{
     domain::{
@@ -12,8 +14,9 @@ use crate::{
         message::Message,
         names::{MessageId, QueueName},
         queue::QueueReport,
-        recurring::Recurring,
-        selection::{Cursor, Filter},
+        recurring::{Recurring, RecurringName},
+        search::{Matches, Search, SearchPosition},
+        selection::{Count, Cursor, Filter},
     },
     engine::{Detail, Page},
 };
@@ -50,6 +53,39 @@ impl AdminApi {
     ) -> Result<Page> {
         caller.access.check(Right::Read, queue)?;
         self.admin.list(queue, filter, size, cursor).await
+    }
+
+    /// Searches the queues that the caller may read.
+    pub async fn find(
+        &self,
+        caller: &Caller,
+        search: &Search,
+        size: usize,
+        from: Option<SearchPosition>,
+    ) -> Result<Matches> {
+        self.admin.find(&caller.access, search, size, from).await
+    }
+
+    /// Counts the messages that match, for at most `time_limit`.
+    pub async fn count(
+        &self,
+        caller: &Caller,
+        queue: &QueueName,
+        filter: &Filter,
+        time_limit: Duration,
+    ) -> Result<Count> {
+        caller.access.check(Right::Read, queue)?;
+        self.admin.count(queue, filter, time_limit).await
+    }
+
+    pub async fn schedule(
+        &self,
+        caller: &Caller,
+        queue: &QueueName,
+        name: &RecurringName,
+    ) -> Result<Recurring> {
+        caller.access.check(Right::Read, queue)?;
+        self.admin.get_recurring(queue, name).await
     }
 
     pub async fn group_page(

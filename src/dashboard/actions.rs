@@ -130,7 +130,7 @@ pub async fn act(
                         paused: Some(paused),
                         concurrency,
                         rate_limit,
-                        push: None,
+                        ..Default::default()
                     },
                 )
                 .await?;

@@ -46,7 +46,7 @@ impl Chart {
     }
 
     pub fn forecast(forecast: &Forecast, now: Time, end: Time) -> Self {
-        let column = |&Bucket { start, count, is_closed }: &Bucket| Column {
+        let column = |&Bucket { start, count, is_closed, .. }: &Bucket| Column {
             front: if is_closed { 0.0 } else { count as f64 },
             back: count as f64,
             tip: format!(

@@ -117,6 +117,12 @@ impl Calendar {
         (ticks, next)
     }
 
+    /// Counts the ticks from the tick `first` until `end`, if the rule is an interval.
+    pub fn count_without_search(&self, first: Time, end: Time) -> Option<u64> {
+        let Ticks::Every(step) = self.ticks else { return None };
+        Some((end.0.min(self.end.0 + 1) - first.0).div_ceil(step))
+    }
+
     /// Returns up to `count` of the latest ticks before `time`, oldest first.
     pub fn latest_before(&self, time: Time, count: usize) -> Vec<Time> {
         let first = self.first_from(self.start);

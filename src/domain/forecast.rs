@@ -3,10 +3,14 @@
 use std::time::Duration;
 
 use super::{
+    calendar::Calendar,
     error::{Error, Result},
     limits,
     time::{Time, micros},
 };
+
+/// Bounds the work of counting ticks.
+const MAX_TICK_STEPS: usize = 50_000;
 
 /// The period to forecast and the width of its buckets. The default is the next 24 hours, in 24
 /// buckets.
@@ -43,6 +47,8 @@ impl Range {
 pub struct Bucket {
     pub start: Time,
     pub count: u64,
+    /// The ticks of recurring schedules, which have no message yet.
+    pub ticks: u64,
     /// The queue's window is closed for all of it.
     pub is_closed: bool,
 }
@@ -54,4 +60,29 @@ pub struct Forecast {
     pub buckets: Vec<Bucket>,
     pub later: u64,
     pub held: u64,
+    pub has_more_ticks: bool,
+}
+
+/// Counts the ticks between each of `edges` and the next, for calendars with their next tick. Also returns
+/// whether it gave up before the end.
+pub fn count_ticks(
+    calendars: impl Iterator<Item = (Calendar, Time)>,
+    edges: &[Time],
+) -> (Vec<u64>, bool) {
+    let (mut counts, mut steps_left) = (vec![0; edges.len() - 1], MAX_TICK_STEPS);
+    for (calendar, next) in calendars {
+        let mut tick = calendar.first_from(next.max(edges[0]));
+        while let Some(first) = tick
+            && let Some(&end) = edges.get(edges.partition_point(|edge| *edge <= first))
+        {
+            if steps_left == 0 {
+                return (counts, true);
+            }
+            let count = calendar.count_without_search(first, end);
+            counts[edges.partition_point(|edge| *edge <= first) - 1] += count.unwrap_or(1);
+            tick = if count.is_some() { calendar.first_from(end) } else { calendar.after(first) };
+            steps_left -= 1;
+        }
+    }
+    (counts, false)
 }

@@ -87,6 +87,16 @@ pub struct BulkRequest {
     pub resume: Cursor,
 }
 
+/// How many messages match a filter.
+#[derive(Clone, Debug)]
+pub struct Count {
+    pub messages: u64,
+    /// The count ran out of time, so there may be more.
+    pub is_partial: bool,
+    /// A Purge or Redrive that resumes from here skips the messages that came after the count.
+    pub start: Cursor,
+}
+
 /// A place in the sorted set of one state. Positions sort as Redis sorts members, also across
 /// partitions, and stay valid after their message has gone.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,7 +6,7 @@ use super::{
     error::{Error, Result},
     names::QueueName,
     push::{
-        settings::{Push, PushUpdate},
+        settings::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Push, PushUpdate},
         url::PushUrl,
     },
     retry::RetryPolicy,
@@ -144,6 +144,18 @@ impl Update {
     /// Returns the URL that it sets, which the server's allow list must permit.
     pub fn push_url(&self) -> Option<&PushUrl> {
         self.push.as_ref()?.as_ref()?.endpoint.url.as_ref()
+    }
+
+    /// Like `applied_to`, but what is not set takes its default. Only the pause and the write-only values
+    /// of push carry over.
+    pub fn in_place_of(self, old: &Settings) -> Result<Settings> {
+        let kept = old.push.clone().filter(|_| self.push_url().is_some());
+        let push = kept.map(|push| Push {
+            timeout: DEFAULT_TIMEOUT,
+            concurrency: DEFAULT_CONCURRENCY,
+            ..push
+        });
+        self.applied_to(Settings { paused: old.paused, push, ..Settings::default() })
     }
 
     pub fn applied_to(self, old: Settings) -> Result<Settings> {

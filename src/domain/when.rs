@@ -10,6 +10,9 @@ use super::{
 };
 
 const MAX_DELAY_BYTES: usize = 128;
+/// Each unit, in milliseconds.
+const UNITS: [(&str, u128); 5] =
+    [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1_000), ("ms", 1)];
 const DELAY_EXAMPLES: &str = "such as 90s, 15m, 2h, 15d or 1h 30m";
 
 /// Reads the `when` field: a delay, or an RFC 3339 time.
@@ -69,10 +72,25 @@ pub fn delay(text: &str) -> Result<Duration, String> {
     Duration::try_from(signed).map_err(|_| format!("{quoted} must not be negative"))
 }
 
+/// A delay in as many units as it needs, in a form that `delay` reads back exactly.
+pub fn exact(delay: Duration) -> String {
+    let mut rest = delay.as_micros();
+    let part = |(unit, size): (&str, u128)| {
+        let count = rest / size;
+        rest %= size;
+        (count > 0).then(|| format!("{count}{unit}"))
+    };
+    let parts: Vec<_> = UNITS
+        .map(|(unit, millis)| (unit, millis * 1_000))
+        .into_iter()
+        .chain([("us", 1)])
+        .filter_map(part)
+        .collect();
+    if parts.is_empty() { "0s".into() } else { parts.join(" ") }
+}
+
 /// A delay in its two largest units, such as `1h 30m`, in a form that `delay` reads.
 pub fn brief(delay: Duration) -> String {
-    const UNITS: [(&str, u128); 5] =
-        [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1_000), ("ms", 1)];
     let millis = delay.as_millis();
     let Some(first) = UNITS.iter().position(|(_, size)| millis >= *size) else {
         return "0s".into();

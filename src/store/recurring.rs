@@ -67,6 +67,17 @@ impl StoredSchedule {
         )
     }
 
+    /// Returns `None` if it is damaged.
+    pub fn into_recurring(self, payload: Payload) -> Option<Recurring> {
+        Some(Recurring {
+            next: self.next(),
+            name: RecurringName::new("name", self.name).ok()?,
+            timing: self.timing?,
+            payload,
+            attributes: self.attributes,
+        })
+    }
+
     pub fn next(&self) -> Option<Time> {
         Some(self.tick).filter(|tick| *tick < Time::LAST)
     }

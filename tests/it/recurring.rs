@@ -210,3 +210,23 @@ async fn a_tick_that_waits_for_room_does_not_slow_other_upkeep() {
     w.update(QueueSettings { keep_done: span(ms(1)), ..Default::default() }).await;
     until("all is forgotten", async || !w.redis.ask::<bool>("EXISTS delayq:{q/0}:done")).await;
 }
+
+#[tokio::test]
+async fn the_forecast_counts_coming_ticks() {
+    let w = World::start().await;
+    w.put(w.every("often", MINUTE)).await;
+    w.put(Recurring { paused: true, ..w.every("paused", MINUTE) }).await;
+    w.put(Recurring {
+        rule: Some(recurring::Rule::Cron("0,30 9 * * *".into())),
+        ..w.every("mornings", HOUR)
+    })
+    .await;
+    let (start_time, end_time) = (Some(day(1, "08:00").into()), Some(day(1, "11:00").into()));
+    let forecast = w
+        .admin()
+        .forecast(ForecastRequest { queue: "q".into(), start_time, end_time, bucket: span(HOUR) })
+        .await
+        .unwrap()
+        .into_inner();
+    assert_eq!(forecast.buckets.iter().map(|it| it.ticks).collect::<Vec<_>>(), [60, 62, 60]);
+}

@@ -13,10 +13,10 @@ async fn every_rpc_needs_its_right() {
         "Subscribe" | "Pull" | "Ack" | "Nack" | "Extend" => "consume",
         "Get" | "GetHistory" | "GetQueue" | "ListMessages" | "Forecast" | "ListRecurring"
         | "ListGroups" => "read",
-        "CreateQueue" | "UpdateQueue" | "UpgradeQueue" | "DeleteQueue" | "Purge" | "Redrive"
-        | "PutGroup" => "admin",
+        "PutQueue" | "CreateQueue" | "UpdateQueue" | "UpgradeQueue" | "DeleteQueue" | "Purge"
+        | "Redrive" | "PutGroup" => "admin",
         "AdvanceClock" | "Diagnose" => "root",
-        "ScheduleBatch" | "ListQueues" => "any",
+        "ScheduleBatch" | "ListQueues" | "FindMessages" => "any",
         new => panic!("{new} has no right listed here"),
     };
     let channel = tonic::transport::Channel::from_shared(format!("http://{}", w.server.address))

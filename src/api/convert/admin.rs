@@ -100,13 +100,14 @@ pub fn range(request: &wire::ForecastRequest) -> Result<Range> {
 }
 
 impl From<Forecast> for wire::ForecastResponse {
-    fn from(Forecast { earlier, buckets, later, held }: Forecast) -> Self {
+    fn from(Forecast { earlier, buckets, later, held, has_more_ticks }: Forecast) -> Self {
         let buckets = buckets.into_iter().map(|it| wire::ForecastBucket {
             start_time: Some(it.start.into()),
             count: it.count,
             closed: it.is_closed,
+            ticks: it.ticks,
         });
-        Self { buckets: buckets.collect(), earlier, later, held }
+        Self { buckets: buckets.collect(), earlier, later, held, has_more_ticks }
     }
 }
 

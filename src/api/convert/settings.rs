@@ -16,6 +16,7 @@ use crate::{
         retry::RetryPolicy,
         routing::PartitionBy,
         settings::{GroupSettings, Settings, Update},
+        settings_diff::SettingChange,
     },
     proto as wire,
     proto::wire_duration,
@@ -53,6 +54,12 @@ impl From<Settings> for wire::QueueSettings {
             window: settings.window.as_ref().map(Into::into),
             copy_to: settings.copy_to.iter().map(QueueName::to_string).collect(),
         }
+    }
+}
+
+impl From<SettingChange> for wire::SettingChange {
+    fn from(SettingChange { setting, old, new }: SettingChange) -> Self {
+        Self { setting: setting.into(), old_value: old, new_value: new }
     }
 }
 

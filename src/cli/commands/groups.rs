@@ -120,7 +120,7 @@ impl Target {
             paused: Some(paused),
             concurrency,
             rate_limit,
-            push: None,
+            ..Default::default()
         })
     }
 }

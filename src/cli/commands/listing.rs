@@ -192,13 +192,18 @@ impl Forecast {
         let buckets = forecast.buckets.iter();
         let listed = buckets
             .clone()
-            .map(|one| json!({ "start_time": show::rfc3339(one.start_time), "count": one.count, "closed": one.closed }));
-        let object = json!({ "earlier": forecast.earlier, "buckets": listed.collect::<Vec<_>>(), "later": forecast.later, "held": forecast.held });
+            .map(|one| json!({ "start_time": show::rfc3339(one.start_time), "count": one.count, "closed": one.closed, "ticks": one.ticks }));
+        let object = json!({ "earlier": forecast.earlier, "buckets": listed.collect::<Vec<_>>(), "later": forecast.later, "held": forecast.held, "has_more_ticks": forecast.has_more_ticks });
         out.print(&object, || {
             let top = buckets.clone().map(|one| one.count).max().unwrap_or(0).max(1);
             let outside = |name: &str, number| vec![name.into(), count(number), String::new()];
             let inside = buckets.map(|one| {
                 let bar = "#".repeat((40 * one.count).div_ceil(top) as usize);
+                let bar = if one.ticks > 0 {
+                    format!("{bar}+ {}", output::counted(one.ticks, "tick"))
+                } else {
+                    bar
+                };
                 let bar = if one.closed { format!("closed {bar}") } else { bar };
                 vec![show::time_in(one.start_time, &self.zone.for_display()), count(one.count), bar]
             });

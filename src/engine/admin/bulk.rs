@@ -1,13 +1,17 @@
 //! Purge and Redrive. They make many short script calls, so that Redis serves others in between.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use super::service::Admin;
 use crate::{
     domain::{
         error::Result,
+        message::State,
         names::{MessageId, QueueName},
-        selection::{BulkRequest, Cursor, Filter, Selection},
+        selection::{BulkAction, BulkRequest, Count, Cursor, Filter, Selection},
         time::Time,
     },
     engine::{
@@ -28,6 +32,41 @@ impl Admin {
             Selection::Ids(ids) => Ok((self.bulk_by_ids(name, ids.clone(), bulk).await?, None)),
             Selection::Matching(filter) => self.bulk_by_filter(name, filter, bulk).await,
         }
+    }
+
+    pub async fn count(
+        &self,
+        name: &QueueName,
+        filter: &Filter,
+        time_limit: Duration,
+    ) -> Result<Count> {
+        let start = Cursor { began: self.mark_start(name).await?, ..Cursor::default() };
+        // These are counted by their due times, without reading them.
+        let by_time = Filter {
+            state: Some(State::Scheduled),
+            due_after: filter.due_after,
+            due_before: filter.due_before,
+            ..Filter::default()
+        };
+        let (messages, next) = if *filter == by_time {
+            let from = filter.due_after.unwrap_or_default();
+            (
+                self.count_due(name, &[from, filter.due_before.unwrap_or(Time::LAST).max(from)])
+                    .await?[0],
+                None,
+            )
+        } else {
+            let selection = Selection::Matching(filter.clone());
+            let bulk = BulkRequest {
+                action: BulkAction::Purge,
+                selection,
+                dry_run: true,
+                time_limit: Some(time_limit),
+                resume: start.clone(),
+            };
+            self.bulk_by_filter(name, filter, &bulk).await?
+        };
+        Ok(Count { messages, is_partial: next.is_some(), start })
     }
 
     async fn bulk_by_ids(

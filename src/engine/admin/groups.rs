@@ -61,6 +61,34 @@ impl Admin {
             .await
     }
 
+    /// Checks what `put_group` can without changing anything, and returns whether that would.
+    pub async fn would_change_group(
+        &self,
+        name: &QueueName,
+        group: &GroupName,
+        overrides: GroupOverride,
+        push: &EndpointAction,
+    ) -> Result<bool> {
+        if let EndpointAction::Update(EndpointUpdate { url: Some(url), .. }) = push {
+            self.push_guard.check(url).await?;
+        }
+        if overrides != GroupOverride::default() {
+            self.queues.check_format(name, GROUPS_FORMAT)?;
+        }
+        let only = GroupQuery { prefix: group.sort_key(), ..GroupQuery::default() };
+        let old = self.list_groups(name, &only, 1).await?.groups.pop();
+        let (old_overrides, old_endpoint) =
+            old.map(|old| (old.overrides, old.endpoint)).unwrap_or_default();
+        let endpoint = match push {
+            EndpointAction::Keep => old_endpoint.clone(),
+            EndpointAction::Remove => None,
+            EndpointAction::Update(update) => {
+                Some(update.clone().applied_to(old_endpoint.clone(), "push")?)
+            }
+        };
+        Ok((overrides, endpoint) != (old_overrides, old_endpoint))
+    }
+
     pub async fn list_groups(
         &self,
         name: &QueueName,

@@ -18,7 +18,7 @@ use crate::{
 
 /// The most script calls for one page, which bounds the work of a filter that matches little.
 const MAX_CALLS_PER_PAGE: usize = 64;
-const PAGE_BYTES: usize = limits::RESPONSE_BYTES - 64 * KIB;
+pub(super) const PAGE_BYTES: usize = limits::RESPONSE_BYTES - 64 * KIB;
 
 pub struct Page {
     pub messages: Vec<Message>,

@@ -2,10 +2,12 @@
 //! the sandbox's clock.
 
 mod bulk;
+mod forecast;
 mod groups;
 mod listing;
 mod recurring;
 mod sandbox;
+mod search;
 mod service;
 mod settings;
 mod stats;

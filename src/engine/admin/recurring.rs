@@ -58,10 +58,7 @@ impl Admin {
             .await?
         {
             true => Ok(()),
-            false => Err(Error::NotFound(format!(
-                "there is no schedule {} in queue {queue}",
-                Quoted(name.as_str())
-            ))),
+            false => Err(no_schedule(queue, name)),
         }
     }
 
@@ -98,14 +95,25 @@ impl Admin {
                 None => self.read_recurring(queue, &name).await?,
                 payload => Some((stored, payload)),
             };
-            if let Some((stored, Some(payload))) = whole
-                && let (next, Some(timing)) = (stored.next(), stored.timing)
+            if let Some(schedule) =
+                whole.and_then(|(stored, payload)| stored.into_recurring(payload?))
             {
-                size += payload.size() + 4 * KIB;
-                page.push(Recurring { name, timing, payload, attributes: stored.attributes, next });
+                size += schedule.payload.size() + 4 * KIB;
+                page.push(schedule);
             }
         }
         Ok((page, known_until))
+    }
+
+    pub async fn get_recurring(
+        &self,
+        queue: &QueueName,
+        name: &RecurringName,
+    ) -> Result<Recurring> {
+        let found = self.read_recurring(queue, name).await?;
+        found
+            .and_then(|(stored, payload)| stored.into_recurring(payload?))
+            .ok_or_else(|| no_schedule(queue, name))
     }
 
     async fn read_recurring(
@@ -125,6 +133,10 @@ impl Admin {
         );
         Ok(read.await?.found.pop())
     }
+}
+
+fn no_schedule(queue: &QueueName, name: &RecurringName) -> Error {
+    Error::NotFound(format!("there is no schedule {} in queue {queue}", Quoted(name.as_str())))
 }
 
 /// Works out the start and the next tick. A schedule whose timing is unchanged keeps those of

@@ -12,6 +12,7 @@ use crate::{
         error::{Error, Quoted, Result},
         names::QueueName,
         settings::{Settings, Update},
+        settings_diff::SettingChange,
         window::Window,
     },
     engine::{
@@ -44,21 +45,77 @@ impl Admin {
         with_timeout(async {
             self.check_targets(name, update.copy_to.as_deref().unwrap_or_default()).await?;
             loop {
-                let (queue, mut definition) = self.queues.look_up(name, IfMissing::Refuse).await?;
+                let (queue, definition) = self.queues.look_up(name, IfMissing::Refuse).await?;
                 let settings = update.clone().applied_to(definition.settings.clone())?;
                 check_change(&queue, &definition.settings, &settings).await?;
-                let format = Definition::format_for(&settings);
-                if format > definition.format {
-                    self.queues.check_format(name, format)?;
-                    definition.format = format;
-                }
-                definition.settings = settings;
-                if let Some(revised) = self.registry.revise(name, &definition).await? {
+                if let Some(revised) = self
+                    .registry
+                    .revise(name, &self.with_settings(name, definition, settings)?)
+                    .await?
+                {
                     return self.queues.configure_partitions(name, &revised).await;
                 }
             }
         })
         .await
+    }
+
+    /// Creates a queue or replaces its settings. Returns whether it is new, and what has changed.
+    pub async fn put_queue(
+        &self,
+        name: &QueueName,
+        update: &Update,
+        dry_run: bool,
+    ) -> Result<(bool, Vec<SettingChange>)> {
+        self.check_push_url(update).await?;
+        with_timeout(async {
+            self.check_targets(name, update.copy_to.as_deref().unwrap_or_default()).await?;
+            loop {
+                let old = self.queues.definition(name).await?;
+                let (is_new, before) = (
+                    old.is_none(),
+                    old.clone().unwrap_or_else(|| Definition::new(Settings::default())),
+                );
+                let settings = update.clone().in_place_of(&before.settings)?;
+                if is_new {
+                    settings.check(name)?;
+                } else {
+                    check_same_partitions(name, &before.settings, &settings)?;
+                    check_change(&self.queues.remember(name, &before), &before.settings, &settings)
+                        .await?;
+                }
+                let changes = settings.changes_from(&before.settings);
+                let edited = self.with_settings(name, before, settings)?;
+                let stored = match old {
+                    _ if dry_run => return Ok((is_new, changes)),
+                    None => {
+                        let entry = self.registry.register(name, edited.settings).await?;
+                        entry.definition.filter(|_| entry.changed)
+                    }
+                    Some(_) if changes.is_empty() => old,
+                    Some(_) => self.registry.revise(name, &edited).await?,
+                };
+                if let Some(stored) = stored {
+                    self.queues.configure_partitions(name, &stored).await?;
+                    return Ok((is_new, changes));
+                }
+            }
+        })
+        .await
+    }
+
+    /// Also moves the definition to the format that the settings need.
+    fn with_settings(
+        &self,
+        name: &QueueName,
+        old: Definition,
+        settings: Settings,
+    ) -> Result<Definition> {
+        let format = Definition::format_for(&settings);
+        if format > old.format {
+            self.queues.check_format(name, format)?;
+        }
+        Ok(Definition { format: format.max(old.format), settings, ..old })
     }
 
     pub async fn upgrade_queue(&self, name: &QueueName, format: u32) -> Result<()> {
@@ -118,6 +175,15 @@ impl Admin {
             }
         }
         Ok(())
+    }
+}
+
+fn check_same_partitions(name: &QueueName, old: &Settings, new: &Settings) -> Result<()> {
+    match new.changes_from(old).into_iter().find(|change| change.setting.starts_with("partition")) {
+        Some(SettingChange { setting, old, new }) => Err(Error::FailedPrecondition(format!(
+            "queue {name} has {setting} = {old}, which is fixed at its creation and cannot become {new}"
+        ))),
+        None => Ok(()),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Counts and forecasts, added up over a queue's partitions.
+//! Counts, added up over a queue's partitions.
 
 use std::sync::Arc;
 
@@ -10,10 +10,8 @@ use crate::{
     domain::{
         access::{Access, Right},
         error::{Error, Result},
-        forecast::{Bucket, Forecast, Range},
         names::QueueName,
         queue::{QueueReport, Stats},
-        time::Time,
     },
     engine::{
         Detail,
@@ -91,7 +89,7 @@ impl Admin {
         Ok(reports)
     }
 
-    async fn readable(
+    pub(super) async fn readable(
         &self,
         access: &Access,
         mut after: Option<QueueName>,
@@ -112,37 +110,9 @@ impl Admin {
         }
     }
 
-    async fn stats(&self, name: &QueueName) -> Result<Stats> {
+    pub(super) async fn stats(&self, name: &QueueName) -> Result<Stats> {
         let call = |partition: Arc<Partition>| async move { partition.stats().await };
         let all = self.queues.on_every_partition(name, call).await?;
         Ok(all.into_iter().fold(Stats::default(), Stats::merge))
-    }
-
-    pub async fn forecast(&self, name: &QueueName, range: Range) -> Result<Forecast> {
-        let inner = range.edges(self.clock.now())?;
-        let edges = [&[Time(0)], inner.as_slice(), &[Time::LAST]].concat();
-        let mut counts = vec![0; edges.len() - 1];
-        for (number, sums) in counts.chunks_mut(MAX_SCRIPT_ITEMS).enumerate() {
-            let edges = &edges[number * MAX_SCRIPT_ITEMS..][..=sums.len()];
-            let call = |partition: Arc<Partition>| async move { partition.forecast(edges).await };
-            for partition in self.queues.on_every_partition(name, call).await? {
-                sums.iter_mut().zip(partition).for_each(|(sum, count)| *sum += count);
-            }
-        }
-        let (earlier, later) = (counts.remove(0), counts.pop().unwrap_or(0));
-        let held = self.stats(name).await?.held;
-        let window =
-            with_timeout(self.queues.look_up(name, IfMissing::Refuse)).await?.1.settings.window;
-        let bucket = |(&[start, end], count): (&[Time; 2], u64)| Bucket {
-            start,
-            count,
-            is_closed: window.as_ref().is_some_and(|window| window.opening(start) >= end),
-        };
-        Ok(Forecast {
-            earlier,
-            buckets: inner.array_windows().zip(counts).map(bucket).collect(),
-            later,
-            held,
-        })
     }
 }

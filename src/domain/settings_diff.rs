@@ -1,0 +1,121 @@
+//! The differences between two sets of a queue's settings, in words.
+
+use std::time::Duration;
+
+use super::{
+    names::QueueName,
+    push::settings::Push,
+    retry::RetryPolicy,
+    settings::{RateLimit, Settings},
+    when,
+    window::Window,
+};
+
+/// The values never show a secret, so they can be equal although the setting has changed.
+#[derive(Clone, Debug)]
+pub struct SettingChange {
+    pub setting: &'static str,
+    pub old: String,
+    pub new: String,
+}
+
+struct Diff<'a> {
+    old: &'a Settings,
+    new: &'a Settings,
+    changes: Vec<SettingChange>,
+}
+
+impl<'a> Diff<'a> {
+    fn compare<T: PartialEq>(
+        &mut self,
+        setting: &'static str,
+        read: impl Fn(&'a Settings) -> T,
+        show: impl Fn(T) -> String,
+    ) {
+        let (old, new) = (read(self.old), read(self.new));
+        if old != new {
+            self.changes.push(SettingChange { setting, old: show(old), new: show(new) });
+        }
+    }
+
+    fn compare_push<T: PartialEq>(
+        &mut self,
+        setting: &'static str,
+        read: impl Fn(&'a Push) -> Option<T>,
+        show: impl Fn(T) -> String,
+    ) {
+        self.compare(setting, |it| it.push.as_ref().and_then(&read), or_none(show));
+    }
+}
+
+fn or_none<T>(show: impl Fn(T) -> String) -> impl Fn(Option<T>) -> String {
+    move |value| value.map_or_else(|| "none".into(), &show)
+}
+
+fn plain(value: impl ToString) -> String {
+    value.to_string()
+}
+
+fn rate(limit: RateLimit) -> String {
+    format!("{}/{}", limit.count, when::exact(limit.per))
+}
+
+fn policy(policy: &RetryPolicy) -> String {
+    let delays: Vec<_> = policy.delays().iter().copied().map(when::exact).collect();
+    format!("{} attempts: {}; jitter {}", policy.max_attempts(), delays.join(", "), policy.jitter())
+}
+
+fn window(window: &Window) -> String {
+    let text = window.text();
+    let closed = if text.closed_dates.is_empty() { "" } else { ", closed on " };
+    format!("{} ({}){closed}{}", text.open.join("; "), text.time_zone, text.closed_dates.join(", "))
+}
+
+impl Settings {
+    pub fn changes_from(&self, old: &Self) -> Vec<SettingChange> {
+        let mut diff = Diff { old, new: self, changes: Vec::new() };
+        let kept = |keep: Duration| Some(keep).filter(|keep| !keep.is_zero());
+        let names =
+            |names: &[QueueName]| Vec::from_iter(names.iter().map(QueueName::as_str)).join(", ");
+        diff.compare("paused", |it| it.paused, plain);
+        diff.compare("partitions", |it| it.partitions, plain);
+        diff.compare("partition_by", |it| it.partition_by, |by| format!("{by:?}").to_lowercase());
+        diff.compare("retry", |it| &it.retry, policy);
+        diff.compare("capacity", |it| Some(it.capacity).filter(|limit| *limit > 0), or_none(plain));
+        diff.compare("keep_done", |it| it.keep_done, when::exact);
+        diff.compare(
+            "keep_dead",
+            |it| kept(it.keep_dead),
+            |keep| keep.map_or("until purged".into(), when::exact),
+        );
+        diff.compare("keep_history", |it| it.keep_history, when::exact);
+        diff.compare("rate_limit", |it| it.rate_limit, or_none(rate));
+        diff.compare(
+            "copy_to",
+            |it| Some(&it.copy_to[..]).filter(|targets| !targets.is_empty()),
+            or_none(names),
+        );
+        diff.compare("window", |it| it.window.as_ref(), or_none(window));
+        diff.compare("groups.ordered", |it| it.groups.ordered, plain);
+        diff.compare(
+            "groups.concurrency",
+            |it| Some(it.groups.concurrency).filter(|limit| *limit > 0),
+            or_none(plain),
+        );
+        diff.compare("groups.rate_limit", |it| it.groups.rate_limit, or_none(rate));
+        diff.compare_push("push.url", |it| Some(&it.endpoint.url), plain);
+        diff.compare_push(
+            "push.secrets",
+            |it| Some(&it.endpoint.secrets).filter(|all| !all.is_empty()),
+            |all| format!("{} hidden", all.len()),
+        );
+        diff.compare_push(
+            "push.headers",
+            |it| Some(&it.endpoint.headers).filter(|all| !all.is_empty()),
+            |all| format!("{} hidden", all.len()),
+        );
+        diff.compare_push("push.timeout", |it| Some(it.timeout), when::exact);
+        diff.compare_push("push.concurrency", |it| Some(it.concurrency), plain);
+        diff.changes
+    }
+}
