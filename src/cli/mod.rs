@@ -16,8 +16,8 @@ use tokio::runtime;
 use self::{
     args::remote::Remote,
     commands::{
-        advance, bulk, doctor, export, groups, listing, messages, queues, recurring, single,
-        subscribe,
+        advance, bulk, doctor, export, groups, history, listing, messages, queues, recurring,
+        single, subscribe,
     },
     output::ClosedPipe,
     signals::shutdown_on_signal,
@@ -61,6 +61,10 @@ enum Call {
     Resume(single::Target),
     /// Show a message without consuming it
     Get(single::Target),
+    /// Show what has happened under an id, as a timeline
+    History(history::History),
+    /// Look for an id or a tag in every queue
+    Find(history::Find),
     /// Receive messages as they fall due, and print them or run a command on each
     Subscribe(subscribe::Subscribe),
     /// List messages without consuming them
@@ -103,6 +107,8 @@ impl Call {
             Self::Hold(target) => target.hold(client, out).await,
             Self::Resume(target) => target.resume(client, out).await,
             Self::Get(target) => target.get(client, out).await,
+            Self::History(command) => command.run(client, out).await,
+            Self::Find(command) => command.run(client, out).await,
             Self::Subscribe(command) => command.run(client, out).await,
             Self::List(command) => command.run(client, out).await,
             Self::Forecast(command) => command.run(client, out).await,

@@ -149,3 +149,16 @@ async fn a_full_redis_drains_and_a_damaged_history_stops_nothing() {
     w.drain(2_000).await;
     assert_eq!(kinds(&w, "1999").await, [Scheduled, Delivered, Acknowledged]);
 }
+
+#[tokio::test]
+async fn the_commands_find_an_id_that_has_ended_and_print_its_timeline() {
+    let w = World::start().await;
+    w.schedule("a", HOUR).await;
+    assert_contains(&w.server.cli(&["history", "q", "a"]).await.stderr, "--keep-history 7d");
+    w.server.cli(&["queue", "update", "q", "--keep-history", "7d"]).await.ok();
+    w.client.reschedule("q", "a", day(1, "12:00")).await.unwrap();
+    w.cancel("a").await;
+    assert_contains(&w.server.cli(&["find", "a"]).await.ok(), "q      a   cancelled");
+    let timeline = w.server.cli(&["history", "q", "a", "--zone", "Asia/Tokyo"]).await.ok();
+    assert_contains(timeline.lines().nth(1).unwrap(), "due 2085-01-01 21:00:00 +09:00");
+}

@@ -6,6 +6,7 @@ pub mod doctor;
 mod exec;
 pub mod export;
 pub mod groups;
+pub mod history;
 pub mod listing;
 pub mod messages;
 pub mod queues;
