@@ -1,5 +1,6 @@
 //! Parses the `delayq` command line and runs the chosen command.
 
+mod apply;
 pub mod args;
 mod bench;
 pub mod commands;
@@ -84,6 +85,10 @@ enum Call {
     /// Put, list and delete recurring schedules
     #[command(subcommand)]
     Recurring(recurring::Command),
+    /// Bring queues, group overrides and recurring schedules in line with a TOML file
+    Apply(apply::Apply),
+    /// Write that file for what the server has now, to standard output
+    Dump,
     /// Move a sandbox's clock forward
     Advance(advance::Advance),
     /// Bring messages over from a sorted set, Redisson or a file
@@ -117,6 +122,8 @@ impl Call {
             Self::Queue(command) => command.run(client, out).await,
             Self::Group(command) => command.run(client, out).await,
             Self::Recurring(command) => command.run(client, out).await,
+            Self::Apply(command) => command.run(client, out).await,
+            Self::Dump => apply::dump(client).await,
             Self::Advance(command) => command.run(client, out).await,
             Self::Import(command) => command.run(client, out).await,
             Self::Export(command) => command.run(client).await,

@@ -1,6 +1,7 @@
 //! Tests of the real binary on a real Redis, one file for each thing that users rely on.
 #![allow(clippy::unwrap_used)]
 
+mod apply;
 mod attempts;
 mod clock_steps;
 mod delay_causes;

@@ -1,0 +1,41 @@
+//! `dump`: writes the settings file for what a server has now.
+
+use anyhow::Result;
+use toml::Spanned;
+
+use super::{
+    existing,
+    file::{File, Named},
+    tables,
+};
+use crate::{Client, cli::output, proto::Push};
+
+fn named<T>(tables: impl Iterator<Item = (String, T)>) -> Option<Named<T>> {
+    Some(tables.map(|(name, table)| (Spanned::new(0..0, name), table)).collect::<Named<T>>())
+        .filter(|all| !all.is_empty())
+}
+
+pub async fn dump(client: &Client) -> Result<()> {
+    let (mut queues, mut has_secrets) = (Vec::new(), false);
+    let hides =
+        |push: &Option<Push>| push.as_ref().is_some_and(|it| it.secret_count + it.header_count > 0);
+    for (name, queue) in existing::queues(client).await? {
+        let (groups, schedules) = (
+            existing::overrides(client, &queue).await?,
+            existing::schedules(client, &queue).await?,
+        );
+        let settings = queue.settings.unwrap_or_default();
+        has_secrets |= hides(&settings.push) || groups.values().any(|group| hides(&group.push));
+        let mut table = tables::queue(settings);
+        table.group = named(groups.into_iter().map(|(name, group)| (name, tables::group(group))));
+        table.recurring =
+            named(schedules.into_iter().map(|(name, schedule)| (name, tables::schedule(schedule))));
+        queues.push((name, table));
+    }
+    if has_secrets {
+        output::line(
+            "# The secrets and headers of push cannot be read back. `apply` keeps the stored ones.\n# To set them from this file, add secrets_from_env and headers_from_env.\n",
+        )?;
+    }
+    output::line(toml::to_string(&File { queues: named(queues.into_iter()) })?.trim_end())
+}

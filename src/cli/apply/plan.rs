@@ -1,0 +1,262 @@
+//! Works out the calls that bring a server in line with the settings file. It changes nothing.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+use tonic::Code;
+
+use super::{
+    existing,
+    requests::{WantedQueue, WantedSchedule},
+    tables,
+};
+use crate::{Client, proto::*};
+
+pub enum Call {
+    DeleteSchedule(DeleteRecurringRequest),
+    DeleteOverride(PutGroupRequest),
+    PutQueue(Box<PutQueueRequest>),
+    PutOverride(PutGroupRequest),
+    PutSchedule(Recurring),
+    DeleteQueue(DeleteQueueRequest),
+}
+
+pub struct Step {
+    pub call: Call,
+    /// `create`, `change` or `delete`.
+    pub verb: &'static str,
+    pub subject: String,
+    pub changes: Vec<SettingChange>,
+}
+
+fn verb(is_new: bool) -> &'static str {
+    if is_new { "create" } else { "change" }
+}
+
+/// Compares two tables key by key. A key that is missing has its default.
+fn changes<T: Serialize>(old: Option<T>, new: T) -> Result<Vec<SettingChange>> {
+    let (old, new) = (
+        old.map(toml::Table::try_from).transpose()?.unwrap_or_default(),
+        toml::Table::try_from(new)?,
+    );
+    let show = |table: &toml::Table, key: &str| {
+        table.get(key).map_or_else(|| "default".into(), ToString::to_string)
+    };
+    let keys = new.keys().chain(old.keys().filter(|key| !new.contains_key(*key)));
+    let change = |key: &String| SettingChange {
+        setting: key.clone(),
+        old_value: show(&old, key),
+        new_value: show(&new, key),
+    };
+    Ok(keys.filter(|key| old.get(*key) != new.get(*key)).map(change).collect())
+}
+
+/// With `prune`, it also deletes what the file does not have.
+pub async fn plan(client: &Client, mut wanted: Vec<WantedQueue>, prune: bool) -> Result<Vec<Step>> {
+    let mut queues = existing::queues(client).await?;
+    check_copies(&wanted, &queues)?;
+    // A target must exist, and have stopped making copies, before a source names it.
+    let copies_now = |name: &String| {
+        queues
+            .get(name)
+            .and_then(|it| it.settings.as_ref())
+            .is_some_and(|it| !it.copy_to.is_empty())
+    };
+    wanted
+        .sort_by_cached_key(|queue| (!queue.settings.copy_to.is_empty(), !copies_now(&queue.name)));
+    let new: Vec<_> =
+        wanted.iter().map(|it| it.name.clone()).filter(|name| !queues.contains_key(name)).collect();
+    let mut steps = Vec::new();
+    for queue in wanted {
+        let (mut groups, mut schedules) = match queues.remove(&queue.name) {
+            Some(old) => {
+                (existing::overrides(client, &old).await?, existing::schedules(client, &old).await?)
+            }
+            None => Default::default(),
+        };
+        steps.extend(
+            for_queue(client, &queue, &new)
+                .await
+                .with_context(|| format!("line {}: queue {}", queue.line, queue.name))?,
+        );
+        for (line, request) in queue.groups {
+            let (place, old) =
+                (format!("line {line}: group {}", request.group), groups.remove(&request.group));
+            steps.extend(for_group(client, request, old).await.context(place)?);
+        }
+        for schedule in queue.schedules {
+            let old = schedules.remove(&schedule.recurring.name);
+            steps.extend(for_schedule(schedule, old)?);
+        }
+        if prune {
+            steps.extend(deletions(&queue.name, groups.into_keys(), schedules.into_keys()));
+        }
+    }
+    for (name, queue) in queues.into_iter().filter(|_| prune) {
+        let is_empty =
+            queue.stats.is_some_and(|it| it.scheduled + it.leased + it.dead + it.held == 0);
+        ensure!(
+            is_empty,
+            "queue {name} is not in the file, and is not empty; add it to the file, or delete it with `delayq queue delete --force`"
+        );
+        steps.extend(deletions(&name, [], existing::schedules(client, &queue).await?.into_keys()));
+        steps.push(deletion(
+            format!("queue {name}"),
+            Call::DeleteQueue(DeleteQueueRequest { queue: name, force: false }),
+        ));
+    }
+    steps.sort_by_key(|step| match step.call {
+        Call::DeleteSchedule(_) | Call::DeleteOverride(_) => 0,
+        Call::DeleteQueue(_) => 2,
+        _ => 1,
+    });
+    Ok(steps)
+}
+
+/// Refuses a chain of fan-outs, which the server would notice only half way through the changes.
+fn check_copies(wanted: &[WantedQueue], queues: &BTreeMap<String, Queue>) -> Result<()> {
+    let mut targets: BTreeMap<_, _> = queues
+        .iter()
+        .filter_map(|(name, queue)| Some((name, &queue.settings.as_ref()?.copy_to)))
+        .collect();
+    targets.extend(wanted.iter().map(|queue| (&queue.name, &queue.settings.copy_to)));
+    for (source, target) in
+        targets.iter().flat_map(|(source, all)| all.iter().map(move |target| (source, target)))
+    {
+        if targets.get(target).is_some_and(|next| !next.is_empty()) {
+            let line = wanted
+                .iter()
+                .find(|it| [*source, target].contains(&&it.name))
+                .map_or(1, |it| it.line);
+            bail!(
+                "line {line}: queue {target} would both get copies from {source} and make them; chains and cycles are refused"
+            );
+        }
+    }
+    Ok(())
+}
+
+async fn for_queue(client: &Client, queue: &WantedQueue, new: &[String]) -> Result<Option<Step>> {
+    let request = PutQueueRequest {
+        queue: queue.name.clone(),
+        settings: Some(queue.settings.clone()),
+        dry_run: false,
+    };
+    let mut trial = PutQueueRequest { dry_run: true, ..request.clone() };
+    let response = match client.admin().put_queue(trial.clone()).await {
+        Err(status) if status.code() == Code::Unimplemented => {
+            bail!("this server is too old for apply; upgrade every server first")
+        }
+        // With --no-auto-create, a target is not found if this file is about to create it.
+        Err(status) if status.code() == Code::NotFound => {
+            trial.settings.get_or_insert_default().copy_to.retain(|target| !new.contains(target));
+            let mut response = client.admin().put_queue(trial).await?.into_inner();
+            let old = response.changes.extract_if(.., |it| it.setting == "copy_to").next();
+            let new_value = queue.settings.copy_to.join(", ");
+            response.changes.push(SettingChange {
+                setting: "copy_to".into(),
+                old_value: old.map_or("none".into(), |it| it.old_value),
+                new_value,
+            });
+            response
+        }
+        response => response?.into_inner(),
+    };
+    let is_needed = response.created || !response.changes.is_empty();
+    Ok(is_needed.then(|| Step {
+        call: Call::PutQueue(Box::new(request)),
+        verb: verb(response.created),
+        subject: format!("queue {}", queue.name),
+        changes: response.changes,
+    }))
+}
+
+async fn for_group(
+    client: &Client,
+    mut request: PutGroupRequest,
+    old: Option<Group>,
+) -> Result<Option<Step>> {
+    request.paused = request.paused.or(Some(old.as_ref().is_some_and(|old| old.paused)));
+    let PutGroupRequest { concurrency, rate_limit, push, .. } = request.clone();
+    let new = tables::group(Group {
+        paused: request.paused(),
+        concurrency,
+        rate_limit,
+        push,
+        ..Group::default()
+    });
+    let (is_new, mut changes) = (old.is_none(), changes(old.map(tables::group), new)?);
+    let would_change = match client
+        .admin()
+        .put_group(PutGroupRequest { dry_run: true, ..request.clone() })
+        .await
+    {
+        Err(status) if status.code() == Code::NotFound => !changes.is_empty(),
+        response => response?.into_inner().would_change,
+    };
+    if changes.is_empty() {
+        changes.push(SettingChange {
+            setting: "push's secrets or headers".into(),
+            old_value: "hidden".into(),
+            new_value: "hidden".into(),
+        });
+    }
+    let subject = format!("group {} of queue {}", request.group, request.queue);
+    Ok(would_change.then(|| Step {
+        call: Call::PutOverride(request),
+        verb: verb(is_new),
+        subject,
+        changes,
+    }))
+}
+
+fn for_schedule(
+    WantedSchedule { mut recurring, paused }: WantedSchedule,
+    old: Option<Recurring>,
+) -> Result<Option<Step>> {
+    recurring.paused = paused.unwrap_or(old.as_ref().is_some_and(|old| old.paused));
+    let start_time = recurring.start_time.or(old.as_ref().and_then(|old| old.start_time));
+    let (is_new, changes) = (
+        old.is_none(),
+        changes(
+            old.map(tables::schedule),
+            tables::schedule(Recurring { start_time, ..recurring.clone() }),
+        )?,
+    );
+    let subject = format!("schedule {} of queue {}", recurring.name, recurring.queue);
+    Ok((!changes.is_empty()).then(|| Step {
+        call: Call::PutSchedule(recurring),
+        verb: verb(is_new),
+        subject,
+        changes,
+    }))
+}
+
+fn deletion(subject: String, call: Call) -> Step {
+    Step { call, verb: "delete", subject, changes: Vec::new() }
+}
+
+fn deletions(
+    queue: &str,
+    groups: impl IntoIterator<Item = String>,
+    schedules: impl Iterator<Item = String>,
+) -> Vec<Step> {
+    let group = |group| {
+        deletion(
+            format!("the override of group {group} of queue {queue}"),
+            Call::DeleteOverride(PutGroupRequest {
+                queue: queue.into(),
+                group,
+                ..Default::default()
+            }),
+        )
+    };
+    let schedule = |name| {
+        deletion(
+            format!("schedule {name} of queue {queue}"),
+            Call::DeleteSchedule(DeleteRecurringRequest { queue: queue.into(), name }),
+        )
+    };
+    groups.into_iter().map(group).chain(schedules.map(schedule)).collect()
+}

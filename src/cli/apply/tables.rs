@@ -1,0 +1,115 @@
+//! Turns what a server reports into the tables of the settings file, leaving out the defaults.
+
+use super::{
+    file::{
+        self, GroupTable, GroupsTable, PushTable, QueueTable, RecurringTable, RetryTable,
+        WindowTable,
+    },
+    values::{Delay, Instant, Rate, Text},
+};
+use crate::{
+    cli::output::show,
+    domain::{
+        self,
+        push::settings::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT},
+    },
+    proto::*,
+};
+
+fn unless_default<T: Default + PartialEq>(value: T) -> Option<T> {
+    (value != T::default()).then_some(value)
+}
+
+fn delay(wire: Option<prost_types::Duration>) -> Option<Delay> {
+    wire.and_then(unless_default).map(Delay)
+}
+
+pub fn queue(settings: QueueSettings) -> QueueTable {
+    let default_retry = RetryPolicy::from(&domain::retry::RetryPolicy::default());
+    QueueTable {
+        paused: unless_default(settings.paused()),
+        partitions: Some(settings.partitions).filter(|count| *count > 1),
+        partition_by: (settings.partition_by() == PartitionBy::Group)
+            .then_some(file::PartitionBy::Group),
+        capacity: unless_default(settings.capacity()),
+        keep_done: delay(settings.keep_done),
+        keep_dead: delay(settings.keep_dead),
+        keep_history: delay(settings.keep_history),
+        rate_limit: settings.rate_limit.map(Rate),
+        copy_to: unless_default(settings.copy_to),
+        retry: settings.retry.filter(|it| *it != default_retry).map(|it| RetryTable {
+            delays: Some(it.delays.into_iter().map(Delay).collect()),
+            max_attempts: Some(it.max_attempts),
+            jitter: it.jitter.and_then(unless_default),
+        }),
+        window: settings.window.map(|it| WindowTable {
+            time_zone: Some(it.time_zone),
+            open: Some(it.open),
+            closed_dates: unless_default(it.closed_dates)
+                .map(|dates| dates.into_iter().map(Text).collect()),
+        }),
+        groups: settings.groups.map(|it| GroupsTable {
+            ordered: unless_default(it.ordered),
+            concurrency: unless_default(it.concurrency),
+            rate_limit: it.rate_limit.map(Rate),
+        }),
+        push: settings.push.map(push),
+        ..QueueTable::default()
+    }
+}
+
+fn push(push: Push) -> PushTable {
+    PushTable {
+        url: Some(push.url),
+        timeout: push
+            .timeout
+            .filter(|timeout| *timeout != wire_duration(DEFAULT_TIMEOUT))
+            .map(Delay),
+        concurrency: unless_default(push.concurrency).filter(|count| *count != DEFAULT_CONCURRENCY),
+        ..PushTable::default()
+    }
+}
+
+pub fn group(group: Group) -> GroupTable {
+    GroupTable {
+        paused: unless_default(group.paused),
+        concurrency: group.concurrency,
+        rate_limit: group.rate_limit.map(Rate),
+        push: group.push.and_then(unless_default).map(push),
+    }
+}
+
+pub fn schedule(schedule: Recurring) -> RecurringTable {
+    let mut table = RecurringTable {
+        catch_up: match schedule.catch_up() {
+            CatchUp::All => Some(file::CatchUp::All),
+            CatchUp::None => Some(file::CatchUp::None),
+            _ => None,
+        },
+        overlap: match schedule.overlap() {
+            Overlap::Skip => Some(file::Overlap::Skip),
+            Overlap::Replace => Some(file::Overlap::Replace),
+            _ => None,
+        },
+        time_zone: Some(schedule.time_zone).filter(|zone| zone != "UTC"),
+        start_time: schedule.start_time.map(Instant),
+        end_time: schedule.end_time.map(Instant),
+        paused: unless_default(schedule.paused),
+        group: unless_default(schedule.group).map(Text),
+        priority: unless_default(schedule.priority),
+        tags: unless_default(schedule.tags),
+        headers: unless_default(schedule.headers),
+        ..RecurringTable::default()
+    };
+    match schedule.rule {
+        Some(recurring::Rule::Cron(cron)) => table.cron = Some(cron),
+        Some(recurring::Rule::Every(step)) => table.every = Some(Delay(step)),
+        None => {}
+    }
+    match schedule.body {
+        Some(recurring::Body::Text(text)) => table.text = Some(text),
+        Some(recurring::Body::Data(data)) => table.data = Some(show::base64(&data)),
+        None => {}
+    }
+    table
+}
