@@ -1,36 +1,42 @@
 //! The dashboard's buttons. Each calls the handler of an RPC, which checks the caller's rights.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use axum::{
     Extension, Form,
     extract::{Query, State},
-    response::Redirect,
+    http::header::SET_COOKIE,
+    response::{IntoResponse, Redirect, Response},
 };
 use serde::Deserialize;
 
-use super::{page::Problem, site::Site, text};
+use super::{
+    filter_form::FilterForm, message_actions::MessageActions, notice::Notice, page::Problem,
+    site::Site, viewer::Viewer,
+};
 use crate::{
-    api::{Api, Caller},
+    api::convert::schedules,
     domain::{
         error::{Error, Result},
         names::QueueName,
+        recurring::RecurringName,
         when,
     },
-    proto,
     proto::*,
 };
 
-/// How long one press of "Redrive all" works before it reports back.
-const REDRIVE_TIME_LIMIT: Duration = Duration::from_secs(20);
-
 /// What an action applies to. It is in the URL, because a browser would rewrite the line breaks of
 /// an id in a form.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct Subject {
     queue: String,
-    #[serde(default)]
     id: String,
+    uid: String,
+    /// The resume token with which a bulk action leaves out what came after its count.
+    start: String,
+    /// The page to return to.
+    back: String,
 }
 
 #[derive(Deserialize)]
@@ -43,109 +49,146 @@ pub enum Action {
     Reschedule { when: String },
     Redrive,
     RedriveAll,
+    PurgeAll,
     Pause,
     Resume,
-    DeleteSchedule,
     PauseGroup,
     ResumeGroup,
+    PauseSchedule,
+    ResumeSchedule,
+    DeleteSchedule,
 }
 
-/// Performs an action, and redirects to a page with a word for what happened.
 pub async fn act(
     State(site): State<Arc<Site>>,
-    Extension(caller): Extension<Caller>,
-    Query(Subject { queue, id }): Query<Subject>,
+    Extension(viewer): Extension<Viewer>,
+    Query(subject): Query<Subject>,
+    Query(filter): Query<FilterForm>,
     Form(action): Form<Action>,
-) -> Result<Redirect, Problem> {
-    let Api { delay_queue, admin, .. } = &site.api;
-    let name = QueueName::new(&queue)?;
-    let message_page = format!("message?id={}&", text::in_url(&id));
-    let group_page = format!("groups?prefix={}%2F&", text::in_url(&id));
-    let (page, done) = match action {
-        Action::Cancel => {
-            match delay_queue
-                .cancel(&caller, CancelRequest { queue, id, ..Default::default() })
-                .await?
-                .outcome()
-            {
-                proto::CancelOutcome::Cancelled => ("messages?", "cancelled"),
-                proto::CancelOutcome::Interrupted => ("messages?", "interrupted"),
-                _ => ("messages?", "gone"),
+) -> Result<Response, Problem> {
+    let Subject { queue, id, uid, start, back } = subject;
+    let queue = QueueName::new(&queue)?;
+    let messages = MessageActions { api: &site.api, viewer: &viewer, queue: &queue };
+    let outcome =
+        match action {
+            Action::Cancel => messages.cancel(id, uid).await,
+            Action::Hold => messages.hold(id, uid).await,
+            Action::ResumeMessage => messages.resume(id, uid).await,
+            Action::RunNow => messages.reschedule(id, uid, "now").await,
+            Action::Reschedule { when } => messages.reschedule(id, uid, &when).await,
+            Action::Redrive => messages.redrive(id, uid).await,
+            Action::RedriveAll => messages.redrive_all(&filter, start).await,
+            Action::PurgeAll => messages.purge_all(&filter, start).await,
+            Action::Pause | Action::Resume => {
+                pause_queue(&site, &viewer, &queue, matches!(action, Action::Pause)).await
             }
+            Action::PauseGroup | Action::ResumeGroup => {
+                pause_group(&site, &viewer, &queue, id, matches!(action, Action::PauseGroup)).await
+            }
+            Action::PauseSchedule | Action::ResumeSchedule => {
+                pause_schedule(&site, &viewer, &queue, id, matches!(action, Action::PauseSchedule))
+                    .await
+            }
+            Action::DeleteSchedule => {
+                let request = DeleteRecurringRequest { queue: queue.to_string(), name: id };
+                site.api.admin.delete_recurring(&viewer.caller, request).await.map(|_| {
+                    Notice::done("The schedule is deleted. Messages that it has made stay.")
+                })
+            }
+        };
+    let is_own_page =
+        back.strip_prefix("./").is_some_and(|page| !page.starts_with(['/', '\\', '.']))
+            && back.bytes().all(|byte| byte.is_ascii_graphic());
+    report(outcome, &if is_own_page { back } else { format!("queue?queue={queue}") })
+}
+
+/// Goes back to a page, which then says what has happened.
+fn report(outcome: Result<Notice>, page: &str) -> Result<Response, Problem> {
+    let notice = match outcome {
+        Ok(notice) => notice,
+        Err(error @ (Error::PermissionDenied(_) | Error::Unauthenticated(_))) => {
+            return Err(error.into());
         }
-        Action::Hold => {
-            delay_queue.hold(&caller, HoldRequest { queue, id, ..Default::default() }).await?;
-            (message_page.as_str(), "held")
-        }
-        Action::ResumeMessage => {
-            delay_queue.resume(&caller, ResumeRequest { queue, id, ..Default::default() }).await?;
-            (message_page.as_str(), "resumed")
-        }
-        Action::RunNow => {
-            let due = Some(reschedule_request::Due::Delay(Default::default()));
-            delay_queue
-                .reschedule(&caller, RescheduleRequest { queue, id, due, ..Default::default() })
-                .await?;
-            ("messages?", "rescheduled")
-        }
-        Action::Reschedule { when } => {
-            let due = Some(reschedule_request::Due::When(when));
-            delay_queue
-                .reschedule(&caller, RescheduleRequest { queue, id, due, ..Default::default() })
-                .await?;
-            (message_page.as_str(), "rescheduled")
-        }
-        Action::Redrive | Action::RedriveAll => {
-            let all = matches!(action, Action::RedriveAll);
-            let ids = if all { Vec::new() } else { vec![id] };
-            let time_limit = Some(wire_duration(REDRIVE_TIME_LIMIT));
-            let request = RedriveRequest { queue, ids, all, time_limit, ..Default::default() };
-            let done = match admin.redrive(&caller, request).await? {
-                response if !response.resume_token.is_empty() => "unfinished",
-                RedriveResponse { count: 0, .. } => "gone",
-                _ => "redriven",
-            };
-            ("messages?state=dead&", done)
-        }
-        Action::DeleteSchedule => {
-            admin.delete_recurring(&caller, DeleteRecurringRequest { queue, name: id }).await?;
-            ("recurring?", "deleted")
-        }
-        Action::PauseGroup | Action::ResumeGroup => {
-            // PutGroup replaces the whole override, so the group's own limits are read first.
-            let only = ListGroupsRequest {
-                queue: queue.clone(),
-                prefix: format!("{id}/"),
-                ..Default::default()
-            };
-            let Group { concurrency, rate_limit, .. } =
-                admin.list_groups(&caller, only).await?.groups.pop().unwrap_or_default();
-            let paused = matches!(action, Action::PauseGroup);
-            admin
-                .put_group(
-                    &caller,
-                    PutGroupRequest {
-                        queue,
-                        group: id,
-                        paused: Some(paused),
-                        concurrency,
-                        rate_limit,
-                        ..Default::default()
-                    },
-                )
-                .await?;
-            (group_page.as_str(), if paused { "group-paused" } else { "resumed" })
-        }
-        Action::Pause | Action::Resume => {
-            let paused = matches!(action, Action::Pause);
-            let settings = Some(QueueSettings { paused: Some(paused), ..Default::default() });
-            admin
-                .update_queue(&caller, UpdateQueueRequest { queue, settings, update_mask: None })
-                .await?;
-            ("queue?", if paused { "paused" } else { "resumed" })
-        }
+        Err(error @ (Error::Unavailable(_) | Error::Internal(_))) => Notice::problem(format!(
+            "The outcome is unknown: {error}. It may still take effect, so look again before you repeat it."
+        )),
+        Err(error) => Notice::problem(format!("Nothing was changed: {error}.")),
     };
-    Ok(Redirect::to(&format!("{page}queue={name}&done={done}")))
+    Ok(([(SET_COOKIE, notice.cookie())], Redirect::to(page)).into_response())
+}
+
+async fn pause_queue(
+    site: &Site,
+    viewer: &Viewer,
+    queue: &QueueName,
+    paused: bool,
+) -> Result<Notice> {
+    let settings = Some(QueueSettings { paused: Some(paused), ..Default::default() });
+    site.api
+        .admin
+        .update_queue(
+            &viewer.caller,
+            UpdateQueueRequest { queue: queue.to_string(), settings, update_mask: None },
+        )
+        .await?;
+    Ok(Notice::done(if paused {
+        "Paused. Messages are still accepted, and none is delivered."
+    } else {
+        "Resumed."
+    }))
+}
+
+/// PutGroup replaces the whole override, so the group's own limits are read first.
+async fn pause_group(
+    site: &Site,
+    viewer: &Viewer,
+    queue: &QueueName,
+    group: String,
+    paused: bool,
+) -> Result<Notice> {
+    let (admin, queue) = (&site.api.admin, queue.to_string());
+    let only = ListGroupsRequest {
+        queue: queue.clone(),
+        prefix: format!("{group}/"),
+        ..Default::default()
+    };
+    let Group { concurrency, rate_limit, .. } =
+        admin.list_groups(&viewer.caller, only).await?.groups.pop().unwrap_or_default();
+    admin
+        .put_group(
+            &viewer.caller,
+            PutGroupRequest {
+                queue,
+                group,
+                paused: Some(paused),
+                concurrency,
+                rate_limit,
+                ..Default::default()
+            },
+        )
+        .await?;
+    Ok(Notice::done(if paused {
+        "The group is paused. Other groups are delivered as before."
+    } else {
+        "The group is resumed."
+    }))
+}
+
+async fn pause_schedule(
+    site: &Site,
+    viewer: &Viewer,
+    queue: &QueueName,
+    name: String,
+    paused: bool,
+) -> Result<Notice> {
+    let schedule =
+        site.api.admin.schedule(&viewer.caller, queue, &RecurringName::new("name", name)?).await?;
+    let recurring = Some(Recurring { paused, ..schedules::response(queue, schedule) });
+    site.api.admin.put_recurring(&viewer.caller, PutRecurringRequest { recurring }).await?;
+    Ok(Notice::done(match paused {
+        true => "The schedule is paused, until you resume it or an application puts it again.",
+        false => "The schedule is resumed. It does not catch up on the ticks of the pause.",
+    }))
 }
 
 #[derive(Deserialize)]
@@ -155,11 +198,19 @@ pub struct Advance {
 
 pub async fn advance(
     State(site): State<Arc<Site>>,
-    Extension(caller): Extension<Caller>,
+    Extension(viewer): Extension<Viewer>,
     Form(Advance { by }): Form<Advance>,
-) -> Result<Redirect, Problem> {
-    let by = when::delay(&by).map_err(|cause| Error::invalid("by", cause))?;
-    let request = AdvanceClockRequest { by: Some(wire_duration(by)), wait_for_handlers: None };
-    site.api.admin.advance_clock(&caller, request).await?;
-    Ok(Redirect::to("./"))
+) -> Result<Response, Problem> {
+    let advancing = async {
+        let by = when::delay(&by).map_err(|cause| Error::invalid("by", cause))?;
+        site.api
+            .admin
+            .advance_clock(
+                &viewer.caller,
+                AdvanceClockRequest { by: Some(wire_duration(by)), wait_for_handlers: None },
+            )
+            .await?;
+        Ok(Notice::done(format!("The clock has moved by {}.", when::exact(by))))
+    };
+    report(advancing.await, "./")
 }

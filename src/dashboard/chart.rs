@@ -1,19 +1,23 @@
 //! Bar charts, drawn as SVG on the server.
 
+use std::time::Duration;
+
 use askama::Template;
 
-use super::text;
+use super::{filter_form, text, viewer::Viewer};
 use crate::domain::{
     activity::{Activity, SLOT},
     forecast::{Bucket, Forecast},
-    time::Time,
+    names::QueueName,
+    selection::Filter,
 };
 
-/// Single interval on the time axis. It has a bar in front, and may have a paler one behind.
+/// One interval on the time axis. It has a bar in front, and may have a paler one behind.
 pub struct Column {
     front: f64,
     back: f64,
     tip: String,
+    link: Option<String>,
 }
 
 #[derive(Template)]
@@ -45,34 +49,59 @@ impl Chart {
         if *value > 0.0 { (100.0 * value / self.top).max(1.5) } else { 0.0 }
     }
 
-    pub fn forecast(forecast: &Forecast, now: Time, end: Time) -> Self {
-        let column = |&Bucket { start, count, is_closed, .. }: &Bucket| Column {
-            front: if is_closed { 0.0 } else { count as f64 },
-            back: count as f64,
-            tip: format!(
-                "{} due from {}{}",
-                text::count(count),
-                text::utc(start),
-                if is_closed { ", while the window is closed" } else { "" }
-            ),
+    /// Each bar links to its messages. The pale part is ticks, and messages that will wait for the window.
+    pub fn forecast(
+        viewer: &Viewer,
+        queue: &QueueName,
+        forecast: &Forecast,
+        width: Duration,
+    ) -> Self {
+        let pattern = if width > Duration::from_hours(1) { "%b %-d" } else { "%H:%M" };
+        let column = |&Bucket { start, count, ticks, is_closed }: &Bucket| {
+            let filter = Filter {
+                due_after: Some(start),
+                due_before: Some(start + width),
+                ..Filter::default()
+            };
+            let ticks_text = if ticks > 0 {
+                format!(" and {} ticks", text::count(ticks))
+            } else {
+                String::new()
+            };
+            let closed_text = if is_closed { ", while the window is closed" } else { "" };
+            Column {
+                front: if is_closed { 0.0 } else { count as f64 },
+                back: (count + ticks) as f64,
+                tip: format!(
+                    "{} due{ticks_text} from {}{closed_text}",
+                    text::count(count),
+                    viewer.format(start, "%F %R")
+                ),
+                link: Some(format!("messages?{}", filter_form::query(viewer, queue, &filter))),
+            }
         };
-        let mark = |sixth| text::relative(now + (end - now) * sixth / 6, now);
-        let columns = forecast.buckets.iter().map(column).collect();
+        let (start, length) = (
+            forecast.buckets.first().map_or(viewer.now, |it| it.start),
+            width * forecast.buckets.len() as u32,
+        );
+        let axis =
+            (0..=4).map(|quarter| viewer.format(start + length * quarter / 4, pattern)).collect();
         Self::new(
-            columns,
+            forecast.buckets.iter().map(column).collect(),
             |top| text::count(top as u64),
-            (0..=6).map(mark).collect(),
+            axis,
             "Nothing falls due in this range.",
         )
     }
 
-    pub fn throughput(activity: &Activity, now: Time) -> Self {
-        let columns = activity.until(now).map(|(start, slot)| Column {
+    pub fn throughput(viewer: &Viewer, activity: &Activity) -> Self {
+        let columns = activity.until(viewer.now).map(|(start, slot)| Column {
+            link: None,
             front: slot.delivered as f64 / SLOT.as_secs_f64(),
             back: slot.scheduled as f64 / SLOT.as_secs_f64(),
             tip: format!(
                 "{}: {} delivered, {} scheduled",
-                text::utc(start),
+                viewer.format(start, "%T"),
                 slot.delivered,
                 slot.scheduled
             ),
@@ -91,21 +120,22 @@ impl Chart {
         )
     }
 
-    pub fn lateness(activity: &Activity, now: Time) -> Self {
-        let columns = activity.until(now).map(|(start, slot)| {
+    pub fn lateness(viewer: &Viewer, activity: &Activity) -> Self {
+        let columns = activity.until(viewer.now).map(|(start, slot)| {
             let mean = slot.lateness.div_f64(slot.delivered.max(1) as f64);
             Column {
+                link: None,
                 front: mean.as_secs_f64(),
                 back: slot.worst_lateness.as_secs_f64(),
                 tip: format!(
                     "{}: mean {}, worst {}",
-                    text::utc(start),
+                    viewer.format(start, "%T"),
                     text::span(mean),
                     text::span(slot.worst_lateness)
                 ),
             }
         });
-        let label = |top| text::span(std::time::Duration::from_secs_f64(top));
+        let label = |top| text::span(Duration::from_secs_f64(top));
         Self::new(columns.collect(), label, recent_axis(), "No deliveries in the last 10 minutes.")
     }
 }

@@ -10,16 +10,16 @@ use axum::{
 use serde::Deserialize;
 
 use super::{
-    page::{Header, Page, render},
+    header::Header,
+    page::{Page, render},
     site::Site,
     text,
+    viewer::Viewer,
 };
 use crate::{
-    api::{Caller, convert},
-    domain::{
-        group::{Block, GroupPage, GroupQuery},
-        time::Time,
-    },
+    api::convert,
+    domain::group::{Block, GroupPage, GroupQuery},
+    engine::Detail,
 };
 
 const PAGE_SIZE: usize = 50;
@@ -31,25 +31,24 @@ pub struct Params {
     prefix: String,
     after: String,
     blocked: bool,
-    done: String,
 }
 
 #[derive(Template)]
 #[template(path = "groups.html")]
 struct List {
+    viewer: Viewer,
     header: Header,
     query: GroupQuery,
     page: GroupPage,
-    now: Time,
 }
 
 pub async fn list(
     State(site): State<Arc<Site>>,
-    Extension(caller): Extension<Caller>,
+    Extension(viewer): Extension<Viewer>,
     Query(params): Query<Params>,
 ) -> Page {
-    let header = Header::new(&caller.access, &params.queue, "groups", &params.done)?;
+    let header = Header::load(&site, &viewer, &params.queue, "groups", Detail::COUNTS).await?;
     let query = convert::groups::query(params.prefix, params.after, params.blocked)?;
-    let page = site.api.admin.group_page(&caller, &header.queue, &query, PAGE_SIZE).await?;
-    render(&List { header, query, page, now: site.api.monitoring.now() })
+    let page = site.api.admin.group_page(&viewer.caller, &header.queue, &query, PAGE_SIZE).await?;
+    render(&List { viewer, header, query, page })
 }

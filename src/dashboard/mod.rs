@@ -2,14 +2,26 @@
 
 mod actions;
 mod chart;
+mod condition;
+mod cookies;
+mod error_summary;
+mod filter_form;
 mod groups;
 mod guard;
+mod header;
+mod home;
+mod message;
+mod message_actions;
 mod messages;
+mod notice;
+mod overview;
 mod page;
 mod probes;
-mod queues;
+mod schedules;
+mod search;
 mod site;
 mod text;
+mod viewer;
 mod wrong_port;
 
 use std::{pin::pin, sync::Arc, time::Duration};
@@ -56,14 +68,16 @@ fn routes(site: Arc<Site>) -> Router {
         .into_iter()
         .fold(Router::new(), |all, path| all.route(path, any(wrong_port::explain)));
     Router::new()
-        .route("/", get(queues::list))
-        .route("/queue", get(queues::show))
+        .route("/", get(home::show))
+        .route("/find", get(search::show))
+        .route("/queue", get(overview::show))
         .route("/messages", get(messages::list))
-        .route("/message", get(messages::show))
+        .route("/message", get(message::show))
         .route("/groups", get(groups::list))
-        .route("/recurring", get(queues::recurring))
+        .route("/recurring", get(schedules::list))
         .route("/advance", post(actions::advance))
         .route("/act", post(actions::act))
+        .layer(from_fn_with_state(site.clone(), viewer::identify))
         .fallback(page::not_found)
         .layer(from_fn_with_state(site.clone(), guard::same_site))
         .route("/metrics", get(probes::metrics))
@@ -72,6 +86,11 @@ fn routes(site: Arc<Site>) -> Router {
         .route("/readyz", get(probes::ready))
         .route("/style.css", asset("text/css", include_str!("assets/style.css")))
         .route("/live.js", asset("text/javascript", include_str!("assets/live.js")))
+        .route("/page.js", asset("text/javascript", include_str!("assets/page.js")))
+        .route(
+            "/idiomorph.js",
+            asset("text/javascript", include_str!("assets/vendor/idiomorph.js")),
+        )
         .route("/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
         .merge(api_paths)
         .layer(from_fn(guard::add_security_headers))

@@ -3,7 +3,13 @@
 
 use std::{borrow::Borrow, fmt::Write, time::Duration};
 
-use crate::domain::{message::Payload, retry::RetryPolicy, time::Time, when};
+use crate::domain::{
+    message::{Message, Payload},
+    names::QueueName,
+    retry::RetryPolicy,
+    time::Time,
+    when,
+};
 
 /// A page shows at most this much of a body.
 const MAX_SHOWN_BYTES: usize = 64 * 1_024;
@@ -37,6 +43,20 @@ pub fn policy(policy: &RetryPolicy) -> String {
 
 pub fn in_url(text: &str) -> impl std::fmt::Display {
     percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC)
+}
+
+/// Returns the query that names a message, a group or a schedule.
+pub fn naming(queue: &QueueName, id: &str) -> String {
+    format!("queue={queue}&id={}", in_url(id))
+}
+
+/// Like `naming`, but for this one use of the id.
+pub fn naming_exactly(queue: &QueueName, message: &Message) -> String {
+    format!(
+        "{}&uid={}",
+        naming(queue, message.id.as_str()),
+        message.acceptance.uid(queue.into(), &message.id)
+    )
 }
 
 fn bytes(payload: &Payload) -> &[u8] {

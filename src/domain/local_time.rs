@@ -8,7 +8,7 @@ use jiff::{
     tz::{AmbiguousOffset, Offset, TimeZone},
 };
 
-use crate::domain::error::Quoted;
+use super::{error::Quoted, when};
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -69,6 +69,16 @@ pub fn parse(text: &str, zone: &TimeZone, order: Option<DateOrder>) -> Result<Ti
     text.parse()
         .or_else(|_| read(text, zone, order))
         .map_err(|cause| format!("{} {cause}", Quoted(text)))
+}
+
+/// Reads `now`, a delay from now, or a delay followed by `ago`.
+pub fn relative(text: &str, now: Timestamp) -> Option<Timestamp> {
+    match (when::delay(text), text.strip_suffix(" ago").map(when::delay)) {
+        _ if text.eq_ignore_ascii_case("now") => Some(now),
+        (Ok(delay), _) => now.checked_add(delay).ok(),
+        (_, Some(Ok(delay))) => now.checked_sub(delay).ok(),
+        _ => None,
+    }
 }
 
 fn read(text: &str, zone: &TimeZone, order: Option<DateOrder>) -> Result<Timestamp, String> {

@@ -1,109 +1,13 @@
-//! The dashboard, in headless Chromium.
+//! The dashboard's pages, in headless Chromium.
 
-use std::process::Command;
-
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::*;
-
-struct Browser {
-    session: String,
-    _driver: Process,
-    _home: tempfile::TempDir,
-}
-
-impl Browser {
-    async fn start() -> Self {
-        let (port, home) = (free_port(), tempfile::TempDir::new().unwrap());
-        let mut command = Command::new("chromedriver");
-        let driver =
-            Process::spawn(command.arg(format!("--port={port}")).env("TMPDIR", home.path()));
-        let root = format!("http://127.0.0.1:{port}");
-        until("the driver is up", async || {
-            curl(&format!("{root}/status"), &[]).await.status == 200
-        })
-        .await;
-        let mut args = vec![
-            "--headless",
-            "--disable-gpu",
-            "--disable-dev-shm-usage",
-            "--no-first-run",
-            "--disable-sync",
-        ];
-        args.extend([
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-quic",
-        ]);
-        args.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-        let wanted =
-            json!({ "goog:chromeOptions": { "args": args }, "timeouts": { "implicit": 30_000 } });
-        let mut browser = Self { session: format!("{root}/session"), _driver: driver, _home: home };
-        let created = browser.post("", json!({ "capabilities": { "alwaysMatch": wanted } })).await;
-        browser.session +=
-            &format!("/{}", created["sessionId"].as_str().unwrap_or_else(|| panic!("{created}")));
-        browser
-    }
-
-    async fn post(&self, path: &str, body: Value) -> Value {
-        let reply =
-            curl(&format!("{}{path}", self.session), &["--data-raw", &body.to_string()]).await;
-        serde_json::from_str::<Value>(reply.text.split_once("\r\n\r\n").unwrap().1).unwrap()["value"].take()
-    }
-
-    async fn evaluate(&self, expression: &str) -> Value {
-        self.post("/execute/sync", json!({ "script": format!("return {expression}"), "args": [] }))
-            .await
-    }
-
-    async fn shows(&self, text: &str) {
-        let shown = async || {
-            self.evaluate("document.body.innerText")
-                .await
-                .as_str()
-                .is_some_and(|all| all.contains(text))
-        };
-        until(&format!("the page shows {text:?}"), shown).await;
-    }
-
-    /// Finds the element anew if a live update has replaced it meanwhile.
-    async fn act(&self, selector: &str, action: &str, body: Value) {
-        until(&format!("{selector} takes a {action}"), async || {
-            let found =
-                self.post("/element", json!({ "using": "css selector", "value": selector })).await;
-            let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
-            self.post(&format!("/element/{id}/{action}"), body.clone()).await.is_null()
-        })
-        .await;
-    }
-
-    async fn click(&self, selector: &str) {
-        self.act(selector, "click", json!({})).await;
-    }
-
-    async fn submit(&self, selector: &str, text: &str) {
-        self.act(selector, "value", json!({ "text": format!("{text}\u{e007}") })).await;
-    }
-
-    async fn confirm(&self, selector: &str) {
-        self.click(selector).await;
-        assert_eq!(self.post("/alert/accept", json!({})).await, Value::Null);
-    }
-}
-
-/// Killing the driver alone would leave Chromium running.
-impl Drop for Browser {
-    fn drop(&mut self) {
-        let _ = Command::new("curl")
-            .args(["-q", "--noproxy", "*", "-m", "20", "-X", "DELETE", &self.session])
-            .output();
-    }
-}
 
 #[tokio::test]
 async fn an_operator_finds_a_message_and_mends_things() {
     let ((server, api), browser) = (sandbox().await, Browser::start().await);
-    browser.post("/url", json!({ "url": server.site })).await;
+    browser.open(&server.site, "/").await;
     browser.shows("No queues yet").await;
     let hostile = "\"'><img src=x onerror=document.title='owned'>&id=#\n";
     let headers = [(hostile.into(), hostile.into())].into();
@@ -126,7 +30,7 @@ async fn an_operator_finds_a_message_and_mends_things() {
     browser.shows("Paused.").await;
     assert!(api.queue().await.settings.unwrap().paused());
 
-    browser.submit("input[name=id]", "order-42").await;
+    browser.submit("#search", "order-42").await;
     browser.shows("\"total\": [\n    1").await;
     browser.click("a[href$=hex]").await;
     browser.shows("7b 22 74").await;
@@ -134,7 +38,7 @@ async fn an_operator_finds_a_message_and_mends_things() {
     browser.shows("in 3h 30m").await;
     browser.confirm("button[value=run-now]").await;
     until("it is due", async || api.stats().await.overdue == 1).await;
-    browser.click("td a").await;
+    browser.shows("The message is due at").await;
     browser.confirm("button[value=cancel]").await;
     browser.shows("No subscriber has seen the message").await;
 
@@ -145,7 +49,7 @@ async fn an_operator_finds_a_message_and_mends_things() {
     assert_eq!(browser.evaluate("document.getElementById('body').textContent").await, hostile);
     assert_eq!(browser.evaluate("document.querySelectorAll('main img').length").await, 0);
     browser.click("button[value=redrive]").await;
-    browser.shows("No dead letters").await;
+    browser.shows("Scheduled again").await;
     assert_eq!(api.state(hostile).await, Some(State::Scheduled));
 
     browser.click("nav a[href^=recurring]").await;
@@ -180,4 +84,153 @@ async fn changes_from_other_origins_and_foreign_hosts_are_refused() {
     assert!(w.get("a").await.is_some());
     assert_eq!(post(&["Host: queue.example", "Origin: https://queue.example"]).await, 303);
     assert!(w.get("a").await.is_none());
+}
+
+#[tokio::test]
+async fn the_search_finds_ids_and_tags_in_any_queue_and_shows_the_history() {
+    let (w, browser) = (World::start().await, Browser::start().await);
+    w.create(QueueSettings { keep_history: span(HOUR), ..Default::default() }).await;
+    w.schedule("order-42", NOW).await;
+    w.nack(&w.pull(1).await, NackAction::Retry, Some(NOW)).await;
+    w.ack(&w.pull(1).await).await;
+    for api in [w.on("mail"), w.on("sms")] {
+        api.send(api.request("m", HOUR).with_tag("user-7")).await;
+    }
+    browser.open(&w.server.site, "/").await;
+    browser.press("/ order-42 \u{e007}").await;
+    browser.shows("order-42 has ended").await;
+    assert_eq!(
+        browser.text(".timeline strong").await,
+        "Scheduled|Delivered|Retried|Delivered|Acknowledged"
+    );
+    browser.shows("it failed").await;
+    browser.press("/user-7\u{e007}").await;
+    browser.shows("Search").await;
+    assert_eq!(browser.text("td a").await, "m|mail|m|sms");
+    browser.press("/nothing\u{e007}").await;
+    browser.shows("No message has this id or tag").await;
+}
+
+#[tokio::test]
+async fn times_are_read_and_typed_in_the_viewers_zone() {
+    let ((server, api), browser) = (sandbox().await, Browser::start().await);
+    api.advance_to(day(5, "03:00")).await;
+    for (id, delay) in [("afternoon", HOUR), ("evening", 8 * HOUR), ("tomorrow", 20 * HOUR)] {
+        api.schedule(id, delay).await;
+    }
+    api.put(api.every("hourly", HOUR)).await;
+    browser.open(&server.site, "/messages?queue=q").await;
+    browser.shows("2085-01-05 20:00").await;
+    browser.click(".actions a:nth-of-type(3)").await;
+    browser.shows("1 matching").await;
+    browser.shows("will add 12 more").await;
+    browser.click("td a").await;
+    for (typed, said) in [
+        ("2085-01-06 09:30:00", "due at 2085-01-06 09:30:00"),
+        ("2084-01-06 09:30", "2084-01-06 09:30:00 has passed"),
+        ("soonish", "Nothing was changed: the new time"),
+    ] {
+        browser.submit("input[name=when]", typed).await;
+        browser.shows(said).await;
+        assert_eq!(time(api.get("evening").await.unwrap().due_time), day(6, "00:30"));
+    }
+    browser.click("#zone").await;
+    until("times are in UTC", async || {
+        browser.text("main time").await.starts_with("2085-01-06 00:30")
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn queues_in_trouble_come_first_on_any_server_and_updates_disturb_nothing() {
+    let (w, browser) = (World::start().await, Browser::start().await);
+    let other = Server::on(&w.redis.url(), &[]).await;
+    w.send_all((0..60).map(|n| w.on(&format!("a{n:02}")).request("m", HOUR))).await;
+    w.fill(2, NOW).await;
+    let mut stream = w.subscribe(1, HOUR).await;
+    stream.some().await;
+    browser.open(&other.site, "/").await;
+    until("q is first", async || {
+        browser.text("tbody tr:first-child").await.contains("subscribers full")
+    })
+    .await;
+
+    let disturb = "(a => (a.focus(), getSelection().selectAllChildren(a), scrollTo(0, 300)))(document.querySelector('#queue-a09 a'))";
+    browser.evaluate(disturb).await;
+    w.on("a08").schedule("now", NOW).await;
+    browser.shows("no subscriber").await;
+    let kept = browser
+        .evaluate("[document.activeElement.innerText, getSelection().toString(), scrollY]")
+        .await;
+    assert_eq!(kept, json!(["a09", "a09", 300]));
+
+    browser.submit("input[name=name]", "A5 ").await;
+    until("the list is filtered", async || browser.text("a.name").await.split('|').count() == 10)
+        .await;
+    drop(other);
+    browser.shows("not updating").await;
+}
+
+#[tokio::test]
+async fn every_page_fits_a_phone_and_its_buttons_work_by_keyboard() {
+    let (w, browser, id) = (World::start().await, Browser::start().await, "x".repeat(200));
+    w.create(QueueSettings { keep_history: span(HOUR), ..ordered() }).await;
+    w.send(w.grouped(&format!("acme/{id}"), HOUR).with_text("y".repeat(500))).await;
+    w.schedule("dead", NOW).await;
+    w.nack(&w.pull(1).await, NackAction::Dead, None).await;
+    w.put(w.every(&id, HOUR)).await;
+    browser.resize(390, 700).await;
+    let off_screen = "[...document.querySelectorAll('a, button, input, td')].filter(it => it.getBoundingClientRect().right > 390).length";
+    let message = format!("/message?queue=q&id=acme/{id}");
+    for path in [
+        "/",
+        "/messages?queue=q",
+        "/messages?queue=q&state=dead",
+        &message,
+        "/groups?queue=q",
+        "/recurring?queue=q",
+        "/queue?queue=q",
+    ] {
+        browser.open(&w.server.site, path).await;
+        assert_eq!(
+            browser
+                .evaluate(&format!("[document.documentElement.scrollWidth <= 390, {off_screen}]"))
+                .await,
+            json!([true, 0]),
+            "{path}"
+        );
+    }
+    // Tab reaches the link that skips the top bar, and the first control after it pauses the queue.
+    browser.press("\u{e004}\u{e007}\u{e004}\u{e007}").await;
+    browser.shows("Paused.").await;
+    assert_eq!(
+        browser
+            .evaluate(
+                "document.querySelector('[value=resume]').getBoundingClientRect().bottom < 700"
+            )
+            .await,
+        true
+    );
+}
+
+#[tokio::test]
+async fn a_restricted_token_sees_only_its_own_queues_and_buttons() {
+    let ((w, _file), browser) = (world_with_tokens().await, Browser::start().await);
+    let root = with_token(&w.server, "root");
+    root.create(QueueSettings {
+        copy_to: vec!["q2".into(), "payroll".into()],
+        ..Default::default()
+    })
+    .await;
+    root.send_all(["q", "payroll"].map(|queue| root.on(queue).request("a", HOUR))).await;
+    root.put(root.every("daily", 24 * HOUR)).await;
+    let site = w.server.site.replace("//", &format!("//me:{}@", secret("read")));
+    for path in ["/", "/find?q=a", "/messages?queue=q", "/recurring?queue=q", "/queue?queue=q"] {
+        browser.open(&site, path).await;
+        assert_eq!(browser.text("form[method=post] button").await, "", "{path}");
+        assert!(!browser.text("body").await.contains("payroll"), "{path}");
+    }
+    browser.shows("q2, and 1 that you may not read").await;
+    root.update(QueueSettings { paused: Some(true), ..Default::default() }).await;
+    browser.shows("paused").await;
 }

@@ -57,11 +57,9 @@ pub fn parse_instant(
     zone: &ZoneArg,
 ) -> Result<Option<prost_types::Timestamp>> {
     let Some(text) = text.map(str::trim) else { return Ok(None) };
-    let time = match (when::delay(text), text.strip_suffix(" ago").map(when::delay)) {
-        _ if text == "now" => Timestamp::now(),
-        (Ok(delay), _) => Timestamp::now().checked_add(delay)?,
-        (_, Some(Ok(delay))) => Timestamp::now().checked_sub(delay)?,
-        _ => local_time::parse(text, &zone.get()?, None)
+    let time = match local_time::relative(text, Timestamp::now()) {
+        Some(time) => time,
+        None => local_time::parse(text, &zone.get()?, None)
             .map_err(|cause| anyhow!("{flag}: {cause}"))?,
     };
     Ok(Some(wire_time(time)))

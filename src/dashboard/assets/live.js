@@ -1,31 +1,35 @@
-// Keeps the element #live fresh, and asks before a form with data-confirm is sent.
-// Every page also works without this.
+// Keeps a page whose <main> has data-live up to date. Idiomorph changes only what differs, so the scroll
+// position, the selection and the focus stay as they are.
 
-async function refresh() {
-  const live = document.getElementById("live");
-  // Swapping it would take away a selection, the keyboard's place, or a button being pressed.
-  const inUse = () => !getSelection().isCollapsed || live.querySelector(":focus-visible, :active");
-  if (document.hidden || inUse()) return;
-  const response = await fetch(location.origin + location.pathname + location.search, {
-    signal: AbortSignal.timeout(10_000),
-  });
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  const fresh = page.getElementById("live");
-  if (!fresh) throw new Error(response.statusText);
-  if (!inUse()) live.replaceWith(fresh);
+const MIN_PAUSE = 2000;
+
+function mayChange(node) {
+  const selection = getSelection();
+  if (node.nodeType === Node.TEXT_NODE) return selection.isCollapsed || !selection.containsNode(node, true);
+  return !node.matches?.("input:not([type=hidden])");
 }
 
-async function keepFresh() {
-  document.getElementById("stale").hidden = await refresh().then(
+async function refresh(main) {
+  if (document.hidden) return;
+  // The address may have a user name and a password, which fetch refuses.
+  const response = await fetch(location.origin + location.pathname + location.search, {
+    headers: { "delayq-live": "1" },
+    signal: AbortSignal.timeout(20_000),
+  });
+  if (!response.ok) throw new Error(response.statusText);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  Idiomorph.morph(main, page.querySelector("main"), { callbacks: { beforeNodeMorphed: mayChange } });
+}
+
+async function keepFresh(main) {
+  const started = performance.now();
+  document.getElementById("stale").hidden = await refresh(main).then(
     () => true,
     () => false,
   );
-  setTimeout(keepFresh, 2000);
+  // A page that is slow to make is asked for less often.
+  setTimeout(keepFresh, Math.min(Math.max(MIN_PAUSE, 10 * (performance.now() - started)), 30_000), main);
 }
 
-if (document.getElementById("live")) setTimeout(keepFresh, 2000);
-
-document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
-});
+const live = document.querySelector("main[data-live]");
+if (live) setTimeout(keepFresh, MIN_PAUSE, live);

@@ -39,6 +39,7 @@ pub struct Detail {
 
 impl Detail {
     pub const LOCAL_COUNTS: Self = Self { max_listed: 0, with_activity: false, all_servers: false };
+    pub const COUNTS: Self = Self { all_servers: true, ..Self::LOCAL_COUNTS };
     pub const BRIEF: Self = Self { max_listed: 5, with_activity: false, all_servers: true };
     pub const FULL: Self = Self { max_listed: 1_000, with_activity: true, all_servers: true };
 }

@@ -2,6 +2,7 @@
 
 mod admin;
 mod api;
+mod browser;
 mod business_time;
 mod certificates;
 mod clock;
@@ -22,8 +23,8 @@ pub use delayq::proto::*;
 pub use tonic::Code;
 
 pub use self::{
-    admin::*, api::*, business_time::*, certificates::*, endpoint::*, groups::*, http::*,
-    process::*, proxy::*, redis::*, server::*, tokens::*, topology::*, vendor::*, wait::*,
+    admin::*, api::*, browser::*, business_time::*, certificates::*, endpoint::*, groups::*,
+    http::*, process::*, proxy::*, redis::*, server::*, tokens::*, topology::*, vendor::*, wait::*,
     world::*,
 };
 

@@ -1,0 +1,62 @@
+//! Sums dead letters up by their last error.
+
+use std::collections::BTreeMap;
+
+const MAX_ROWS: usize = 10;
+
+/// Returns the longest part of an error's first line that has no number in it, so that errors which differ
+/// only in an id count together. A status such as `HTTP 503` does not count as a number.
+fn constant_part(error: &str) -> &str {
+    let line = error.trim().lines().next().unwrap_or("");
+    let line = &line[..line.floor_char_boundary(200)];
+    let (mut longest, mut start, mut end) = ("", 0, 0);
+    for word in line.split_inclusive(' ') {
+        let bare = word.trim_matches(|c: char| !c.is_alphanumeric());
+        let before = line[..end].trim_end_matches([' ', ':']).to_lowercase();
+        let is_status = bare.len() == 3
+            && ["http", "status", "code", "answered", "returned", "error"]
+                .iter()
+                .any(|word| before.ends_with(word));
+        end += word.len();
+        if bare.contains(|c: char| c.is_ascii_digit()) && !is_status {
+            start = end;
+        } else if line[start..end].trim().len() > longest.len() {
+            longest = line[start..end].trim();
+        }
+    }
+    if longest.is_empty() { line } else { longest }
+}
+
+/// Returns the commonest texts, each with the number of errors that contain it.
+pub fn summarize(errors: &[&str]) -> Vec<(String, u64)> {
+    let mut counts = BTreeMap::<_, u64>::new();
+    errors.iter().for_each(|error| *counts.entry(constant_part(error)).or_default() += 1);
+    let mut rows = Vec::from_iter(counts);
+    rows.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    let containing = |part: &str| errors.iter().filter(|error| error.contains(part)).count() as u64;
+    rows.into_iter()
+        .take(MAX_ROWS)
+        .map(|(part, count)| (part.into(), if part.is_empty() { count } else { containing(part) }))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn errors_that_differ_in_an_id_count_together_and_statuses_do_not() {
+        let errors = [
+            "order 41 was not found",
+            "order 4200 was not found\n  at main",
+            "HTTP 503",
+            "HTTP 500",
+            "17",
+            "",
+        ];
+        let rows = super::summarize(&errors);
+        let rows: Vec<_> = rows.iter().map(|(text, count)| (text.as_str(), *count)).collect();
+        assert_eq!(
+            rows,
+            [("was not found", 2), ("", 1), ("17", 1), ("HTTP 500", 1), ("HTTP 503", 1)]
+        );
+    }
+}

@@ -1,0 +1,74 @@
+//! The top of the pages about one queue.
+
+use super::{condition::Condition, site::Site, viewer::Viewer};
+use crate::{
+    domain::{
+        access::Right,
+        error::{Error, Result},
+        message::State,
+        names::QueueName,
+        queue::QueueReport,
+    },
+    engine::Detail,
+};
+
+pub struct Header {
+    pub queue: QueueName,
+    pub tab: &'static str,
+    /// `None` while a partition cannot be reached.
+    pub report: Option<QueueReport>,
+    pub may_produce: bool,
+    pub may_administer: bool,
+}
+
+impl Header {
+    pub async fn load(
+        site: &Site,
+        viewer: &Viewer,
+        queue: &str,
+        tab: &'static str,
+        detail: Detail,
+    ) -> Result<Self> {
+        let (queue, access) = (QueueName::new(queue.trim())?, &viewer.caller.access);
+        let report = match site.api.admin.queue_report(&viewer.caller, &queue, detail).await {
+            Err(Error::Unavailable(_)) => None,
+            other => Some(other?),
+        };
+        Ok(Self {
+            tab,
+            report,
+            may_produce: access.allows(Right::Produce, &queue),
+            may_administer: access.allows(Right::Admin, &queue),
+            queue,
+        })
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.report.as_ref().is_some_and(|report| report.settings.paused)
+    }
+
+    pub fn condition(&self) -> Option<Condition> {
+        self.report.as_ref().map(Condition::of)
+    }
+
+    pub fn count(&self, state: State) -> Option<u64> {
+        let stats = self.report.as_ref()?.stats.as_ref()?;
+        match state {
+            State::Scheduled => Some(stats.scheduled),
+            State::Leased => Some(stats.leased),
+            State::Held => Some(stats.held),
+            State::Dead => Some(stats.dead),
+            State::Done | State::Cancelled => None,
+        }
+    }
+
+    /// Returns each list of messages, with its label.
+    pub fn states(&self) -> [(State, &'static str); 4] {
+        [
+            (State::Scheduled, "Scheduled"),
+            (State::Leased, "Leased"),
+            (State::Held, "Held"),
+            (State::Dead, "Dead letters"),
+        ]
+    }
+}

@@ -1,0 +1,103 @@
+//! The list of queues, with those in trouble first.
+
+use std::{sync::Arc, time::Duration};
+
+use askama::Template;
+use axum::{
+    Extension,
+    extract::{Query, State},
+};
+use serde::Deserialize;
+
+use super::{
+    condition::Condition,
+    page::{Page, render},
+    site::Site,
+    text,
+    viewer::Viewer,
+};
+use crate::{
+    domain::{
+        access::Right, delay_cause::DelayCause, limits, names::QueueName, queue::QueueReport,
+    },
+    engine::Detail,
+};
+
+const PAGE_SIZE: usize = 50;
+/// Every queue must be counted before they can be sorted, so one request looks at no more than this.
+const MAX_QUEUES: usize = 5_000;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Params {
+    name: String,
+    trouble: bool,
+    page: u16,
+    /// The name after which the queues of this request start.
+    after: String,
+}
+
+#[derive(Template)]
+#[template(path = "queues.html")]
+struct Home {
+    viewer: Viewer,
+    params: Params,
+    rows: Vec<(Condition, QueueReport)>,
+    matching: usize,
+    in_trouble: usize,
+    /// The last name that was read, if there are more than `MAX_QUEUES`.
+    unread_after: Option<String>,
+    sandbox_offset: Option<Duration>,
+    may_advance: bool,
+}
+
+impl Home {
+    fn link(&self, page: u16, after: &str) -> String {
+        format!(
+            "./?name={}&trouble={}&after={}&page={page}",
+            text::in_url(&self.params.name),
+            self.params.trouble,
+            text::in_url(after)
+        )
+    }
+
+    fn has_next(&self) -> bool {
+        (usize::from(self.params.page) + 1) * PAGE_SIZE < self.matching
+    }
+}
+
+pub async fn show(
+    State(site): State<Arc<Site>>,
+    Extension(viewer): Extension<Viewer>,
+    Query(params): Query<Params>,
+) -> Page {
+    let (mut rows, wanted) = (Vec::new(), params.name.trim().to_lowercase());
+    let mut after = QueueName::new(&params.after).ok();
+    for _ in 0..MAX_QUEUES / limits::BATCH {
+        let reports;
+        (reports, after) = site
+            .api
+            .admin
+            .queue_reports(&viewer.caller, after, limits::BATCH, Detail::COUNTS)
+            .await?;
+        let named = reports
+            .into_iter()
+            .filter(|report| report.name.as_str().to_lowercase().contains(&wanted));
+        rows.extend(named.map(|report| (Condition::of(&report), report)));
+        if after.is_none() {
+            break;
+        }
+    }
+    rows.retain(|(condition, _)| condition.is_trouble() || !params.trouble);
+    rows.sort_by_key(|(condition, _)| condition.level);
+    render(&Home {
+        matching: rows.len(),
+        in_trouble: rows.iter().filter(|(condition, _)| condition.is_trouble()).count(),
+        rows: rows.into_iter().skip(usize::from(params.page) * PAGE_SIZE).take(PAGE_SIZE).collect(),
+        unread_after: after.map(|name| name.to_string()),
+        sandbox_offset: site.api.monitoring.sandbox_offset(),
+        may_advance: viewer.caller.access.check_everywhere(Right::Admin).is_ok(),
+        params,
+        viewer,
+    })
+}

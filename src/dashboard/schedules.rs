@@ -1,0 +1,54 @@
+//! A queue's recurring schedules.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::{
+    Extension,
+    extract::{Query, State},
+};
+use serde::Deserialize;
+
+use super::{
+    header::Header,
+    page::{Page, render},
+    site::Site,
+    text,
+    viewer::Viewer,
+};
+use crate::{
+    domain::recurring::{Recurring, Rule},
+    engine::Detail,
+};
+
+const PAGE_SIZE: usize = 50;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Params {
+    queue: String,
+    after: String,
+}
+
+#[derive(Template)]
+#[template(path = "recurring.html")]
+struct Schedules {
+    viewer: Viewer,
+    header: Header,
+    schedules: Vec<Recurring>,
+    next: Option<String>,
+}
+
+pub async fn list(
+    State(site): State<Arc<Site>>,
+    Extension(viewer): Extension<Viewer>,
+    Query(params): Query<Params>,
+) -> Page {
+    let header = Header::load(&site, &viewer, &params.queue, "recurring", Detail::COUNTS).await?;
+    let (schedules, next) = site
+        .api
+        .admin
+        .recurring_page(&viewer.caller, &header.queue, &params.after, PAGE_SIZE)
+        .await?;
+    render(&Schedules { viewer, header, schedules, next })
+}

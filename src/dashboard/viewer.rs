@@ -1,0 +1,106 @@
+//! Who is looking at a page, and in which time zone they read and type times.
+
+use std::{borrow::Borrow, sync::Arc};
+
+use askama::filters::Safe;
+use axum::{
+    Extension,
+    extract::{Request, State},
+    http::header::SET_COOKIE,
+    middleware::Next,
+    response::Response,
+};
+use jiff::{Timestamp, tz::TimeZone};
+
+use super::{cookies, notice::Notice, site::Site, text};
+use crate::{
+    api::Caller,
+    domain::{
+        calendar,
+        error::{Error, Result},
+        local_time,
+        time::Time,
+    },
+};
+
+#[derive(Clone)]
+pub struct Viewer {
+    pub caller: Caller,
+    pub zone: TimeZone,
+    /// Redis's time.
+    pub now: Time,
+    /// What the viewer's last action did.
+    pub notice: Option<Notice>,
+    /// The page's relative URL.
+    pub here: String,
+}
+
+/// Adds a `Viewer` to the request. A notice is shown once, and never by a live update.
+pub async fn identify(
+    State(site): State<Arc<Site>>,
+    Extension(caller): Extension<Caller>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let headers = request.headers();
+    let zone = cookies::read(headers, "delayq_zone")
+        .filter(|_| cookies::read(headers, "delayq_utc").as_deref() != Some("1"));
+    let notice = Notice::read(headers).filter(|_| !headers.contains_key("delayq-live"));
+    let viewer = Viewer {
+        caller,
+        zone: zone.and_then(|name| calendar::zone(&name).ok()).unwrap_or(TimeZone::UTC),
+        now: site.api.monitoring.now(),
+        notice: notice.clone(),
+        here: format!(".{}", request.uri().path_and_query().map_or("/", |it| it.as_str())),
+    };
+    request.extensions_mut().insert(viewer);
+    let mut response = next.run(request).await;
+    if notice.is_some() && !response.status().is_redirection() {
+        response.headers_mut().append(SET_COOKIE, Notice::REMOVAL);
+    }
+    response
+}
+
+impl Viewer {
+    pub fn zone_name(&self) -> &str {
+        self.zone.iana_name().unwrap_or("UTC")
+    }
+
+    pub fn format(&self, time: impl Borrow<Time>, pattern: &str) -> String {
+        time.borrow().timestamp().to_zoned_datetime(self.zone.clone()).strftime(pattern).to_string()
+    }
+
+    /// Formats a time so that `read_time` gives it back in any zone.
+    pub fn exact(&self, time: Time) -> String {
+        self.format(time, "%F %T%.f%:z")
+    }
+
+    /// Shows a local time and how far away it is. UTC is its tooltip.
+    pub fn time(&self, time: impl Borrow<Time>) -> Safe<String> {
+        let time = *time.borrow();
+        let (utc, local, relative) =
+            (text::utc(time), self.format(time, "%F %T"), text::relative(time, self.now));
+        Safe(format!(r#"<time title="{utc}">{local}</time> <span class="quiet">{relative}</span>"#))
+    }
+
+    /// Reads a time that the viewer has typed. `field` names it in an error.
+    pub fn read_time(&self, field: &str, text: &str) -> Result<Time> {
+        let text = text.trim();
+        let time =
+            local_time::relative(text.strip_prefix("in ").unwrap_or(text), self.this_second())
+                .map_or_else(|| local_time::parse(text, &self.zone, None), Ok)
+                .map_err(|cause| {
+                    Error::invalid(field, format!("{cause}; a delay such as 15m works too"))
+                })?;
+        Ok(Time::from_nanos(time.as_nanosecond()))
+    }
+
+    fn this_second(&self) -> Timestamp {
+        Time(self.now.0 - self.now.0 % 1_000_000).timestamp()
+    }
+
+    /// Returns the URL for an action on what `query` names, which then comes back to this page.
+    pub fn action(&self, query: impl AsRef<str>) -> String {
+        format!("act?{}&back={}", query.as_ref(), text::in_url(&self.here))
+    }
+}
