@@ -60,6 +60,7 @@ impl Load {
             retry: retry.clone(),
             ..Default::default()
         };
+        let with_history = || QueueSettings { keep_history: span(10 * SECOND), ..base() };
         let count = (rate / 8).max(10) as u32;
         api.on(PLAIN).create(QueueSettings { partitions: PARTITIONS, ..base() }).await;
         api.on(RATE_LIMITED)
@@ -71,10 +72,11 @@ impl Load {
         let mut endpoint = None;
         if servers == Servers::Current {
             endpoint = Some(
-                webhooks::start(shared, rng.fork(), base(), (0..GROUPS).map(group_name)).await,
+                webhooks::start(shared, rng.fork(), with_history(), (0..GROUPS).map(group_name))
+                    .await,
             );
             api.on(ORDERED)
-                .create(by_group(3, QueueSettings { groups: ordered().groups, ..base() }))
+                .create(by_group(3, QueueSettings { groups: ordered().groups, ..with_history() }))
                 .await;
             api.on(LIMITED)
                 .create(QueueSettings { groups: at_once(GROUP_CONCURRENCY).groups, ..base() })
