@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from statistics import median
 
-from . import groups
+from . import groups, history
 from .delayq import Measurement, Server, late, server
 from .figures import print_table
 from .processes import Redis, free_port, keep_cores_busy, redis_server
@@ -159,7 +159,8 @@ def shards() -> None:
 
 PLAIN = (load, backlog, burst, idle, recurring, closed_window, shards)
 GROUPED = (groups.neighbours, groups.ordered, groups.many_groups, groups.tags)
-PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (*PLAIN, *GROUPED)}
+OPERATIONS = (history.history, history.find)
+PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (*PLAIN, *GROUPED, *OPERATIONS)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="benches/scale", description=__doc__)

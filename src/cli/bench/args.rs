@@ -47,11 +47,14 @@ pub struct Bench {
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub partitions: u32,
 
+    /// The queue's keep_history
+    #[arg(long, value_name = "DELAY", value_parser = when::delay)]
+    pub keep_history: Option<Duration>,
     /// The groups that --messages are spread over, for groups
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..))]
     pub groups: u32,
 
-    /// The queues that --messages are spread over, for tags
+    /// The queues that --messages are spread over, for tags and find
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=10_000))]
     pub queues: u32,
 
@@ -90,6 +93,8 @@ pub enum Workload {
     Priority,
     /// Cancel ten messages by their tag
     Tags,
+    /// Find an id among all queues
+    Find,
     /// Hold streams open on empty queues
     Idle,
 }

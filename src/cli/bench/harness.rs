@@ -58,7 +58,9 @@ impl Harness {
 
     pub async fn create_queue(&self, settings: QueueSettings) -> Result<String> {
         let queue = format!("bench-{:012x}", fastrand::u64(..1 << 48));
-        let settings = Some(QueueSettings { partitions: self.flags.partitions, ..settings });
+        let keep_history = self.flags.keep_history.map(wire_duration);
+        let settings =
+            Some(QueueSettings { partitions: self.flags.partitions, keep_history, ..settings });
         self.queues.borrow_mut().push(queue.clone());
         self.client
             .admin()

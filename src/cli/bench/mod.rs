@@ -1,6 +1,7 @@
 //! `bench`: puts load on a server over gRPC, and checks every message that the server delivers.
 
 mod args;
+mod find;
 mod groups;
 mod harness;
 mod idle;
@@ -44,6 +45,7 @@ async fn measure(harness: &Harness) -> Result<()> {
             Workload::BlockedGroup => groups::neighbour(harness, true).await?,
             Workload::Priority => groups::priority(harness).await?,
             Workload::Tags => groups::tags(harness).await?,
+            Workload::Find => find::by_id(harness).await?,
             Workload::Idle => idle::hold(harness, &queue).await?,
         }
     }
