@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 const MAX_ROWS: usize = 10;
 
 /// Returns the longest part of an error's first line that has no number in it, so that errors which differ
-/// only in an id count together. A status such as `HTTP 503` does not count as a number.
+/// only in an id count together. A status, as in `HTTP 503` or `502 Bad Gateway`, does not count as a
+/// number.
 fn constant_part(error: &str) -> &str {
     let line = error.trim().lines().next().unwrap_or("");
     let line = &line[..line.floor_char_boundary(200)];
@@ -14,9 +15,10 @@ fn constant_part(error: &str) -> &str {
         let bare = word.trim_matches(|c: char| !c.is_alphanumeric());
         let before = line[..end].trim_end_matches([' ', ':']).to_lowercase();
         let is_status = bare.len() == 3
-            && ["http", "status", "code", "answered", "returned", "error"]
-                .iter()
-                .any(|word| before.ends_with(word));
+            && (end == 0
+                || ["http", "status", "code", "answered", "returned", "error"]
+                    .iter()
+                    .any(|word| before.ends_with(word)));
         end += word.len();
         if bare.contains(|c: char| c.is_ascii_digit()) && !is_status {
             start = end;
@@ -48,7 +50,7 @@ mod tests {
             "order 41 was not found",
             "order 4200 was not found\n  at main",
             "HTTP 503",
-            "HTTP 500",
+            "502 Bad Gateway",
             "17",
             "",
         ];
@@ -56,7 +58,7 @@ mod tests {
         let rows: Vec<_> = rows.iter().map(|(text, count)| (text.as_str(), *count)).collect();
         assert_eq!(
             rows,
-            [("was not found", 2), ("", 1), ("17", 1), ("HTTP 500", 1), ("HTTP 503", 1)]
+            [("was not found", 2), ("", 1), ("17", 1), ("502 Bad Gateway", 1), ("HTTP 503", 1)]
         );
     }
 }
