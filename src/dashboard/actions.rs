@@ -43,6 +43,7 @@ pub struct Subject {
 #[serde(tag = "action", rename_all = "kebab-case")]
 pub enum Action {
     Cancel,
+    Discard,
     Hold,
     ResumeMessage,
     RunNow,
@@ -72,6 +73,7 @@ pub async fn act(
     let outcome =
         match action {
             Action::Cancel => messages.cancel(id, uid).await,
+            Action::Discard => messages.discard(id, uid).await,
             Action::Hold => messages.hold(id, uid).await,
             Action::ResumeMessage => messages.resume(id, uid).await,
             Action::RunNow => messages.reschedule(id, uid, "now").await,

@@ -62,6 +62,27 @@ impl MessageActions<'_> {
         })
     }
 
+    /// A redriven message keeps its uid, so its state is looked at first.
+    pub async fn discard(&self, id: String, if_uid: String) -> Result<Notice> {
+        let discarding = async {
+            let checked = MessageId::new(id.clone())?;
+            match self
+                .api
+                .delay_queue
+                .message(&self.viewer.caller, self.queue, &checked)
+                .await?
+                .state
+            {
+                domain::message::State::Dead => self.cancel(id, if_uid).await,
+                state => Ok(Notice::problem(format!(
+                    "Nothing was changed: it is no longer a dead letter. It is {}.",
+                    state.name()
+                ))),
+            }
+        };
+        or_gone(discarding.await)
+    }
+
     pub async fn hold(&self, id: String, if_uid: String) -> Result<Notice> {
         let held = self
             .api

@@ -23,6 +23,20 @@ async fn a_stale_page_does_not_touch_a_newer_message_or_repeat_an_old_report() {
 }
 
 #[tokio::test]
+async fn discard_on_a_stale_page_leaves_a_message_that_has_been_redriven() {
+    let (w, browser) = (World::start().await, Browser::start().await);
+    w.fill(2, NOW).await;
+    w.nack(&w.pull(2).await, NackAction::Dead, None).await;
+    browser.open(&w.server.site, "/messages?queue=q&state=dead").await;
+    w.server.cli(&["redrive", "q", "0", "--yes"]).await.ok();
+    browser.confirm("[value=discard]").await;
+    browser.shows("it is no longer a dead letter").await;
+    browser.confirm("[value=discard]").await;
+    browser.shows("Removed.").await;
+    assert_eq!((w.state("0").await, w.state("1").await), (Some(State::Scheduled), None));
+}
+
+#[tokio::test]
 async fn a_lost_reply_is_reported_as_an_unknown_outcome() {
     let (redis, browser) = (Redis::start(&[]).await, Browser::start().await);
     let proxy = Proxy::to(Target::Unix(redis.socket())).await;
