@@ -107,3 +107,14 @@ async fn a_mistake_anywhere_gets_its_line_and_changes_nothing() {
     }
     assert_eq!(w.queue_names().await, NONE);
 }
+
+#[tokio::test]
+async fn pruning_does_not_delete_a_target_of_copies() {
+    let w = world().await;
+    w.create(QueueSettings::default()).await;
+    let refused = apply(&w, "[queues.source]\ncopy_to = ['q']", &["--prune", "--yes"]).await;
+    assert_contains(
+        &refused.error(),
+        "line 1: queue source copies to q, which --prune would delete",
+    );
+}

@@ -56,6 +56,9 @@ fn changes<T: Serialize>(old: Option<T>, new: T) -> Result<Vec<SettingChange>> {
 pub async fn plan(client: &Client, mut wanted: Vec<WantedQueue>, prune: bool) -> Result<Vec<Step>> {
     let mut queues = existing::queues(client).await?;
     check_copies(&wanted, &queues)?;
+    if prune {
+        check_targets_stay(&wanted, &queues)?;
+    }
     // A target must exist, and have stopped making copies, before a source names it.
     let copies_now = |name: &String| {
         queues
@@ -131,6 +134,19 @@ fn check_copies(wanted: &[WantedQueue], queues: &BTreeMap<String, Queue>) -> Res
                 .map_or(1, |it| it.line);
             bail!(
                 "line {line}: queue {target} would both get copies from {source} and make them; chains and cycles are refused"
+            );
+        }
+    }
+    Ok(())
+}
+
+/// A target that `--prune` deleted would come back with the first copy, without its settings.
+fn check_targets_stay(wanted: &[WantedQueue], queues: &BTreeMap<String, Queue>) -> Result<()> {
+    for WantedQueue { name, line, settings, .. } in wanted {
+        for target in settings.copy_to.iter().filter(|target| queues.contains_key(*target)) {
+            ensure!(
+                wanted.iter().any(|it| it.name == *target),
+                "line {line}: queue {name} copies to {target}, which --prune would delete; add it to the file"
             );
         }
     }
