@@ -118,3 +118,28 @@ async fn pruning_does_not_delete_a_target_of_copies() {
         "line 1: queue source copies to q, which --prune would delete",
     );
 }
+
+#[tokio::test]
+async fn a_dump_does_not_repeat_a_pause_and_pruning_does_not_lift_one() {
+    let w = world().await;
+    w.create(at_once(2)).await;
+    w.server.cli(&["queue", "pause", "q"]).await.ok();
+    w.pause_group("only-paused", true).await;
+    let dump = w.server.cli(&["dump"]).await.ok();
+    w.server.cli(&["queue", "resume", "q"]).await.ok();
+    let limited =
+        PutGroupRequest { paused: Some(true), concurrency: Some(1), ..Default::default() };
+    w.put_group("limited", limited).await.unwrap();
+
+    let flags = ["--prune", "--yes"];
+    assert_eq!(
+        apply(&w, &dump, &flags).await.ok(),
+        "delete the override of group limited of queue q\n"
+    );
+    assert_eq!(apply(&w, &dump, &flags).await.ok(), "");
+    let groups = w.groups(ListGroupsRequest::default()).await;
+    assert_eq!(
+        Vec::from_iter(groups.iter().map(|it| (it.paused, it.concurrency))),
+        [(true, None); 2]
+    );
+}

@@ -16,21 +16,33 @@ fn named<T>(tables: impl Iterator<Item = (String, T)>) -> Option<Named<T>> {
 }
 
 pub async fn dump(client: &Client) -> Result<()> {
-    let (mut queues, mut has_secrets) = (Vec::new(), false);
+    let (mut queues, mut has_secrets, mut has_pauses) = (Vec::new(), false, false);
     let hides =
         |push: &Option<Push>| push.as_ref().is_some_and(|it| it.secret_count + it.header_count > 0);
     for (name, queue) in existing::queues(client).await? {
-        let (groups, schedules) = (
+        let (mut groups, mut schedules) = (
             existing::overrides(client, &queue).await?,
             existing::schedules(client, &queue).await?,
         );
-        let settings = queue.settings.unwrap_or_default();
+        let mut settings = queue.settings.unwrap_or_default();
         has_secrets |= hides(&settings.push) || groups.values().any(|group| hides(&group.push));
+        has_pauses |= settings.paused.take() == Some(true);
+        let pauses = groups
+            .values_mut()
+            .map(|it| &mut it.paused)
+            .chain(schedules.values_mut().map(|it| &mut it.paused));
+        pauses.for_each(|paused| has_pauses |= std::mem::take(paused));
+        groups.retain(|_, group| tables::has_settings(group));
         let mut table = tables::queue(settings);
         table.group = named(groups.into_iter().map(|(name, group)| (name, tables::group(group))));
         table.recurring =
             named(schedules.into_iter().map(|(name, schedule)| (name, tables::schedule(schedule))));
         queues.push((name, table));
+    }
+    if has_pauses {
+        output::line(
+            "# Pauses are left out, so that applying this file later does not repeat them.\n",
+        )?;
     }
     if has_secrets {
         output::line(

@@ -93,7 +93,7 @@ pub async fn plan(client: &Client, mut wanted: Vec<WantedQueue>, prune: bool) ->
             steps.extend(for_schedule(schedule, old)?);
         }
         if prune {
-            steps.extend(deletions(&queue.name, groups.into_keys(), schedules.into_keys()));
+            steps.extend(deletions(&queue.name, groups.into_values(), schedules.into_keys()));
         }
     }
     for (name, queue) in queues.into_iter().filter(|_| prune) {
@@ -255,15 +255,17 @@ fn deletion(subject: String, call: Call) -> Step {
 
 fn deletions(
     queue: &str,
-    groups: impl IntoIterator<Item = String>,
+    groups: impl IntoIterator<Item = Group>,
     schedules: impl Iterator<Item = String>,
 ) -> Vec<Step> {
-    let group = |group| {
+    // A pause outlasts the rest of an override, since an operator may have just set it.
+    let group = |Group { name: group, paused, .. }| {
         deletion(
             format!("the override of group {group} of queue {queue}"),
             Call::DeleteOverride(PutGroupRequest {
                 queue: queue.into(),
                 group,
+                paused: Some(paused),
                 ..Default::default()
             }),
         )
@@ -274,5 +276,10 @@ fn deletions(
             Call::DeleteSchedule(DeleteRecurringRequest { queue: queue.into(), name }),
         )
     };
-    groups.into_iter().map(group).chain(schedules.map(schedule)).collect()
+    groups
+        .into_iter()
+        .filter(tables::has_settings)
+        .map(group)
+        .chain(schedules.map(schedule))
+        .collect()
 }

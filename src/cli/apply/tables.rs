@@ -79,6 +79,13 @@ pub fn group(group: Group) -> GroupTable {
     }
 }
 
+/// Returns whether a group's override is more than a pause.
+pub fn has_settings(group: &Group) -> bool {
+    group.concurrency.is_some()
+        || group.rate_limit.is_some()
+        || group.push.clone().and_then(unless_default).is_some()
+}
+
 pub fn schedule(schedule: Recurring) -> RecurringTable {
     let mut table = RecurringTable {
         catch_up: match schedule.catch_up() {
