@@ -4,18 +4,25 @@ use std::collections::BTreeMap;
 
 const MAX_ROWS: usize = 10;
 
-/// Returns the longest part of an error's first line that has no number in it, so that errors which differ
+/// Returns the line that says what went wrong. It is the first, except in Python's tracebacks.
+pub fn headline(error: &str) -> &str {
+    let mut lines = error.trim().lines();
+    let line = if error.starts_with("Traceback (") { lines.next_back() } else { lines.next() }
+        .unwrap_or("");
+    &line[..line.floor_char_boundary(200)]
+}
+
+/// Returns the longest part of an error's headline that has no number in it, so that errors which differ
 /// only in an id count together. A status, as in `HTTP 503` or `502 Bad Gateway`, does not count as a
 /// number.
 fn constant_part(error: &str) -> &str {
-    let line = error.trim().lines().next().unwrap_or("");
-    let line = &line[..line.floor_char_boundary(200)];
+    let line = headline(error);
     let (mut longest, mut start, mut end) = ("", 0, 0);
     for word in line.split_inclusive(' ') {
         let bare = word.trim_matches(|c: char| !c.is_alphanumeric());
         let before = line[..end].trim_end_matches([' ', ':']).to_lowercase();
-        let is_status = bare.len() == 3
-            && (end == 0
+        let is_status = bare.len() <= 3
+            && (end == 0 && bare.len() == 3
                 || ["http", "status", "code", "answered", "returned", "error"]
                     .iter()
                     .any(|word| before.ends_with(word)));
@@ -36,10 +43,13 @@ pub fn summarize(errors: &[&str]) -> Vec<(String, u64)> {
     let mut rows = Vec::from_iter(counts);
     rows.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     let containing = |part: &str| errors.iter().filter(|error| error.contains(part)).count() as u64;
-    rows.into_iter()
+    let mut rows: Vec<_> = rows
+        .into_iter()
         .take(MAX_ROWS)
         .map(|(part, count)| (part.into(), if part.is_empty() { count } else { containing(part) }))
-        .collect()
+        .collect();
+    rows.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    rows
 }
 
 #[cfg(test)]
@@ -52,13 +62,23 @@ mod tests {
             "HTTP 503",
             "502 Bad Gateway",
             "17",
+            "Traceback (most recent call last):\n  File \"a.py\", line 3\nKeyError: id",
+            "exit status: 2",
             "",
         ];
         let rows = super::summarize(&errors);
         let rows: Vec<_> = rows.iter().map(|(text, count)| (text.as_str(), *count)).collect();
         assert_eq!(
             rows,
-            [("was not found", 2), ("", 1), ("17", 1), ("502 Bad Gateway", 1), ("HTTP 503", 1)]
+            [
+                ("was not found", 2),
+                ("", 1),
+                ("17", 1),
+                ("502 Bad Gateway", 1),
+                ("HTTP 503", 1),
+                ("KeyError: id", 1),
+                ("exit status: 2", 1)
+            ]
         );
     }
 }
