@@ -7,7 +7,7 @@ use axum::{Extension, extract, extract::Query};
 use serde::Deserialize;
 
 use super::{
-    error_summary::summarize,
+    error_summary::{self, summarize},
     filter_form,
     filter_form::FilterForm,
     header::Header,
