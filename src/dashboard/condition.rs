@@ -13,7 +13,7 @@ const LATE: Duration = Duration::from_secs(2);
 pub enum Level {
     Unreachable,
     Late,
-    DeadLetters,
+    Warning,
     /// Messages wait because somebody has set the queue up so.
     Waiting,
     Fine,
@@ -40,6 +40,9 @@ impl Condition {
         let mut causes = report.delay_causes();
         causes.retain(|cause| stats.behind >= LATE || is_failure(cause));
         let behind = format!("{} behind", text::span(Duration::from_secs(stats.behind.as_secs())));
+        let [acknowledged, failed @ ..] = report.live.requests.counts;
+        let all_pushes_failed =
+            stats.scheduled > 0 && acknowledged == 0 && failed.iter().any(|count| *count > 0);
         let (level, word) = match causes.as_slice() {
             _ if causes.iter().any(is_failure) => (Level::Late, "failing".into()),
             _ if report.settings.paused => {
@@ -47,21 +50,22 @@ impl Condition {
             }
             [DelayCause::WindowClosed] => (Level::Waiting, "waiting".into()),
             _ if stats.behind >= LATE => (Level::Late, behind),
-            _ if stats.dead > 0 => (Level::DeadLetters, "dead letters".into()),
+            _ if all_pushes_failed => (Level::Warning, "requests failed".into()),
+            _ if stats.dead > 0 => (Level::Warning, "dead letters".into()),
             _ => (Level::Fine, "on time".into()),
         };
         Self { level, word, causes }
     }
 
     pub fn is_trouble(&self) -> bool {
-        self.level <= Level::DeadLetters
+        self.level <= Level::Warning
     }
 
     /// Returns the CSS class that colours it.
     pub fn class(&self) -> &'static str {
         match self.level {
             Level::Unreachable | Level::Late => "bad",
-            Level::DeadLetters | Level::Waiting => "warn",
+            Level::Warning | Level::Waiting => "warn",
             Level::Fine => "good",
         }
     }
