@@ -88,6 +88,7 @@ impl<'a> DeliveryReceiver<'a> {
         let request = PullRequest {
             queue: self.config.queue.clone(),
             max_messages: max_messages.min(limits::BATCH) as u32,
+            consumer: self.config.consumer.clone(),
             wait: Some(wire_duration(limits::HEARTBEAT)),
             lease: Some(wire_duration(self.config.lease)),
         };

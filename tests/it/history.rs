@@ -162,3 +162,13 @@ async fn the_commands_find_an_id_that_has_ended_and_print_its_timeline() {
     let timeline = w.server.cli(&["history", "q", "a", "--zone", "Asia/Tokyo"]).await.ok();
     assert_contains(timeline.lines().nth(1).unwrap(), "due 2085-01-01 21:00:00 +09:00");
 }
+
+#[tokio::test]
+async fn a_worker_that_pulls_is_named_too() {
+    let w = World::start().await;
+    w.create(QueueSettings { keep_history: span(HOUR), ..Default::default() }).await;
+    w.schedule("a", NOW).await;
+    w.server.cli(&["subscribe", "q", "--count", "1", "--consumer", "worker-7"]).await.ok();
+    let actors = Vec::from_iter(w.history("a").await.into_iter().map(|event| event.actor));
+    assert_eq!(actors, ["", "worker-7", "worker-7"]);
+}

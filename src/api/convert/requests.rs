@@ -177,12 +177,21 @@ pub fn lease(wire: Option<prost_types::Duration>) -> Result<Duration> {
     limits::lease(optional_duration("lease", wire)?)
 }
 
+/// Returns the name that a history records for a consumer.
+fn actor(consumer: &str, caller: &Caller) -> Result<std::sync::Arc<str>> {
+    limits::at_most("consumer", consumer.len(), limits::CONSUMER_BYTES, "bytes")?;
+    Ok(if consumer.is_empty() {
+        caller.access.token_name().unwrap_or_default()
+    } else {
+        consumer.into()
+    })
+}
+
 pub fn subscribe(
     request: wire::SubscribeRequest,
     queue: QueueName,
     caller: &Caller,
 ) -> Result<SubscribeOptions> {
-    limits::at_most("consumer", request.consumer.len(), limits::CONSUMER_BYTES, "bytes")?;
     let (lease, renew_for) =
         (lease(request.lease)?, optional_duration("renew_for", request.renew_for)?);
     let renew_for = renew_for.filter(|duration| !duration.is_zero());
@@ -211,10 +220,7 @@ pub fn subscribe(
         renew_for,
         auto_ack: request.auto_ack,
         is_pull: false,
-        actor: match request.consumer.as_str() {
-            "" => caller.access.token_name().unwrap_or_default(),
-            name => name.into(),
-        },
+        actor: actor(&request.consumer, caller)?,
         consumer: request.consumer,
         address: caller.address.to_string(),
         kind: SubscriberKind::Client,
@@ -236,7 +242,7 @@ pub fn pull(
         auto_ack: false,
         is_pull: true,
         consumer: "(pull)".into(),
-        actor: caller.access.token_name().unwrap_or_default(),
+        actor: actor(&request.consumer, caller)?,
         address: caller.address.to_string(),
         kind: SubscriberKind::Client,
     };

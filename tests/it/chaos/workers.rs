@@ -58,8 +58,13 @@ pub async fn work(
             lease,
             ..Default::default()
         };
-        let pull =
-            PullRequest { queue: queue.into(), max_messages: 500, wait: span(SECOND), lease };
+        let pull = PullRequest {
+            consumer: String::new(),
+            queue: queue.into(),
+            max_messages: 500,
+            wait: span(SECOND),
+            lease,
+        };
         let mut stream = match pulls {
             true => None,
             false => timeout(2 * SECOND, rpc.subscribe(subscribe)).await.ok().and_then(Result::ok),

@@ -124,6 +124,7 @@ impl Api {
             max_messages,
             wait: span(wait),
             lease: span(lease),
+            ..Default::default()
         };
         Ok(self.rpc().pull(request).await?.into_inner().deliveries)
     }

@@ -13,6 +13,19 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class DelayCause(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    DELAY_CAUSE_UNSPECIFIED: _ClassVar[DelayCause]
+    DELAY_CAUSE_PAUSED: _ClassVar[DelayCause]
+    DELAY_CAUSE_WINDOW_CLOSED: _ClassVar[DelayCause]
+    DELAY_CAUSE_NO_SUBSCRIBER: _ClassVar[DelayCause]
+    DELAY_CAUSE_SUBSCRIBERS_FULL: _ClassVar[DelayCause]
+    DELAY_CAUSE_SUBSCRIBERS_STUCK: _ClassVar[DelayCause]
+    DELAY_CAUSE_RATE_LIMIT: _ClassVar[DelayCause]
+    DELAY_CAUSE_GROUPS_BLOCKED: _ClassVar[DelayCause]
+    DELAY_CAUSE_FAN_OUT_FAILING: _ClassVar[DelayCause]
+    DELAY_CAUSE_ENDPOINT_FAILING: _ClassVar[DelayCause]
+
 class PartitionBy(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     PARTITION_BY_UNSPECIFIED: _ClassVar[PartitionBy]
@@ -48,6 +61,16 @@ class Severity(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     SEVERITY_FINE: _ClassVar[Severity]
     SEVERITY_WARNING: _ClassVar[Severity]
     SEVERITY_DANGER: _ClassVar[Severity]
+DELAY_CAUSE_UNSPECIFIED: DelayCause
+DELAY_CAUSE_PAUSED: DelayCause
+DELAY_CAUSE_WINDOW_CLOSED: DelayCause
+DELAY_CAUSE_NO_SUBSCRIBER: DelayCause
+DELAY_CAUSE_SUBSCRIBERS_FULL: DelayCause
+DELAY_CAUSE_SUBSCRIBERS_STUCK: DelayCause
+DELAY_CAUSE_RATE_LIMIT: DelayCause
+DELAY_CAUSE_GROUPS_BLOCKED: DelayCause
+DELAY_CAUSE_FAN_OUT_FAILING: DelayCause
+DELAY_CAUSE_ENDPOINT_FAILING: DelayCause
 PARTITION_BY_UNSPECIFIED: PartitionBy
 PARTITION_BY_ID: PartitionBy
 PARTITION_BY_GROUP: PartitionBy
@@ -71,7 +94,7 @@ SEVERITY_WARNING: Severity
 SEVERITY_DANGER: Severity
 
 class Queue(_message.Message):
-    __slots__ = ("name", "settings", "stats", "subscribers", "subscriber_count", "format", "push_status", "window_status")
+    __slots__ = ("name", "settings", "stats", "subscribers", "subscriber_count", "format", "push_status", "window_status", "delay_causes")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     STATS_FIELD_NUMBER: _ClassVar[int]
@@ -80,6 +103,7 @@ class Queue(_message.Message):
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     PUSH_STATUS_FIELD_NUMBER: _ClassVar[int]
     WINDOW_STATUS_FIELD_NUMBER: _ClassVar[int]
+    DELAY_CAUSES_FIELD_NUMBER: _ClassVar[int]
     name: str
     settings: QueueSettings
     stats: QueueStats
@@ -88,7 +112,8 @@ class Queue(_message.Message):
     format: int
     push_status: PushStatus
     window_status: WindowStatus
-    def __init__(self, name: _Optional[str] = ..., settings: _Optional[_Union[QueueSettings, _Mapping]] = ..., stats: _Optional[_Union[QueueStats, _Mapping]] = ..., subscribers: _Optional[_Iterable[_Union[Subscriber, _Mapping]]] = ..., subscriber_count: _Optional[int] = ..., format: _Optional[int] = ..., push_status: _Optional[_Union[PushStatus, _Mapping]] = ..., window_status: _Optional[_Union[WindowStatus, _Mapping]] = ...) -> None: ...
+    delay_causes: _containers.RepeatedScalarFieldContainer[DelayCause]
+    def __init__(self, name: _Optional[str] = ..., settings: _Optional[_Union[QueueSettings, _Mapping]] = ..., stats: _Optional[_Union[QueueStats, _Mapping]] = ..., subscribers: _Optional[_Iterable[_Union[Subscriber, _Mapping]]] = ..., subscriber_count: _Optional[int] = ..., format: _Optional[int] = ..., push_status: _Optional[_Union[PushStatus, _Mapping]] = ..., window_status: _Optional[_Union[WindowStatus, _Mapping]] = ..., delay_causes: _Optional[_Iterable[_Union[DelayCause, str]]] = ...) -> None: ...
 
 class WindowStatus(_message.Message):
     __slots__ = ("open", "change_time")
@@ -338,6 +363,36 @@ class UpdateQueueResponse(_message.Message):
     queue: Queue
     def __init__(self, queue: _Optional[_Union[Queue, _Mapping]] = ...) -> None: ...
 
+class PutQueueRequest(_message.Message):
+    __slots__ = ("queue", "settings", "dry_run")
+    QUEUE_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_FIELD_NUMBER: _ClassVar[int]
+    DRY_RUN_FIELD_NUMBER: _ClassVar[int]
+    queue: str
+    settings: QueueSettings
+    dry_run: bool
+    def __init__(self, queue: _Optional[str] = ..., settings: _Optional[_Union[QueueSettings, _Mapping]] = ..., dry_run: _Optional[bool] = ...) -> None: ...
+
+class PutQueueResponse(_message.Message):
+    __slots__ = ("queue", "created", "changes")
+    QUEUE_FIELD_NUMBER: _ClassVar[int]
+    CREATED_FIELD_NUMBER: _ClassVar[int]
+    CHANGES_FIELD_NUMBER: _ClassVar[int]
+    queue: Queue
+    created: bool
+    changes: _containers.RepeatedCompositeFieldContainer[SettingChange]
+    def __init__(self, queue: _Optional[_Union[Queue, _Mapping]] = ..., created: _Optional[bool] = ..., changes: _Optional[_Iterable[_Union[SettingChange, _Mapping]]] = ...) -> None: ...
+
+class SettingChange(_message.Message):
+    __slots__ = ("setting", "old_value", "new_value")
+    SETTING_FIELD_NUMBER: _ClassVar[int]
+    OLD_VALUE_FIELD_NUMBER: _ClassVar[int]
+    NEW_VALUE_FIELD_NUMBER: _ClassVar[int]
+    setting: str
+    old_value: str
+    new_value: str
+    def __init__(self, setting: _Optional[str] = ..., old_value: _Optional[str] = ..., new_value: _Optional[str] = ...) -> None: ...
+
 class UpgradeQueueRequest(_message.Message):
     __slots__ = ("queue", "format")
     QUEUE_FIELD_NUMBER: _ClassVar[int]
@@ -365,20 +420,22 @@ class DeleteQueueResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class MessageFilter(_message.Message):
-    __slots__ = ("state", "id_prefix", "due_after", "due_before", "tag", "group")
+    __slots__ = ("state", "id_prefix", "due_after", "due_before", "tag", "group", "error_contains")
     STATE_FIELD_NUMBER: _ClassVar[int]
     ID_PREFIX_FIELD_NUMBER: _ClassVar[int]
     DUE_AFTER_FIELD_NUMBER: _ClassVar[int]
     DUE_BEFORE_FIELD_NUMBER: _ClassVar[int]
     TAG_FIELD_NUMBER: _ClassVar[int]
     GROUP_FIELD_NUMBER: _ClassVar[int]
+    ERROR_CONTAINS_FIELD_NUMBER: _ClassVar[int]
     state: _delay_queue_pb2.State
     id_prefix: str
     due_after: _timestamp_pb2.Timestamp
     due_before: _timestamp_pb2.Timestamp
     tag: str
     group: str
-    def __init__(self, state: _Optional[_Union[_delay_queue_pb2.State, str]] = ..., id_prefix: _Optional[str] = ..., due_after: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., due_before: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., tag: _Optional[str] = ..., group: _Optional[str] = ...) -> None: ...
+    error_contains: str
+    def __init__(self, state: _Optional[_Union[_delay_queue_pb2.State, str]] = ..., id_prefix: _Optional[str] = ..., due_after: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., due_before: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., tag: _Optional[str] = ..., group: _Optional[str] = ..., error_contains: _Optional[str] = ...) -> None: ...
 
 class ListMessagesRequest(_message.Message):
     __slots__ = ("queue", "filter", "page_size", "page_token")
@@ -399,6 +456,30 @@ class ListMessagesResponse(_message.Message):
     messages: _containers.RepeatedCompositeFieldContainer[_delay_queue_pb2.Message]
     next_page_token: str
     def __init__(self, messages: _Optional[_Iterable[_Union[_delay_queue_pb2.Message, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class FindMessagesRequest(_message.Message):
+    __slots__ = ("id", "tag", "page_size", "page_token")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TAG_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    tag: str
+    page_size: int
+    page_token: str
+    def __init__(self, id: _Optional[str] = ..., tag: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class FindMessagesResponse(_message.Message):
+    __slots__ = ("messages", "next_page_token", "queues_with_history", "unreachable_queues")
+    MESSAGES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    QUEUES_WITH_HISTORY_FIELD_NUMBER: _ClassVar[int]
+    UNREACHABLE_QUEUES_FIELD_NUMBER: _ClassVar[int]
+    messages: _containers.RepeatedCompositeFieldContainer[_delay_queue_pb2.Message]
+    next_page_token: str
+    queues_with_history: _containers.RepeatedScalarFieldContainer[str]
+    unreachable_queues: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, messages: _Optional[_Iterable[_Union[_delay_queue_pb2.Message, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., queues_with_history: _Optional[_Iterable[str]] = ..., unreachable_queues: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class PurgeRequest(_message.Message):
     __slots__ = ("queue", "ids", "filter", "all", "dry_run", "time_limit", "resume_token")
@@ -467,26 +548,30 @@ class ForecastRequest(_message.Message):
     def __init__(self, queue: _Optional[str] = ..., start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., end_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., bucket: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class ForecastResponse(_message.Message):
-    __slots__ = ("buckets", "earlier", "later", "held")
+    __slots__ = ("buckets", "earlier", "later", "held", "has_more_ticks")
     BUCKETS_FIELD_NUMBER: _ClassVar[int]
     EARLIER_FIELD_NUMBER: _ClassVar[int]
     LATER_FIELD_NUMBER: _ClassVar[int]
     HELD_FIELD_NUMBER: _ClassVar[int]
+    HAS_MORE_TICKS_FIELD_NUMBER: _ClassVar[int]
     buckets: _containers.RepeatedCompositeFieldContainer[ForecastBucket]
     earlier: int
     later: int
     held: int
-    def __init__(self, buckets: _Optional[_Iterable[_Union[ForecastBucket, _Mapping]]] = ..., earlier: _Optional[int] = ..., later: _Optional[int] = ..., held: _Optional[int] = ...) -> None: ...
+    has_more_ticks: bool
+    def __init__(self, buckets: _Optional[_Iterable[_Union[ForecastBucket, _Mapping]]] = ..., earlier: _Optional[int] = ..., later: _Optional[int] = ..., held: _Optional[int] = ..., has_more_ticks: _Optional[bool] = ...) -> None: ...
 
 class ForecastBucket(_message.Message):
-    __slots__ = ("start_time", "count", "closed")
+    __slots__ = ("start_time", "count", "closed", "ticks")
     START_TIME_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
     CLOSED_FIELD_NUMBER: _ClassVar[int]
+    TICKS_FIELD_NUMBER: _ClassVar[int]
     start_time: _timestamp_pb2.Timestamp
     count: int
     closed: bool
-    def __init__(self, start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., count: _Optional[int] = ..., closed: _Optional[bool] = ...) -> None: ...
+    ticks: int
+    def __init__(self, start_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., count: _Optional[int] = ..., closed: _Optional[bool] = ..., ticks: _Optional[int] = ...) -> None: ...
 
 class Group(_message.Message):
     __slots__ = ("name", "scheduled", "running", "dead", "next_due_time", "block_reason", "blocking_id", "blocked_until_time", "paused", "concurrency", "rate_limit", "push", "push_error")
@@ -519,26 +604,30 @@ class Group(_message.Message):
     def __init__(self, name: _Optional[str] = ..., scheduled: _Optional[int] = ..., running: _Optional[int] = ..., dead: _Optional[int] = ..., next_due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., block_reason: _Optional[_Union[BlockReason, str]] = ..., blocking_id: _Optional[str] = ..., blocked_until_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., paused: _Optional[bool] = ..., concurrency: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., push: _Optional[_Union[Push, _Mapping]] = ..., push_error: _Optional[str] = ...) -> None: ...
 
 class PutGroupRequest(_message.Message):
-    __slots__ = ("queue", "group", "paused", "concurrency", "rate_limit", "push")
+    __slots__ = ("queue", "group", "paused", "concurrency", "rate_limit", "push", "dry_run")
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     GROUP_FIELD_NUMBER: _ClassVar[int]
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     CONCURRENCY_FIELD_NUMBER: _ClassVar[int]
     RATE_LIMIT_FIELD_NUMBER: _ClassVar[int]
     PUSH_FIELD_NUMBER: _ClassVar[int]
+    DRY_RUN_FIELD_NUMBER: _ClassVar[int]
     queue: str
     group: str
     paused: bool
     concurrency: int
     rate_limit: RateLimit
     push: Push
-    def __init__(self, queue: _Optional[str] = ..., group: _Optional[str] = ..., paused: _Optional[bool] = ..., concurrency: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., push: _Optional[_Union[Push, _Mapping]] = ...) -> None: ...
+    dry_run: bool
+    def __init__(self, queue: _Optional[str] = ..., group: _Optional[str] = ..., paused: _Optional[bool] = ..., concurrency: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., push: _Optional[_Union[Push, _Mapping]] = ..., dry_run: _Optional[bool] = ...) -> None: ...
 
 class PutGroupResponse(_message.Message):
-    __slots__ = ("group",)
+    __slots__ = ("group", "would_change")
     GROUP_FIELD_NUMBER: _ClassVar[int]
+    WOULD_CHANGE_FIELD_NUMBER: _ClassVar[int]
     group: Group
-    def __init__(self, group: _Optional[_Union[Group, _Mapping]] = ...) -> None: ...
+    would_change: bool
+    def __init__(self, group: _Optional[_Union[Group, _Mapping]] = ..., would_change: _Optional[bool] = ...) -> None: ...
 
 class ListGroupsRequest(_message.Message):
     __slots__ = ("queue", "page_size", "page_token", "prefix", "blocked_only")

@@ -56,6 +56,11 @@ class AdminStub:
                 request_serializer=delayq_dot_v1_dot_admin__pb2.UpdateQueueRequest.SerializeToString,
                 response_deserializer=delayq_dot_v1_dot_admin__pb2.UpdateQueueResponse.FromString,
                 _registered_method=True)
+        self.PutQueue = channel.unary_unary(
+                '/delayq.v1.Admin/PutQueue',
+                request_serializer=delayq_dot_v1_dot_admin__pb2.PutQueueRequest.SerializeToString,
+                response_deserializer=delayq_dot_v1_dot_admin__pb2.PutQueueResponse.FromString,
+                _registered_method=True)
         self.UpgradeQueue = channel.unary_unary(
                 '/delayq.v1.Admin/UpgradeQueue',
                 request_serializer=delayq_dot_v1_dot_admin__pb2.UpgradeQueueRequest.SerializeToString,
@@ -70,6 +75,11 @@ class AdminStub:
                 '/delayq.v1.Admin/ListMessages',
                 request_serializer=delayq_dot_v1_dot_admin__pb2.ListMessagesRequest.SerializeToString,
                 response_deserializer=delayq_dot_v1_dot_admin__pb2.ListMessagesResponse.FromString,
+                _registered_method=True)
+        self.FindMessages = channel.unary_unary(
+                '/delayq.v1.Admin/FindMessages',
+                request_serializer=delayq_dot_v1_dot_admin__pb2.FindMessagesRequest.SerializeToString,
+                response_deserializer=delayq_dot_v1_dot_admin__pb2.FindMessagesResponse.FromString,
                 _registered_method=True)
         self.Purge = channel.unary_unary(
                 '/delayq.v1.Admin/Purge',
@@ -156,6 +166,14 @@ class AdminServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PutQueue(self, request, context):
+        """Creates a queue, or makes its settings exactly these. It is safe to call at every deploy.
+        FAILED_PRECONDITION if the queue has other partitions.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def UpgradeQueue(self, request, context):
         """Moves a queue to a newer stored format, for good. A queue also moves by itself when it first
         uses a feature that needs one. Servers too old for that format are then refused on this queue,
@@ -175,6 +193,13 @@ class AdminServicer:
     def ListMessages(self, request, context):
         """Lists messages without consuming them: the scheduled by due time, then the leased by lease
         end, then dead letters by time of death, then the held by when they were held.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindMessages(self, request, context):
+        """Looks for an id or a tag in every queue that the caller may read, in order of queue.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -275,6 +300,11 @@ def add_AdminServicer_to_server(servicer, server):
                     request_deserializer=delayq_dot_v1_dot_admin__pb2.UpdateQueueRequest.FromString,
                     response_serializer=delayq_dot_v1_dot_admin__pb2.UpdateQueueResponse.SerializeToString,
             ),
+            'PutQueue': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutQueue,
+                    request_deserializer=delayq_dot_v1_dot_admin__pb2.PutQueueRequest.FromString,
+                    response_serializer=delayq_dot_v1_dot_admin__pb2.PutQueueResponse.SerializeToString,
+            ),
             'UpgradeQueue': grpc.unary_unary_rpc_method_handler(
                     servicer.UpgradeQueue,
                     request_deserializer=delayq_dot_v1_dot_admin__pb2.UpgradeQueueRequest.FromString,
@@ -289,6 +319,11 @@ def add_AdminServicer_to_server(servicer, server):
                     servicer.ListMessages,
                     request_deserializer=delayq_dot_v1_dot_admin__pb2.ListMessagesRequest.FromString,
                     response_serializer=delayq_dot_v1_dot_admin__pb2.ListMessagesResponse.SerializeToString,
+            ),
+            'FindMessages': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindMessages,
+                    request_deserializer=delayq_dot_v1_dot_admin__pb2.FindMessagesRequest.FromString,
+                    response_serializer=delayq_dot_v1_dot_admin__pb2.FindMessagesResponse.SerializeToString,
             ),
             'Purge': grpc.unary_unary_rpc_method_handler(
                     servicer.Purge,
@@ -462,6 +497,33 @@ class Admin:
             _registered_method=True)
 
     @staticmethod
+    def PutQueue(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/delayq.v1.Admin/PutQueue',
+            delayq_dot_v1_dot_admin__pb2.PutQueueRequest.SerializeToString,
+            delayq_dot_v1_dot_admin__pb2.PutQueueResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def UpgradeQueue(request,
             target,
             options=(),
@@ -532,6 +594,33 @@ class Admin:
             '/delayq.v1.Admin/ListMessages',
             delayq_dot_v1_dot_admin__pb2.ListMessagesRequest.SerializeToString,
             delayq_dot_v1_dot_admin__pb2.ListMessagesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindMessages(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/delayq.v1.Admin/FindMessages',
+            delayq_dot_v1_dot_admin__pb2.FindMessagesRequest.SerializeToString,
+            delayq_dot_v1_dot_admin__pb2.FindMessagesResponse.FromString,
             options,
             channel_credentials,
             insecure,

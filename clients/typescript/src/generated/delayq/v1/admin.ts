@@ -27,6 +27,34 @@ export const protobufPackage = "delayq.v1";
 
 export const protobufFileName = "delayq/v1/admin.proto";
 
+/** Something that keeps due messages waiting. */
+export enum DelayCause {
+  /** DELAY_CAUSE_UNSPECIFIED - Never sent by the server. */
+  DELAY_CAUSE_UNSPECIFIED = 0,
+  /** DELAY_CAUSE_PAUSED - The queue is paused. */
+  DELAY_CAUSE_PAUSED = 1,
+  /** DELAY_CAUSE_WINDOW_CLOSED - The queue's window is closed, or that of some messages. */
+  DELAY_CAUSE_WINDOW_CLOSED = 2,
+  /**
+   * DELAY_CAUSE_NO_SUBSCRIBER - No stream is open, and nobody has called Pull in the last minute. On a push queue, no server runs
+   * with --push-allow.
+   */
+  DELAY_CAUSE_NO_SUBSCRIBER = 3,
+  /** DELAY_CAUSE_SUBSCRIBERS_FULL - Every subscriber holds all that it asked for, or workers that call Pull do not keep up. */
+  DELAY_CAUSE_SUBSCRIBERS_FULL = 4,
+  /** DELAY_CAUSE_SUBSCRIBERS_STUCK - A subscriber has let a lease run out and has not answered since, and no other has room. */
+  DELAY_CAUSE_SUBSCRIBERS_STUCK = 5,
+  /** DELAY_CAUSE_RATE_LIMIT - Claims are at the queue's rate limit. */
+  DELAY_CAUSE_RATE_LIMIT = 6,
+  /** DELAY_CAUSE_GROUPS_BLOCKED - Some groups are blocked. ListGroups says why. */
+  DELAY_CAUSE_GROUPS_BLOCKED = 7,
+  /** DELAY_CAUSE_FAN_OUT_FAILING - A target of copy_to is full or unreachable. The messages' last_error names it. */
+  DELAY_CAUSE_FAN_OUT_FAILING = 8,
+  /** DELAY_CAUSE_ENDPOINT_FAILING - A push endpoint is failing. push_status says why. */
+  DELAY_CAUSE_ENDPOINT_FAILING = 9,
+  UNRECOGNIZED = -1,
+}
+
 /** What decides which partition holds a message. */
 export enum PartitionBy {
   /** PARTITION_BY_UNSPECIFIED - The same as ID. */
@@ -120,7 +148,14 @@ export interface Queue {
     | PushStatus
     | undefined;
   /** Whether its window is open. Unset unless it has one. */
-  windowStatus: WindowStatus | undefined;
+  windowStatus:
+    | WindowStatus
+    | undefined;
+  /**
+   * Why messages are waiting past their due time. Empty if none is, or if they are being claimed as
+   * fast as the servers can.
+   */
+  delayCauses: DelayCause[];
 }
 
 /** The state of a queue's window. */
@@ -453,6 +488,41 @@ export interface UpdateQueueResponse {
   queue: Queue | undefined;
 }
 
+export interface PutQueueRequest {
+  /** 1 to 128 of A-Z a-z 0-9 . _ : - */
+  queue: string;
+  /**
+   * What is left out takes its default, except that `paused` and the secrets and headers of push stay
+   * as they are.
+   */
+  settings:
+    | QueueSettings
+    | undefined;
+  /** Reports what would change, and changes nothing. */
+  dryRun: boolean;
+}
+
+export interface PutQueueResponse {
+  /** The queue after the change. Unset with dry_run. */
+  queue:
+    | Queue
+    | undefined;
+  /** The queue did not exist. */
+  created: boolean;
+  /** The settings that differ from before, or for a new queue from the defaults. */
+  changes: SettingChange[];
+}
+
+/** One setting that has changed. The values are text for people, and never show a secret. */
+export interface SettingChange {
+  /** Its name, as in an update mask. */
+  setting: string;
+  /** What it was. */
+  oldValue: string;
+  /** What it is. */
+  newValue: string;
+}
+
 export interface UpgradeQueueRequest {
   /** The queue. */
   queue: string;
@@ -499,6 +569,8 @@ export interface MessageFilter {
   tag: string;
   /** Is in this group. */
   group: string;
+  /** Its last_error contains this text, in the same case. Such a server ignores this too. */
+  errorContains: string;
 }
 
 export interface ListMessagesRequest {
@@ -522,6 +594,29 @@ export interface ListMessagesResponse {
   messages: Message[];
   /** Empty after the last page. */
   nextPageToken: string;
+}
+
+/** Needs exactly one of id and tag. */
+export interface FindMessagesRequest {
+  /** A whole id. */
+  id: string;
+  /** A whole tag. */
+  tag: string;
+  /** At most 1,000. Default: 100. */
+  pageSize: number;
+  /** From the previous page of the same search. */
+  pageToken: string;
+}
+
+export interface FindMessagesResponse {
+  /** A page does bounded work, so it can be short or empty and still have a next one. */
+  messages: Message[];
+  /** Empty after the last page. */
+  nextPageToken: string;
+  /** Queues that have no message with the id any more, but have its history. */
+  queuesWithHistory: string[];
+  /** Queues that could not be searched, because Redis did not answer. */
+  unreachableQueues: string[];
 }
 
 /** Needs exactly one of ids, filter and all. */
@@ -608,6 +703,8 @@ export interface ForecastResponse {
   later: number;
   /** Held messages, which have no due time until they are resumed. */
   held: number;
+  /** There are too many schedules or ticks to count them all, so `ticks` is a lower bound. */
+  hasMoreTicks: boolean;
 }
 
 /** A stretch of time. */
@@ -620,6 +717,8 @@ export interface ForecastBucket {
   count: number;
   /** The queue's window is closed for all of it, so those messages will wait. */
   closed: boolean;
+  /** Ticks of recurring schedules in it, which have no message yet and are not in `count`. */
+  ticks: number;
 }
 
 /** A group as it is now. */
@@ -684,12 +783,20 @@ export interface PutGroupRequest {
    * empty one removes the group's endpoint. Default: the group keeps its endpoint, if another field is
    * set. So send `paused: false` to resume a group.
    */
-  push: Push | undefined;
+  push:
+    | Push
+    | undefined;
+  /** Checks the request, and changes nothing. Default: false. */
+  dryRun: boolean;
 }
 
 export interface PutGroupResponse {
-  /** The group after the change. */
-  group: Group | undefined;
+  /** The group after the change. Unset with dry_run. */
+  group:
+    | Group
+    | undefined;
+  /** With dry_run, whether the request would change anything, its secrets included. */
+  wouldChange: boolean;
 }
 
 export interface ListGroupsRequest {
@@ -871,6 +978,7 @@ function createBaseQueue(): Queue {
     format: 0,
     pushStatus: undefined,
     windowStatus: undefined,
+    delayCauses: [],
   };
 }
 
@@ -899,6 +1007,13 @@ export const Queue: MessageFns<Queue> = {
     }
     if (message.windowStatus !== undefined) {
       WindowStatus.encode(message.windowStatus, writer.uint32(66).fork()).join();
+    }
+    if (message.delayCauses.length !== 0) {
+      writer.uint32(74).fork();
+      for (const v of message.delayCauses) {
+        writer.int32(v);
+      }
+      writer.join();
     }
     return writer;
   },
@@ -980,6 +1095,24 @@ export const Queue: MessageFns<Queue> = {
             message.windowStatus = WindowStatus.decode(reader, reader.uint32());
             continue;
           }
+          case 9: {
+            if (tag === 72) {
+              message.delayCauses.push(reader.int32() as any);
+
+              continue;
+            }
+
+            if (tag === 74) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.delayCauses.push(reader.int32() as any);
+              }
+
+              continue;
+            }
+
+            break;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1013,6 +1146,7 @@ export const Queue: MessageFns<Queue> = {
     message.windowStatus = (object.windowStatus !== undefined && object.windowStatus !== null)
       ? WindowStatus.fromPartial(object.windowStatus)
       : undefined;
+    message.delayCauses = object.delayCauses?.map((e) => e) || [];
     return message;
   },
 };
@@ -3002,6 +3136,245 @@ export const UpdateQueueResponse: MessageFns<UpdateQueueResponse> = {
   },
 };
 
+function createBasePutQueueRequest(): PutQueueRequest {
+  return { queue: "", settings: undefined, dryRun: false };
+}
+
+export const PutQueueRequest: MessageFns<PutQueueRequest> = {
+  encode(message: PutQueueRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.queue !== "") {
+      writer.uint32(10).string(message.queue);
+    }
+    if (message.settings !== undefined) {
+      QueueSettings.encode(message.settings, writer.uint32(18).fork()).join();
+    }
+    if (message.dryRun !== false) {
+      writer.uint32(24).bool(message.dryRun);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PutQueueRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePutQueueRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.queue = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.settings = QueueSettings.decode(reader, reader.uint32());
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.dryRun = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<PutQueueRequest>, I>>(base?: I): PutQueueRequest {
+    return PutQueueRequest.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<PutQueueRequest>, I>>(object: I): PutQueueRequest {
+    const message = createBasePutQueueRequest();
+    message.queue = object.queue ?? "";
+    message.settings = (object.settings !== undefined && object.settings !== null)
+      ? QueueSettings.fromPartial(object.settings)
+      : undefined;
+    message.dryRun = object.dryRun ?? false;
+    return message;
+  },
+};
+
+function createBasePutQueueResponse(): PutQueueResponse {
+  return { queue: undefined, created: false, changes: [] };
+}
+
+export const PutQueueResponse: MessageFns<PutQueueResponse> = {
+  encode(message: PutQueueResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.queue !== undefined) {
+      Queue.encode(message.queue, writer.uint32(10).fork()).join();
+    }
+    if (message.created !== false) {
+      writer.uint32(16).bool(message.created);
+    }
+    for (const v of message.changes) {
+      SettingChange.encode(v!, writer.uint32(26).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PutQueueResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePutQueueResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.queue = Queue.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.created = reader.bool();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.changes.push(SettingChange.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<PutQueueResponse>, I>>(base?: I): PutQueueResponse {
+    return PutQueueResponse.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<PutQueueResponse>, I>>(object: I): PutQueueResponse {
+    const message = createBasePutQueueResponse();
+    message.queue = (object.queue !== undefined && object.queue !== null) ? Queue.fromPartial(object.queue) : undefined;
+    message.created = object.created ?? false;
+    message.changes = object.changes?.map((e) => SettingChange.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseSettingChange(): SettingChange {
+  return { setting: "", oldValue: "", newValue: "" };
+}
+
+export const SettingChange: MessageFns<SettingChange> = {
+  encode(message: SettingChange, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.setting !== "") {
+      writer.uint32(10).string(message.setting);
+    }
+    if (message.oldValue !== "") {
+      writer.uint32(18).string(message.oldValue);
+    }
+    if (message.newValue !== "") {
+      writer.uint32(26).string(message.newValue);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): SettingChange {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseSettingChange();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.setting = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.oldValue = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.newValue = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<SettingChange>, I>>(base?: I): SettingChange {
+    return SettingChange.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<SettingChange>, I>>(object: I): SettingChange {
+    const message = createBaseSettingChange();
+    message.setting = object.setting ?? "";
+    message.oldValue = object.oldValue ?? "";
+    message.newValue = object.newValue ?? "";
+    return message;
+  },
+};
+
 function createBaseUpgradeQueueRequest(): UpgradeQueueRequest {
   return { queue: "", format: 0 };
 }
@@ -3235,7 +3608,7 @@ export const DeleteQueueResponse: MessageFns<DeleteQueueResponse> = {
 };
 
 function createBaseMessageFilter(): MessageFilter {
-  return { state: 0, idPrefix: "", dueAfter: undefined, dueBefore: undefined, tag: "", group: "" };
+  return { state: 0, idPrefix: "", dueAfter: undefined, dueBefore: undefined, tag: "", group: "", errorContains: "" };
 }
 
 export const MessageFilter: MessageFns<MessageFilter> = {
@@ -3257,6 +3630,9 @@ export const MessageFilter: MessageFns<MessageFilter> = {
     }
     if (message.group !== "") {
       writer.uint32(50).string(message.group);
+    }
+    if (message.errorContains !== "") {
+      writer.uint32(58).string(message.errorContains);
     }
     return writer;
   },
@@ -3322,6 +3698,14 @@ export const MessageFilter: MessageFns<MessageFilter> = {
             message.group = reader.string();
             continue;
           }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.errorContains = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3345,6 +3729,7 @@ export const MessageFilter: MessageFns<MessageFilter> = {
     message.dueBefore = object.dueBefore ?? undefined;
     message.tag = object.tag ?? "";
     message.group = object.group ?? "";
+    message.errorContains = object.errorContains ?? "";
     return message;
   },
 };
@@ -3505,6 +3890,188 @@ export const ListMessagesResponse: MessageFns<ListMessagesResponse> = {
     const message = createBaseListMessagesResponse();
     message.messages = object.messages?.map((e) => Message.fromPartial(e)) || [];
     message.nextPageToken = object.nextPageToken ?? "";
+    return message;
+  },
+};
+
+function createBaseFindMessagesRequest(): FindMessagesRequest {
+  return { id: "", tag: "", pageSize: 0, pageToken: "" };
+}
+
+export const FindMessagesRequest: MessageFns<FindMessagesRequest> = {
+  encode(message: FindMessagesRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.tag !== "") {
+      writer.uint32(18).string(message.tag);
+    }
+    if (message.pageSize !== 0) {
+      writer.uint32(24).uint32(message.pageSize);
+    }
+    if (message.pageToken !== "") {
+      writer.uint32(34).string(message.pageToken);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): FindMessagesRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseFindMessagesRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.tag = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.pageSize = reader.uint32();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.pageToken = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<FindMessagesRequest>, I>>(base?: I): FindMessagesRequest {
+    return FindMessagesRequest.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<FindMessagesRequest>, I>>(object: I): FindMessagesRequest {
+    const message = createBaseFindMessagesRequest();
+    message.id = object.id ?? "";
+    message.tag = object.tag ?? "";
+    message.pageSize = object.pageSize ?? 0;
+    message.pageToken = object.pageToken ?? "";
+    return message;
+  },
+};
+
+function createBaseFindMessagesResponse(): FindMessagesResponse {
+  return { messages: [], nextPageToken: "", queuesWithHistory: [], unreachableQueues: [] };
+}
+
+export const FindMessagesResponse: MessageFns<FindMessagesResponse> = {
+  encode(message: FindMessagesResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.messages) {
+      Message.encode(v!, writer.uint32(10).fork()).join();
+    }
+    if (message.nextPageToken !== "") {
+      writer.uint32(18).string(message.nextPageToken);
+    }
+    for (const v of message.queuesWithHistory) {
+      writer.uint32(26).string(v!);
+    }
+    for (const v of message.unreachableQueues) {
+      writer.uint32(34).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): FindMessagesResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseFindMessagesResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.messages.push(Message.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.nextPageToken = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.queuesWithHistory.push(reader.string());
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.unreachableQueues.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<FindMessagesResponse>, I>>(base?: I): FindMessagesResponse {
+    return FindMessagesResponse.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<FindMessagesResponse>, I>>(object: I): FindMessagesResponse {
+    const message = createBaseFindMessagesResponse();
+    message.messages = object.messages?.map((e) => Message.fromPartial(e)) || [];
+    message.nextPageToken = object.nextPageToken ?? "";
+    message.queuesWithHistory = object.queuesWithHistory?.map((e) => e) || [];
+    message.unreachableQueues = object.unreachableQueues?.map((e) => e) || [];
     return message;
   },
 };
@@ -4022,7 +4589,7 @@ export const ForecastRequest: MessageFns<ForecastRequest> = {
 };
 
 function createBaseForecastResponse(): ForecastResponse {
-  return { buckets: [], earlier: 0, later: 0, held: 0 };
+  return { buckets: [], earlier: 0, later: 0, held: 0, hasMoreTicks: false };
 }
 
 export const ForecastResponse: MessageFns<ForecastResponse> = {
@@ -4038,6 +4605,9 @@ export const ForecastResponse: MessageFns<ForecastResponse> = {
     }
     if (message.held !== 0) {
       writer.uint32(32).uint64(message.held);
+    }
+    if (message.hasMoreTicks !== false) {
+      writer.uint32(40).bool(message.hasMoreTicks);
     }
     return writer;
   },
@@ -4087,6 +4657,14 @@ export const ForecastResponse: MessageFns<ForecastResponse> = {
             message.held = longToNumber(reader.uint64());
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.hasMoreTicks = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4108,12 +4686,13 @@ export const ForecastResponse: MessageFns<ForecastResponse> = {
     message.earlier = object.earlier ?? 0;
     message.later = object.later ?? 0;
     message.held = object.held ?? 0;
+    message.hasMoreTicks = object.hasMoreTicks ?? false;
     return message;
   },
 };
 
 function createBaseForecastBucket(): ForecastBucket {
-  return { startTime: undefined, count: 0, closed: false };
+  return { startTime: undefined, count: 0, closed: false, ticks: 0 };
 }
 
 export const ForecastBucket: MessageFns<ForecastBucket> = {
@@ -4126,6 +4705,9 @@ export const ForecastBucket: MessageFns<ForecastBucket> = {
     }
     if (message.closed !== false) {
       writer.uint32(24).bool(message.closed);
+    }
+    if (message.ticks !== 0) {
+      writer.uint32(32).uint64(message.ticks);
     }
     return writer;
   },
@@ -4167,6 +4749,14 @@ export const ForecastBucket: MessageFns<ForecastBucket> = {
             message.closed = reader.bool();
             continue;
           }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.ticks = longToNumber(reader.uint64());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4187,6 +4777,7 @@ export const ForecastBucket: MessageFns<ForecastBucket> = {
     message.startTime = object.startTime ?? undefined;
     message.count = object.count ?? 0;
     message.closed = object.closed ?? false;
+    message.ticks = object.ticks ?? 0;
     return message;
   },
 };
@@ -4407,7 +4998,15 @@ export const Group: MessageFns<Group> = {
 };
 
 function createBasePutGroupRequest(): PutGroupRequest {
-  return { queue: "", group: "", paused: undefined, concurrency: undefined, rateLimit: undefined, push: undefined };
+  return {
+    queue: "",
+    group: "",
+    paused: undefined,
+    concurrency: undefined,
+    rateLimit: undefined,
+    push: undefined,
+    dryRun: false,
+  };
 }
 
 export const PutGroupRequest: MessageFns<PutGroupRequest> = {
@@ -4429,6 +5028,9 @@ export const PutGroupRequest: MessageFns<PutGroupRequest> = {
     }
     if (message.push !== undefined) {
       Push.encode(message.push, writer.uint32(50).fork()).join();
+    }
+    if (message.dryRun !== false) {
+      writer.uint32(56).bool(message.dryRun);
     }
     return writer;
   },
@@ -4494,6 +5096,14 @@ export const PutGroupRequest: MessageFns<PutGroupRequest> = {
             message.push = Push.decode(reader, reader.uint32());
             continue;
           }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.dryRun = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4519,18 +5129,22 @@ export const PutGroupRequest: MessageFns<PutGroupRequest> = {
       ? RateLimit.fromPartial(object.rateLimit)
       : undefined;
     message.push = (object.push !== undefined && object.push !== null) ? Push.fromPartial(object.push) : undefined;
+    message.dryRun = object.dryRun ?? false;
     return message;
   },
 };
 
 function createBasePutGroupResponse(): PutGroupResponse {
-  return { group: undefined };
+  return { group: undefined, wouldChange: false };
 }
 
 export const PutGroupResponse: MessageFns<PutGroupResponse> = {
   encode(message: PutGroupResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     if (message.group !== undefined) {
       Group.encode(message.group, writer.uint32(10).fork()).join();
+    }
+    if (message.wouldChange !== false) {
+      writer.uint32(16).bool(message.wouldChange);
     }
     return writer;
   },
@@ -4556,6 +5170,14 @@ export const PutGroupResponse: MessageFns<PutGroupResponse> = {
             message.group = Group.decode(reader, reader.uint32());
             continue;
           }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.wouldChange = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -4574,6 +5196,7 @@ export const PutGroupResponse: MessageFns<PutGroupResponse> = {
   fromPartial<I extends Exact<DeepPartial<PutGroupResponse>, I>>(object: I): PutGroupResponse {
     const message = createBasePutGroupResponse();
     message.group = (object.group !== undefined && object.group !== null) ? Group.fromPartial(object.group) : undefined;
+    message.wouldChange = object.wouldChange ?? false;
     return message;
   },
 };
@@ -5872,6 +6495,19 @@ export const AdminService = {
     responseDeserialize: (value: Buffer): UpdateQueueResponse => UpdateQueueResponse.decode(value),
   },
   /**
+   * Creates a queue, or makes its settings exactly these. It is safe to call at every deploy.
+   * FAILED_PRECONDITION if the queue has other partitions.
+   */
+  putQueue: {
+    path: "/delayq.v1.Admin/PutQueue" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: PutQueueRequest): Buffer => Buffer.from(PutQueueRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): PutQueueRequest => PutQueueRequest.decode(value),
+    responseSerialize: (value: PutQueueResponse): Buffer => Buffer.from(PutQueueResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): PutQueueResponse => PutQueueResponse.decode(value),
+  },
+  /**
    * Moves a queue to a newer stored format, for good. A queue also moves by itself when it first
    * uses a feature that needs one. Servers too old for that format are then refused on this queue,
    * so upgrade them all first. FAILED_PRECONDITION if the server's --max-format is lower.
@@ -5909,6 +6545,17 @@ export const AdminService = {
     responseSerialize: (value: ListMessagesResponse): Buffer =>
       Buffer.from(ListMessagesResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): ListMessagesResponse => ListMessagesResponse.decode(value),
+  },
+  /** Looks for an id or a tag in every queue that the caller may read, in order of queue. */
+  findMessages: {
+    path: "/delayq.v1.Admin/FindMessages" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: FindMessagesRequest): Buffer => Buffer.from(FindMessagesRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): FindMessagesRequest => FindMessagesRequest.decode(value),
+    responseSerialize: (value: FindMessagesResponse): Buffer =>
+      Buffer.from(FindMessagesResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): FindMessagesResponse => FindMessagesResponse.decode(value),
   },
   /** Removes messages. It leaves those accepted after it began. */
   purge: {
@@ -6033,6 +6680,11 @@ export interface AdminServer extends UntypedServiceImplementation {
   /** Changes settings. They are in force on every server when the call returns. */
   updateQueue: handleUnaryCall<UpdateQueueRequest, UpdateQueueResponse>;
   /**
+   * Creates a queue, or makes its settings exactly these. It is safe to call at every deploy.
+   * FAILED_PRECONDITION if the queue has other partitions.
+   */
+  putQueue: handleUnaryCall<PutQueueRequest, PutQueueResponse>;
+  /**
    * Moves a queue to a newer stored format, for good. A queue also moves by itself when it first
    * uses a feature that needs one. Servers too old for that format are then refused on this queue,
    * so upgrade them all first. FAILED_PRECONDITION if the server's --max-format is lower.
@@ -6045,6 +6697,8 @@ export interface AdminServer extends UntypedServiceImplementation {
    * end, then dead letters by time of death, then the held by when they were held.
    */
   listMessages: handleUnaryCall<ListMessagesRequest, ListMessagesResponse>;
+  /** Looks for an id or a tag in every queue that the caller may read, in order of queue. */
+  findMessages: handleUnaryCall<FindMessagesRequest, FindMessagesResponse>;
   /** Removes messages. It leaves those accepted after it began. */
   purge: handleUnaryCall<PurgeRequest, PurgeResponse>;
   /** Schedules dead letters again, with their attempts and expiry reset. */
@@ -6139,6 +6793,25 @@ export interface AdminClient extends Client {
     callback: (error: ServiceError | null, response: UpdateQueueResponse) => void,
   ): ClientUnaryCall;
   /**
+   * Creates a queue, or makes its settings exactly these. It is safe to call at every deploy.
+   * FAILED_PRECONDITION if the queue has other partitions.
+   */
+  putQueue(
+    request: PutQueueRequest,
+    callback: (error: ServiceError | null, response: PutQueueResponse) => void,
+  ): ClientUnaryCall;
+  putQueue(
+    request: PutQueueRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: PutQueueResponse) => void,
+  ): ClientUnaryCall;
+  putQueue(
+    request: PutQueueRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: PutQueueResponse) => void,
+  ): ClientUnaryCall;
+  /**
    * Moves a queue to a newer stored format, for good. A queue also moves by itself when it first
    * uses a feature that needs one. Servers too old for that format are then refused on this queue,
    * so upgrade them all first. FAILED_PRECONDITION if the server's --max-format is lower.
@@ -6192,6 +6865,22 @@ export interface AdminClient extends Client {
     metadata: Metadata,
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: ListMessagesResponse) => void,
+  ): ClientUnaryCall;
+  /** Looks for an id or a tag in every queue that the caller may read, in order of queue. */
+  findMessages(
+    request: FindMessagesRequest,
+    callback: (error: ServiceError | null, response: FindMessagesResponse) => void,
+  ): ClientUnaryCall;
+  findMessages(
+    request: FindMessagesRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: FindMessagesResponse) => void,
+  ): ClientUnaryCall;
+  findMessages(
+    request: FindMessagesRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: FindMessagesResponse) => void,
   ): ClientUnaryCall;
   /** Removes messages. It leaves those accepted after it began. */
   purge(

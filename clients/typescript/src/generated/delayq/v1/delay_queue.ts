@@ -669,7 +669,11 @@ export interface PullRequest {
     | Duration
     | undefined;
   /** How long each delivery may take, from 100 ms to 12 h. Default: 60 s. */
-  lease: Duration | undefined;
+  lease:
+    | Duration
+    | undefined;
+  /** A name for this worker, which the history of its messages shows; at most 256 bytes. */
+  consumer: string;
 }
 
 export interface PullResponse {
@@ -3848,7 +3852,7 @@ export const Revocation: MessageFns<Revocation> = {
 };
 
 function createBasePullRequest(): PullRequest {
-  return { queue: "", maxMessages: 0, wait: undefined, lease: undefined };
+  return { queue: "", maxMessages: 0, wait: undefined, lease: undefined, consumer: "" };
 }
 
 export const PullRequest: MessageFns<PullRequest> = {
@@ -3864,6 +3868,9 @@ export const PullRequest: MessageFns<PullRequest> = {
     }
     if (message.lease !== undefined) {
       Duration.encode(message.lease, writer.uint32(34).fork()).join();
+    }
+    if (message.consumer !== "") {
+      writer.uint32(42).string(message.consumer);
     }
     return writer;
   },
@@ -3913,6 +3920,14 @@ export const PullRequest: MessageFns<PullRequest> = {
             message.lease = Duration.decode(reader, reader.uint32());
             continue;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.consumer = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3936,6 +3951,7 @@ export const PullRequest: MessageFns<PullRequest> = {
     message.lease = (object.lease !== undefined && object.lease !== null)
       ? Duration.fromPartial(object.lease)
       : undefined;
+    message.consumer = object.consumer ?? "";
     return message;
   },
 };
