@@ -2,6 +2,9 @@
 
 use super::time::Time;
 
+/// How many events an id keeps. `lua/lib/history.lua` drops the older ones.
+pub const MAX_EVENTS: usize = 50;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EventKind {
     Scheduled,

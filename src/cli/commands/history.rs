@@ -11,6 +11,7 @@ use crate::{
         output,
         output::{Output, plain, show},
     },
+    domain::history::MAX_EVENTS,
     proto::{Event, EventKind, FindMessagesRequest, GetQueueRequest},
 };
 
@@ -34,6 +35,9 @@ impl History {
         if events.is_empty() {
             return self.explain_absence(client).await;
         } else if !out.json {
+            if events.len() >= MAX_EVENTS {
+                output::note(&format!("only the last {MAX_EVENTS} events are kept"));
+            }
             return output::line(&output::table(
                 &["TIME", "EVENT", ">ATTEMPT", "BY", "DETAIL"],
                 events.iter().map(|it| self.row(it)),
