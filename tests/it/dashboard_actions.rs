@@ -76,6 +76,10 @@ async fn dead_letters_are_summed_up_and_bulk_actions_follow_the_filter() {
         .await;
     browser.shows("Scheduled again").await;
     assert_eq!(browser.evaluate("location.href").await, second_page);
+    until("the row has the focus", async || {
+        browser.evaluate("document.activeElement.textContent").await == "51"
+    })
+    .await;
     browser.click("a[rel=prev]").await;
     browser.shows("order 0 was").await;
     assert_eq!(browser.text("[value=purge-all]").await, "Discard 119");

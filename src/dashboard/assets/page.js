@@ -21,9 +21,12 @@ document.getElementById("zone")?.addEventListener("click", () => {
 let isSending = false;
 addEventListener("pageshow", () => {
   isSending = false;
-  const [address, position] = JSON.parse(sessionStorage.getItem("scroll")) ?? [];
+  const [address, position, row] = JSON.parse(sessionStorage.getItem("scroll")) ?? [];
   sessionStorage.removeItem("scroll");
-  if (address === location.href) scrollTo(0, position);
+  if (address !== location.href) return;
+  scrollTo(0, position);
+  // The focus goes to the row's link and not to its button, which may now belong to another message.
+  document.querySelector("main table")?.rows[row]?.querySelector("a")?.focus({ preventScroll: true });
 });
 
 document.addEventListener("submit", (event) => {
@@ -32,7 +35,8 @@ document.addEventListener("submit", (event) => {
   if (isSending || (question && !confirm(question))) return event.preventDefault();
   isSending = true;
   setTimeout(() => (isSending = false), 30_000);
-  sessionStorage.setItem("scroll", JSON.stringify([location.href, scrollY]));
+  const row = event.target.closest("tr")?.rowIndex;
+  sessionStorage.setItem("scroll", JSON.stringify([location.href, scrollY, row]));
 });
 
 document.addEventListener("keydown", (event) => {
