@@ -148,7 +148,14 @@ async fn find(
         );
     }
     let mut ticks = 0;
+    let only_times = Filter {
+        state: filter.state,
+        due_after: filter.due_after,
+        due_before: filter.due_before,
+        ..Filter::default()
+    };
     if form.state() == State::Scheduled
+        && filter == only_times
         && filter.due_before > Some(viewer.now)
         && filter.due_before > filter.due_after
     {
