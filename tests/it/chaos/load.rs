@@ -134,7 +134,7 @@ impl Load {
             }
             let is_empty = |stats: QueueStats| stats.scheduled + stats.leased + stats.held == 0;
             until(&format!("{queue} is empty"), async || {
-                if queue == TIMED {
+                if queue == TIMED && self.servers == Servers::Current {
                     business_time::release_the_rest(shared).await;
                 }
                 is_empty(shared.stats(queue).await)
