@@ -109,3 +109,16 @@ async fn max_format_1_refuses_hold() {
     assert_contains(w.hold("a").await.unwrap_err().message(), "--max-format 1");
     assert_eq!(w.state("a").await, Some(State::Scheduled));
 }
+
+#[tokio::test]
+async fn a_clock_that_is_set_back_during_a_hold_does_not_bring_the_message_forward() {
+    let redis = Redis::with_fake_clock().await;
+    let server = Server::on(&redis.url(), &[]).await;
+    let api = server.api();
+    let request = ScheduleRequest { expire_after: span(HOUR), ..api.request("a", HOUR) };
+    let due = time(api.send(request).await.due_time);
+    api.hold("a").await.unwrap();
+    redis.set_clock(-600);
+    assert_eq!(api.resume("a").await.unwrap(), due);
+    assert_eq!(time(api.get("a").await.unwrap().expire_time), due + HOUR);
+}

@@ -15,7 +15,9 @@ local function resume(message)
   if opening == false then
     return 'plan'
   end
-  countdown.resume(message, math.max(context.now + message.remaining, opening or 0))
+  -- If the clock has gone back since the Hold, the message must not become due sooner than it was.
+  local start = math.max(context.now, message.held_since)
+  countdown.resume(message, math.max(start + message.remaining, opening or 0))
   return 'ok'
 end
 
