@@ -72,7 +72,10 @@ fn check_message(
     let is_early = |seen: &&&Received| {
         seen.claimed < due || seen.arrived + history.clock_error(seen.arrived) < due
     };
-    found.early += seen.iter().filter(is_early).count() as u64;
+    for seen in seen.iter().filter(is_early) {
+        println!("{id} was early: {sent:?} {seen:?} {:?}", history.faults_near(seen.claimed));
+        found.early += 1;
+    }
     let removed = matches!(sent.cancel, Some((Cancelled | Interrupted, _)))
         || sent.cancelled_by_tag.is_some()
         || (sent.queue == POISONED && history.dead.iter().any(|dead| dead == id));
