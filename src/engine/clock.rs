@@ -62,6 +62,28 @@ impl ClockEstimate {
     }
 }
 
+/// Works out when to send a call so that it reaches Redis just as Redis's clock reaches a given time.
+///
+/// It pairs a reading with the instant at which its call was sent, and keeps the call that was quickest
+/// to get there. A later call that takes as long then arrives on time, and a slower one is late.
+#[derive(Default)]
+pub struct SendTiming(Option<(Instant, Time)>);
+
+impl SendTiming {
+    /// Takes the reading `now`, from the reply that has just arrived to a call sent at `sent`.
+    pub fn observe_reply(&mut self, sent: Instant, now: Time) {
+        // A reading from after its own reply shows that Redis's clock has moved ahead.
+        let still_fits = |&(local, redis): &(Instant, Time)| {
+            (redis + sent.saturating_duration_since(local)..=redis + local.elapsed()).contains(&now)
+        };
+        self.0 = self.0.filter(still_fits).or(Some((sent, now)));
+    }
+
+    pub fn instant_to_send(&self, time: Time) -> Option<Instant> {
+        self.0.map(|(local, redis)| local + (time - redis))
+    }
+}
+
 /// The server's shared estimate, which heartbeats keep current. It is close enough to show to
 /// people, and no message is delivered by it.
 #[derive(Clone, Default)]

@@ -6,7 +6,10 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::timer::PreciseTimer;
-use crate::{domain::time::Time, engine::clock::ClockEstimate};
+use crate::{
+    domain::time::Time,
+    engine::clock::{ClockEstimate, SendTiming},
+};
 
 /// A long sleep ends this much early to read Redis's clock again, since the two may have drifted.
 const RESYNC_LEAD: Duration = Duration::from_secs(1);
@@ -22,11 +25,21 @@ pub struct NextWakeup {
 #[derive(Default)]
 struct State {
     clock: ClockEstimate,
+    timing: SendTiming,
     next: Option<Time>,
     /// When to ask Redis even if nothing is known to be due. `None` means at once.
     next_refresh: Option<Instant>,
     /// Counts the calls of `invalidate`, so that one made during a claim is not forgotten.
     invalidations: u64,
+}
+
+impl State {
+    /// A claim is sent ahead by the time that it takes to reach Redis. One that arrives too soon gets
+    /// nothing, since Redis's clock alone decides what is due.
+    fn instant_to_claim(&self, due: Time) -> Instant {
+        let certain = self.clock.instant_of(due);
+        self.timing.instant_to_send(due).map_or(certain, |ahead| ahead.min(certain))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,7 +80,7 @@ impl NextWakeup {
         loop {
             let (due, refresh) = {
                 let state = self.state.lock();
-                (state.next.map(|next| state.clock.instant_of(next)), state.next_refresh)
+                (state.next.map(|next| state.instant_to_claim(next)), state.next_refresh)
             };
             let now = Instant::now();
             if due.is_some_and(|due| due <= now) {
@@ -110,6 +123,7 @@ impl NextWakeup {
     ) {
         let mut state = self.state.lock();
         state.clock.observe_reply(poll.sent, now);
+        state.timing.observe_reply(poll.sent, now);
         state.next = state.next.into_iter().chain(next).min();
         if state.invalidations == poll.invalidations {
             state.next_refresh = Some(poll.sent + refresh_after);
