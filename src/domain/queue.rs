@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{
     activity::Activity,
     names::QueueName,
+    packing::PackingStats,
     push::status::{FailingEndpoints, Requests},
     settings::Settings,
     time::Time,
@@ -49,6 +50,7 @@ pub struct Stats {
     /// When the rate limit next allows a claim, or last did.
     pub next_paced_claim: Time,
     pub failing_endpoints: FailingEndpoints,
+    pub packing: PackingStats,
     pub next_due: Option<Time>,
     /// How long the oldest overdue message has waited.
     pub behind: Duration,
@@ -83,6 +85,7 @@ impl Stats {
         self.groups += other.groups;
         self.blocked_groups += other.blocked_groups;
         self.failing_endpoints.merge(other.failing_endpoints);
+        self.packing.merge(other.packing);
         self.next_due = self.next_due.into_iter().chain(other.next_due).min();
         self.behind = self.behind.max(other.behind);
         self.unclaimed_for = self.unclaimed_for.max(other.unclaimed_for);

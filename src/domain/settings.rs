@@ -74,6 +74,8 @@ pub struct Settings {
     pub window: Option<Window>,
     /// How long an id's history is kept after its last event. Zero records none.
     pub keep_history: Duration,
+    /// Messages that are due further away than this are stored compressed. Zero packs none.
+    pub pack_after: Duration,
 }
 
 impl Settings {
@@ -118,6 +120,7 @@ impl Default for Settings {
             push: None,
             window: None,
             keep_history: Duration::ZERO,
+            pack_after: Duration::ZERO,
         }
     }
 }
@@ -138,6 +141,7 @@ pub struct Update {
     pub push: Option<Option<PushUpdate>>,
     pub window: Option<Option<Window>>,
     pub keep_history: Option<Duration>,
+    pub pack_after: Option<Duration>,
 }
 
 impl Update {
@@ -167,6 +171,7 @@ impl Update {
             push,
             window: self.window.unwrap_or(old.window),
             keep_history: self.keep_history.unwrap_or(old.keep_history),
+            pack_after: self.pack_after.unwrap_or(old.pack_after),
             paused: self.paused.unwrap_or(old.paused),
             retry: self.retry.unwrap_or(old.retry),
             capacity: self.capacity.unwrap_or(old.capacity),

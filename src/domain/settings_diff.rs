@@ -89,6 +89,7 @@ impl Settings {
             |keep| keep.map_or("until purged".into(), when::exact),
         );
         diff.compare("keep_history", |it| it.keep_history, when::exact);
+        diff.compare("pack_after", |it| it.pack_after, when::exact);
         diff.compare("rate_limit", |it| it.rate_limit, or_none(rate));
         diff.compare(
             "copy_to",

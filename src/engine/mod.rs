@@ -29,7 +29,7 @@ pub use self::{
 };
 use self::{
     delivery::{Approvals, Claimer, Dispatcher, apply_lease_updates, reconcile_leases},
-    maintenance::{DeadlineQueue, Maintenance, Sweeper},
+    maintenance::{DeadlineQueue, Maintenance, Packer, Sweeper},
     peers::{Listeners, PeerQueries, Resync, start_monitors},
     queues::Queues,
     sinks::{Pusher, Sinks, approve_endpoints},
@@ -116,7 +116,12 @@ impl Engine {
             running: Default::default(),
             warned: Default::default(),
         });
-        let maintenance = Arc::new(Maintenance::new(queues.clone(), deadlines.clone(), sinks));
+        let maintenance = Arc::new(Maintenance::new(
+            queues.clone(),
+            deadlines.clone(),
+            sinks,
+            Packer::new(tasks.clone()),
+        ));
         let resync = Resync { dispatcher: dispatcher.clone(), deadlines: deadlines.clone() };
         let queries = Arc::new(PeerQueries::new(pubsub.clone(), dispatcher.clone(), metrics));
         let admin = Arc::new(Admin {

@@ -7,6 +7,7 @@ use redis::Value;
 
 use super::{
     format::encoding,
+    packing::read_packing_stats,
     partition::{Call, Partition, StoreError},
     push::read_failing,
     redis::{Lane, reply, reply::Fields},
@@ -56,52 +57,57 @@ impl Partition {
     pub async fn stats(&self) -> Result<Stats, StoreError> {
         let mut call = self.call(&scripts::STATS, Lane::Admin);
         call.arg(&["windows", "closed_lists", "copy_failed_at", "pace"]).arg(&OUTCOMES[..]);
-        call.run(|value, now| {
-            let mut fields = Fields::of(value)?;
-            let numbers = fields.array()?.each(Fields::number)?;
-            let (
-                &[
+        let (mut stats, packed) = call
+            .run(|value, now| {
+                let mut fields = Fields::of(value)?;
+                let numbers = fields.array()?.each(Fields::number)?;
+                let (
+                    &[
+                        scheduled,
+                        overdue,
+                        leased,
+                        dead,
+                        recurring,
+                        first,
+                        groups,
+                        blocked_groups,
+                        claimable,
+                        held,
+                        windows,
+                        closed_lists,
+                        copy_failed,
+                        pace,
+                    ],
+                    totals,
+                ) = numbers.split_first_chunk().ok_or_else(reply::unexpected)?;
+                let next_due = Some(Time(first)).filter(|first| *first < Time::LAST);
+                let totals = totals.try_into().map_err(|_| reply::unexpected())?;
+                let stats = Stats {
                     scheduled,
+                    now,
+                    windows,
+                    has_closed_lists: closed_lists > 0,
+                    copy_failed: Time(copy_failed),
+                    next_paced_claim: Time(pace),
+                    held,
                     overdue,
                     leased,
                     dead,
                     recurring,
-                    first,
                     groups,
                     blocked_groups,
-                    claimable,
-                    held,
-                    windows,
-                    closed_lists,
-                    copy_failed,
-                    pace,
-                ],
-                totals,
-            ) = numbers.split_first_chunk().ok_or_else(reply::unexpected)?;
-            let next_due = Some(Time(first)).filter(|first| *first < Time::LAST);
-            let totals = totals.try_into().map_err(|_| reply::unexpected())?;
-            Ok(Stats {
-                scheduled,
-                now,
-                windows,
-                has_closed_lists: closed_lists > 0,
-                copy_failed: Time(copy_failed),
-                next_paced_claim: Time(pace),
-                held,
-                overdue,
-                leased,
-                dead,
-                recurring,
-                groups,
-                blocked_groups,
-                next_due,
-                failing_endpoints: read_failing(fields.array()?, now)?,
-                behind: now - Time(first),
-                unclaimed_for: now - Time(claimable),
-                totals,
+                    next_due,
+                    failing_endpoints: read_failing(fields.array()?, now)?,
+                    packing: read_packing_stats(fields.array()?)?,
+                    behind: now - Time(first),
+                    unclaimed_for: now - Time(claimable),
+                    totals,
+                };
+                Ok((stats, fields.value()?))
             })
-        })
-        .await
+            .await?;
+        stats.overdue += self.count_packed(&[Time(stats.now.0 + 1)], packed).await?[0];
+        Ok(stats)
     }
 
     /// Counts the scheduled messages that are due between each of `edges` and the next.
@@ -110,7 +116,12 @@ impl Partition {
         for edge in edges {
             call.arg(edge.0);
         }
-        call.run(|value, _| Fields::of(value)?.each(Fields::number)).await
+        let mut fields = call.run(|value, _| Fields::of(value)).await?;
+        let counts = fields.array()?.each(Fields::number)?;
+        let packed = self.count_packed(edges, fields.value()?).await?;
+        let with_packed =
+            |(count, [before, after]): (u64, &[u64; 2])| count + after.saturating_sub(*before);
+        Ok(counts.into_iter().zip(packed.array_windows()).map(with_packed).collect())
     }
 
     /// Lists up to `limit` messages, and stops after the one that takes it past `bytes`. A payload

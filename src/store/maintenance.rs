@@ -30,6 +30,8 @@ pub struct MaintenanceStatus {
     pub due: Vec<StoredSchedule>,
     /// When a schedule last skipped ticks, or zero. If it is after `now`, the clock has gone back.
     pub skipped_at: Time,
+    /// There is something to pack or to unpack.
+    pub has_packing: bool,
 }
 
 /// The ticks to run now for one schedule, and its next tick after those.
@@ -74,6 +76,7 @@ impl Partition {
                 push_concurrency,
                 due,
                 skipped_at,
+                has_packing: fields.number()? == 1,
             })
         })
         .await

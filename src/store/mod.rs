@@ -18,6 +18,8 @@ mod format;
 mod groups;
 mod history;
 mod maintenance;
+mod packed_records;
+mod packing;
 mod partition;
 mod partition_setup;
 mod peer_query;

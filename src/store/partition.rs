@@ -22,6 +22,7 @@ use super::{
         keys::{KeyGroup, PartitionId},
         version::{GROUPS_FORMAT, NEWEST_FORMAT, WRITER_VERSION, too_new},
     },
+    packed_records,
     redis::{Lane, Shard, reply, reply::Fields},
     scripts::Script,
 };
@@ -37,8 +38,8 @@ pub const MAX_SCRIPT_ITEMS: usize = 256;
 /// The most bytes of payload that one script call takes, unless a single message is larger.
 pub const MAX_SCRIPT_BYTES: usize = MIB;
 
-/// How long a call is repeated while the partition is busy taking back lapsed leases.
-const LAPSED_LEASES_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long a call is repeated while the partition is taking back lapsed leases, or asks for more records.
+const REPEAT_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// One partition of one generation of a queue.
 pub struct Partition {
@@ -126,6 +127,16 @@ impl Partition {
         lane: Lane,
         format: u8,
     ) -> Call<'_> {
+        self.call_with_records(script, lane, format, &[])
+    }
+
+    fn call_with_records(
+        &self,
+        script: &'static Script,
+        lane: Lane,
+        format: u8,
+        records: &[u8],
+    ) -> Call<'_> {
         let executor = &self.executor;
         let mut context = vec![format, NEWEST_FORMAT];
         context.put_u16(WRITER_VERSION);
@@ -135,11 +146,12 @@ impl Partition {
         context.put_u8((lane == Lane::Produce && executor.redis.min_replicas > 0).into());
         context.put_u16(self.routing.partitions as u16);
         context.put_u32(executor.redis.own.as_ref().and_then(|own| own.history).unwrap_or(0));
-        if format >= GROUPS_FORMAT
-            && let Some(actor) = current_actor()
-        {
-            context.put_slice(actor.as_bytes());
-        }
+        let actor = (format >= GROUPS_FORMAT).then(current_actor).flatten();
+        encoding::put_counted(
+            &mut context,
+            actor.as_ref().map_or(&[][..], |actor| actor.as_bytes()),
+        );
+        context.put_slice(records);
         let mut command = if format < GROUPS_FORMAT {
             script.command(&self.keys.keys)
         } else {
@@ -160,10 +172,14 @@ impl Call<'_> {
         self
     }
 
-    /// Returns the same call for the next format, and makes the partition's later calls use that too.
-    fn raised(&self) -> Self {
-        self.partition.format.fetch_max(self.format + 1, Relaxed);
-        let mut call = self.partition.call(self.script, self.lane);
+    /// Returns the same call in the partition's current format, with the records of packed messages.
+    fn repeated(&self, records: &[u8]) -> Self {
+        let mut call = self.partition.call_with_records(
+            self.script,
+            self.lane,
+            self.partition.format(),
+            records,
+        );
         for argument in self.command.args_iter().skip(self.header_length) {
             if let Arg::Simple(bytes) = argument {
                 call.arg(bytes);
@@ -179,9 +195,9 @@ impl Call<'_> {
         read: impl FnOnce(Value, Time) -> Result<T>,
     ) -> Result<T, StoreError> {
         let (Partition { executor, keys, .. }, started) = (self.partition, Instant::now());
-        let mut raised = None;
+        let (mut repeated, mut records) = (None, Vec::new());
         loop {
-            let call = raised.as_ref().unwrap_or(self);
+            let call = repeated.as_ref().unwrap_or(self);
             let sent = executor.run(call.script, keys.slot, call.lane, &call.command);
             let mut fields = Fields::of(sent.await?)?;
             let (status, now) = (fields.vec()?, fields.time()?);
@@ -190,13 +206,23 @@ impl Call<'_> {
                     executor.send_lease_updates(&fields.vec()?);
                     Ok(read(fields.value()?, now)?)
                 }
-                b"again" if started.elapsed() < LAPSED_LEASES_TIMEOUT => continue,
+                b"again" if started.elapsed() < REPEAT_TIMEOUT => continue,
                 b"again" => {
                     Err(Error::Unavailable("the queue is taking back lapsed leases".into()).into())
                 }
                 b"raised" => {
-                    raised = Some(call.raised());
+                    self.partition.format.fetch_max(call.format + 1, Relaxed);
+                    repeated = Some(call.repeated(&records));
                     continue;
+                }
+                b"packed" if started.elapsed() < REPEAT_TIMEOUT => {
+                    executor.send_lease_updates(&fields.vec()?);
+                    packed_records::supply(&self.partition.id, fields.array()?, &mut records)?;
+                    repeated = Some(call.repeated(&records));
+                    continue;
+                }
+                b"packed" => {
+                    Err(Error::Unavailable("the queue is busy unpacking messages".into()).into())
                 }
                 b"absent" => Err(StoreError::Absent),
                 b"deleted" => Err(StoreError::Deleted),

@@ -25,7 +25,8 @@ impl Partition {
             .arg(groups::write_settings(definition.settings.groups));
         call.arg(write_push(push)).arg(push.map_or(0, |push| push.concurrency));
         call.arg(write_window(definition.settings.window.as_ref()))
-            .arg(micros(definition.settings.keep_history));
+            .arg(micros(definition.settings.keep_history))
+            .arg(micros(definition.settings.pack_after));
         call.run(|_, _| Ok(())).await
     }
 

@@ -50,26 +50,36 @@ impl Partition {
             record::put_payload(&mut buffer, &message.payload);
             call.arg(&buffer);
         }
-        call.run(|value, now| {
-            let mut fields = Fields::of(value)?;
-            let (outcomes, kept, mut next) = (fields.vec()?, fields.vec()?, fields.number()?);
-            let mut kept = kept.as_slice();
-            let read = |((bytes, new), plan): ((&[u8; 9], &&NewMessage), Plan)| {
-                plan?;
-                let mut scheduled = read_scheduled(bytes, &self.id.queue, &new.id)?;
-                scheduled.acceptance.0 = match scheduled.outcome {
-                    ScheduleOutcome::Kept => encoding::take_number(&mut kept).unwrap_or(0),
-                    ScheduleOutcome::Occupied(_) => 0,
-                    ScheduleOutcome::Created | ScheduleOutcome::Replaced => {
-                        next += 1;
-                        next - 1
-                    }
+        let mut is_packing_behind = false;
+        let scheduled = call
+            .run(|value, now| {
+                let mut fields = Fields::of(value)?;
+                let (outcomes, kept, mut next) = (fields.vec()?, fields.vec()?, fields.number()?);
+                is_packing_behind = fields.number()? == 1;
+                let mut kept = kept.as_slice();
+                let read = |((bytes, new), plan): ((&[u8; 9], &&NewMessage), Plan)| {
+                    plan?;
+                    let mut scheduled = read_scheduled(bytes, &self.id.queue, &new.id)?;
+                    scheduled.acceptance.0 = match scheduled.outcome {
+                        ScheduleOutcome::Kept => encoding::take_number(&mut kept).unwrap_or(0),
+                        ScheduleOutcome::Occupied(_) => 0,
+                        ScheduleOutcome::Created | ScheduleOutcome::Replaced => {
+                            next += 1;
+                            next - 1
+                        }
+                    };
+                    Ok(scheduled)
                 };
-                Ok(scheduled)
-            };
-            Ok((now, outcomes.as_chunks().0.iter().zip(messages).zip(plans).map(read).collect()))
-        })
-        .await
+                Ok((
+                    now,
+                    outcomes.as_chunks().0.iter().zip(messages).zip(plans).map(read).collect(),
+                ))
+            })
+            .await?;
+        if is_packing_behind {
+            Box::pin(self.help_packing(messages.len())).await;
+        }
+        Ok(scheduled)
     }
 
     /// Fails if a grouped message would not be in the partition of its group. Such a message is still

@@ -45,6 +45,18 @@ const MODULES: &[(&str, &str)] = modules![
     "messages",
     "nack",
     "overlap",
+    "packing/counts",
+    "packing/header",
+    "packing/index",
+    "packing/lookup",
+    "packing/maintenance",
+    "packing/pages",
+    "packing/passes",
+    "packing/reader",
+    "packing/records",
+    "packing/runs",
+    "packing/totals",
+    "packing/unpacking",
     "partition",
     "push/breaker",
     "push/claims",
@@ -121,6 +133,10 @@ scripts! {
     SCHEDULE: "message/schedule", "schedule", Messages, Refuse;
     LIST_GROUPS: "group/list", "list_groups", Messages, Run;
     PUT_GROUP: "group/put", "put_group", Messages, Run;
+    COUNT_PACKED: "packing/count", "count_packed", Messages, Run;
+    PLAN_PAGE: "packing/plan", "plan_page", Messages, Run;
+    STORE_PAGE: "packing/store_page", "store_page", Messages, Run;
+    UNPACK_AHEAD: "packing/unpack_ahead", "unpack_ahead", Messages, Refuse;
     APPROVE_ENDPOINT: "push/approve", "approve_endpoint", Messages, Run;
     FINISH_PUSH: "push/finish", "finish_push", Messages, Run;
     BULK_BEGIN: "queue/bulk_begin", "bulk_begin", Messages, Run;

@@ -12,6 +12,7 @@ use crate::{
         error::{Error, Quoted, Result},
         limits,
         names::QueueName,
+        packing::check_pack_after,
         push::settings::PushUpdate,
         retry::RetryPolicy,
         routing::PartitionBy,
@@ -41,6 +42,9 @@ impl From<Settings> for wire::QueueSettings {
             keep_done: Some(wire_duration(settings.keep_done)),
             keep_history: Some(settings.keep_history)
                 .filter(|keep| !keep.is_zero())
+                .map(wire_duration),
+            pack_after: Some(settings.pack_after)
+                .filter(|after| !after.is_zero())
                 .map(wire_duration),
             keep_dead: Some(wire_duration(settings.keep_dead)),
             partitions: settings.partitions as u32,
@@ -100,6 +104,9 @@ impl TryFrom<wire::QueueSettings> for Update {
                 .transpose()?,
             paused: wire.paused,
             keep_history: optional_duration("settings.keep_history", wire.keep_history)?,
+            pack_after: optional_duration("settings.pack_after", wire.pack_after)?
+                .map(check_pack_after)
+                .transpose()?,
             retry: wire.retry.map(RetryPolicy::try_from).transpose()?,
             capacity: wire.capacity,
             keep_done: optional_duration("settings.keep_done", wire.keep_done)?,
@@ -132,6 +139,7 @@ pub fn update(settings: Option<wire::QueueSettings>, mask: Option<FieldMask>) ->
             "copy_to" => update.copy_to = Some(all.copy_to.clone()),
             "window" => update.window = Some(all.window.clone()),
             "keep_history" => update.keep_history = Some(all.keep_history),
+            "pack_after" => update.pack_after = Some(all.pack_after),
             "partition_by" => update.partition_by = Some(all.partition_by),
             "groups" => update.groups = Some(all.groups.into()),
             "groups.concurrency" => {
@@ -152,7 +160,7 @@ pub fn update(settings: Option<wire::QueueSettings>, mask: Option<FieldMask>) ->
                 push_parts.push(part)
             }
             other => {
-                let known = "paused, retry, capacity, keep_done, keep_dead, keep_history, rate_limit, copy_to, window, groups, groups.concurrency, groups.rate_limit, groups.ordered, push, push.url, push.secrets, push.headers, push.timeout, push.concurrency";
+                let known = "paused, retry, capacity, keep_done, keep_dead, keep_history, pack_after, rate_limit, copy_to, window, groups, groups.concurrency, groups.rate_limit, groups.ordered, push, push.url, push.secrets, push.headers, push.timeout, push.concurrency";
                 let reason = format!("{} is not one of {known}", Quoted(other));
                 return Err(Error::invalid("update_mask", reason));
             }

@@ -32,6 +32,7 @@ pub struct QueueTable {
     pub keep_done: Option<Delay>,
     pub keep_dead: Option<Delay>,
     pub keep_history: Option<Delay>,
+    pub pack_after: Option<Delay>,
     pub rate_limit: Option<Rate>,
     pub copy_to: Option<Vec<String>>,
     pub retry: Option<RetryTable>,

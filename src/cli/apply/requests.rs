@@ -82,6 +82,7 @@ fn settings(name: &str, table: QueueTable) -> Result<(QueueName, QueueSettings, 
         keep_done: table.keep_done.map(|it| it.0),
         keep_dead: table.keep_dead.map(|it| it.0),
         keep_history: table.keep_history.map(|it| it.0),
+        pack_after: table.pack_after.map(|it| it.0),
         rate_limit: table.rate_limit.map(|it| it.0),
         copy_to: table.copy_to.unwrap_or_default(),
         retry: table.retry.map(|it| RetryPolicy {

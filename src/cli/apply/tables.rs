@@ -35,6 +35,7 @@ pub fn queue(settings: QueueSettings) -> QueueTable {
         keep_done: delay(settings.keep_done),
         keep_dead: delay(settings.keep_dead),
         keep_history: delay(settings.keep_history),
+        pack_after: delay(settings.pack_after),
         rate_limit: settings.rate_limit.map(Rate),
         copy_to: unless_default(settings.copy_to),
         retry: settings.retry.filter(|it| *it != default_retry).map(|it| RetryTable {

@@ -29,6 +29,10 @@ pub struct SettingsArgs {
     /// How long an id's history is kept after its last event; 0s keeps none
     #[arg(long, value_name = "DELAY", value_parser = when::delay)]
     keep_history: Option<Duration>,
+
+    /// Compress messages that are due further away than this; 0s unpacks them all
+    #[arg(long, value_name = "DELAY", value_parser = when::delay)]
+    pack_after: Option<Duration>,
     /// Pace claims, such as 100/s or 5000/10m; none lifts the limit
     #[arg(long, value_name = "N/DELAY", value_parser = rate_limit)]
     rate_limit: Option<RateLimit>,
@@ -109,6 +113,7 @@ impl SettingsArgs {
             keep_done: self.keep_done.map(wire_duration),
             keep_dead: self.keep_dead.map(wire_duration),
             keep_history: self.keep_history.map(wire_duration),
+            pack_after: self.pack_after.map(wire_duration),
             rate_limit: self.rate_limit,
             copy_to: self
                 .copy_to
@@ -125,6 +130,7 @@ impl SettingsArgs {
             ("keep_done", self.keep_done.is_some()),
             ("keep_dead", self.keep_dead.is_some()),
             ("keep_history", self.keep_history.is_some()),
+            ("pack_after", self.pack_after.is_some()),
             ("rate_limit", self.rate_limit.is_some()),
             ("copy_to", self.copy_to.is_some()),
             ("window", settings.window.is_some() || self.no_window),
@@ -154,6 +160,7 @@ pub fn json(settings: &QueueSettings) -> Value {
         "keep_done": settings.keep_done.unwrap_or_default().to_string(),
         "keep_dead": settings.keep_dead.unwrap_or_default().to_string(),
         "keep_history": settings.keep_history.unwrap_or_default().to_string(),
+        "pack_after": settings.pack_after.unwrap_or_default().to_string(),
         "partitions": settings.partitions,
         "partition_by": if settings.partition_by() == PartitionBy::Group { "group" } else { "id" },
         "rate_limit": settings.rate_limit.map(rate_limit_json),
@@ -177,19 +184,16 @@ pub fn rows(settings: &QueueSettings) -> Vec<(&'static str, String)> {
         groups.rate_limit.map(rate_limit_text),
     ];
     let by_group = if settings.partition_by() == PartitionBy::Group { ", by group" } else { "" };
+    let if_set =
+        |span: Option<_>| span.map(|_| when::brief(show::duration(span))).unwrap_or_default();
     let mut rows = vec![
         ("paused", if settings.paused() { "yes" } else { "no" }.into()),
         ("retries", settings.retry.as_ref().map(show::policy_text).unwrap_or_default()),
         ("capacity", settings.capacity.filter(|limit| *limit > 0).map_or("no limit".into(), count)),
         ("keep done", when::brief(show::duration(settings.keep_done))),
         ("keep dead", keep_dead.map_or("until purged".into(), when::brief)),
-        (
-            "keep history",
-            settings
-                .keep_history
-                .map(|keep| when::brief(show::duration(Some(keep))))
-                .unwrap_or_default(),
-        ),
+        ("keep history", if_set(settings.keep_history)),
+        ("pack after", if_set(settings.pack_after)),
         ("partitions", format!("{}{by_group}", settings.partitions)),
         ("rate limit", settings.rate_limit.map(rate_limit_text).unwrap_or_default()),
         ("each group", each_group.into_iter().flatten().collect::<Vec<_>>().join(", ")),

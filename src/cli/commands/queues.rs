@@ -11,7 +11,7 @@ use crate::{
         output,
         output::{Output, count, counted, push, show},
     },
-    domain::delay_cause::DelayCause,
+    domain::{delay_cause::DelayCause, size},
     proto::*,
 };
 
@@ -119,6 +119,7 @@ async fn create(client: &Client, queue: String, settings: QueueSettings) -> Resu
     let needs_format_2 = settings.push.is_some()
         || settings.window.is_some()
         || settings.keep_history.is_some()
+        || settings.pack_after.is_some()
         || settings.groups.is_some()
         || settings.partition_by() == PartitionBy::Group;
     let request = CreateQueueRequest { queue, settings: Some(settings) };
@@ -258,6 +259,10 @@ fn json(queue: &Queue) -> Value {
             "leased": stats.leased,
             "dead": stats.dead,
             "held": stats.held,
+            "packed": stats.packed,
+            "packed_bytes": stats.packed_bytes,
+            "saved_bytes": stats.saved_bytes,
+            "damaged_pages": stats.damaged_pages,
             "recurring": stats.recurring,
             "groups": stats.groups,
             "blocked_groups": stats.blocked_groups,
@@ -287,6 +292,20 @@ fn json(queue: &Queue) -> Value {
     })
 }
 
+fn packed_text(stats: &QueueStats) -> String {
+    if stats.packed == 0 && stats.damaged_pages == 0 {
+        return String::new();
+    }
+    let (taken, saved) = (size::brief(stats.packed_bytes), size::brief(stats.saved_bytes));
+    let damage = (stats.damaged_pages > 0)
+        .then(|| format!("; {}", output::counted(stats.damaged_pages, "damaged page")));
+    format!(
+        "{} in about {taken}, which saves {saved}{}",
+        count(stats.packed),
+        damage.unwrap_or_default()
+    )
+}
+
 fn text(queue: &Queue) -> String {
     let stats = queue.stats.unwrap_or_default();
     let happened =
@@ -296,6 +315,7 @@ fn text(queue: &Queue) -> String {
     let mut rows = vec![
         ("queue", queue.name.clone()),
         ("scheduled", count(stats.scheduled)),
+        ("packed", packed_text(&stats)),
         ("overdue", count(stats.overdue)),
         ("leased", count(stats.leased)),
         ("dead", count(stats.dead)),

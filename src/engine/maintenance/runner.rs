@@ -7,6 +7,7 @@ use tokio::{sync::Semaphore, task::JoinSet};
 
 use super::{
     deadlines::DeadlineQueue,
+    packer::Packer,
     ticks::{rewind_schedules, run_ticks},
 };
 use crate::{
@@ -32,6 +33,7 @@ pub struct Maintenance {
     deadlines: Arc<DeadlineQueue>,
     /// Maintenance visits every queue, so it is what notices that one needs a sink.
     sinks: Arc<Sinks>,
+    packer: Arc<Packer>,
     permits: PerKey<Shard, Semaphore>,
     /// Keeps the queues that have a deadline in the cache, so that they do not need the registry.
     with_deadline: Mutex<HashMap<PartitionId, Arc<Queue>>>,
@@ -40,9 +42,14 @@ pub struct Maintenance {
 }
 
 impl Maintenance {
-    pub fn new(queues: Arc<Queues>, deadlines: Arc<DeadlineQueue>, sinks: Arc<Sinks>) -> Self {
+    pub fn new(
+        queues: Arc<Queues>,
+        deadlines: Arc<DeadlineQueue>,
+        sinks: Arc<Sinks>,
+        packer: Packer,
+    ) -> Self {
         let (permits, with_deadline, rewound) = Default::default();
-        Self { queues, deadlines, sinks, permits, with_deadline, rewound }
+        Self { queues, deadlines, sinks, packer: Arc::new(packer), permits, with_deadline, rewound }
     }
 
     pub async fn run(self: Arc<Self>) {
@@ -117,6 +124,9 @@ impl Maintenance {
         let call = |partition: Arc<Partition>| async move {
             let status = partition.maintain().await?;
             self.sinks.ensure_running(&id.queue, &status);
+            if status.has_packing {
+                self.packer.ensure_running(&partition);
+            }
             if self.rewind_once(&partition, status.skipped_at, status.now).await? {
                 return Ok(Some(Duration::ZERO));
             }

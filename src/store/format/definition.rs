@@ -79,6 +79,8 @@ struct StoredSettings {
     deleting: bool,
     #[prost(uint64, tag = "16")]
     keep_history: u64,
+    #[prost(uint64, tag = "17")]
+    pack_after: u64,
 }
 
 #[derive(prost::Message)]
@@ -102,7 +104,7 @@ fn read_rate_limit(count: u32, per: u64) -> Option<RateLimit> {
 }
 
 fn is_known(tag: u32) -> bool {
-    matches!(tag, 1..=16)
+    matches!(tag, 1..=17)
 }
 
 impl Definition {
@@ -125,7 +127,8 @@ impl Definition {
             || settings.partition_by == PartitionBy::Group
             || settings.push.is_some()
             || settings.window.is_some()
-            || !settings.keep_history.is_zero();
+            || !settings.keep_history.is_zero()
+            || !settings.pack_after.is_zero();
         if is_newer { GROUPS_FORMAT } else { FIRST_FORMAT }
     }
 
@@ -154,6 +157,7 @@ impl Definition {
             capacity: settings.capacity,
             keep_done: micros(settings.keep_done),
             keep_history: micros(settings.keep_history),
+            pack_after: micros(settings.pack_after),
             keep_dead: micros(settings.keep_dead),
             rate_count,
             rate_per,
@@ -209,6 +213,7 @@ impl StoredSettings {
             capacity: self.capacity,
             keep_done: Duration::from_micros(self.keep_done),
             keep_history: Duration::from_micros(self.keep_history),
+            pack_after: Duration::from_micros(self.pack_after),
             keep_dead: Duration::from_micros(self.keep_dead),
             rate_limit: read_rate_limit(self.rate_count, self.rate_per),
             groups: groups.unwrap_or_default(),

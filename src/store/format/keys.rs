@@ -27,7 +27,7 @@ const PARTITION_KEYS: [&str; 15] = [
 pub const MESSAGE_KEYS: usize = 11;
 
 /// The keys that follow `PARTITION_KEYS` in format 2.
-const GROUP_KEYS: [&str; 23] = [
+const GROUP_KEYS: [&str; 28] = [
     "index",
     "grouped-due",
     "group-order",
@@ -51,6 +51,11 @@ const GROUP_KEYS: [&str; 23] = [
     "window-order",
     "history",
     "history-times",
+    "pages",
+    "page-order",
+    "page-index",
+    "page-deadlines",
+    "damaged-pages",
 ];
 
 /// Names one partition of a queue. It is the same in every generation.

@@ -38,7 +38,7 @@ end
 function bulk_action.from_options(options)
   local action, dry_run, spread = struct.unpack('>c1BI7', options)
   return function(message)
-    if action == 'r' and (message.state ~= 'dead' or message.damaged) then
+    if action == 'r' and (message.state ~= 'dead' or message.damaged or message.in_damaged_page) then
       return 0
     elseif dry_run == 0 then
       (action == 'p' and purge or redrive)(message, spread)

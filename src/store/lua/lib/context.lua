@@ -4,8 +4,9 @@
 --   1  the queue's format as the caller knows it (B), the newest format that the caller supports
 --      (B) and its writer version (H); the queue's generation (I7), the sandbox clock's offset
 --      (I7), the calling server (I4), whether the caller will WAIT for replicas (B), how
---      many partitions the queue has (H), and the id for `redis_history` or 0 (I4); and then the name of
---      the caller's token, if the partition is in format 2
+--      many partitions the queue has (H), and the id for `redis_history` or 0 (I4); the length (H) and
+--      text of the name of the caller's token, if the partition is in format 2; and then what
+--      `packing/records` has asked for
 --   2  the pub/sub channel for wake-ups
 --   3  the partition's id, QUEUE/INDEX
 --
@@ -36,8 +37,8 @@ local context = {
 }
 local newest_format, writer_version, clock_offset, seeded
 context.format, newest_format, writer_version, context.generation, clock_offset, context.server_id,
-  context.confirm,
-  context.partitions, context.history, context.actor_at = struct.unpack('>BBHI7I7I4BHI4', ARGV[1])
+  context.confirm, context.partitions, context.history, context.actor, context.records_at =
+  struct.unpack('>BBHI7I7I4BHI4Hc0', ARGV[1])
 local clock = redis.call('TIME')
 local now = clock[1] * 1e6 + clock[2] + clock_offset
 context.now = now
@@ -51,6 +52,7 @@ if context.has_groups then
   keys.turns, keys.endpoint_turns = { unpack(KEYS, 22, 26) }, { unpack(KEYS, 27, 31) }
   keys.endpoints, keys.failing_endpoints, keys.held, keys.windows, keys.window_order = unpack(KEYS, 32, 36)
   keys.history, keys.history_times = unpack(KEYS, 37, 38)
+  keys.pages, keys.page_order, keys.page_index, keys.page_deadlines, keys.damaged_pages = unpack(KEYS, 39, 43)
 end
 
 -- Formats a whole number for a Redis command. Lua's own conversion keeps only 14 digits, and some

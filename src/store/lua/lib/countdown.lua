@@ -32,6 +32,9 @@ end
 
 -- Calls `change` on the message of the call, which returns an outcome, and makes the reply.
 function countdown.run(change)
+  if not messages.prepare({ ARGV[4] }, true) then
+    return
+  end
   local message = messages.find(ARGV[4]) or done.find(ARGV[4])
   if not (message and messages.has_uid(message, ARGV[6])) then
     return { 'missing', false }
@@ -64,7 +67,7 @@ end
 function countdown.hold(message, remaining)
   message.state, message.remaining, message.held_since = 'held', remaining, now
   attributes.set(message, attributes.HOLD, struct.pack('>I7I7', remaining, now))
-  redis.call('HSET', keys.records, message.id, record.encode(message))
+  redis.call('HSET', keys.records, message.id, messages.encode(message))
   redis.call('ZADD', keys.held, context.int(now), message.member)
   messages.note('h', message)
 end

@@ -14,7 +14,7 @@ local EVENT, HEAD_BYTES, MAX_EVENTS, MAX_ERROR_BYTES = '>c1I7I7I3Bc0Hc0', 8, 50,
 local BATCH = 512
 local WITH_ERROR = { t = true, p = true, l = true, x = true }
 local ids, events, counts, retracted = {}, {}, {}, {}
-history.caller = string.sub(ARGV[1], context.actor_at)
+history.caller = context.actor
 
 local function append(id, event)
   if not events[id] then

@@ -60,6 +60,14 @@ function index.read(prefix, after, last, limit)
   return entries
 end
 
+function index.ids(entries)
+  local ids = {}
+  for i, entry in ipairs(entries) do
+    ids[i] = entry.id
+  end
+  return ids
+end
+
 -- Returns `message` if it is the one that `entry` stands for. Otherwise the entry was left by a
 -- damaged record, and is removed.
 function index.confirm(entry, message)

@@ -1,7 +1,8 @@
 -- Finds, moves and removes single messages.
 --
 -- A message's state is not stored. It is held if its record says so, scheduled if its member is in
--- the waiting set, dead if its member is in `dead`, and otherwise leased.
+-- the waiting set, dead if its member is in `dead`, and otherwise leased. One in a damaged page counts
+-- as dead.
 local context = require('context')
 local partition = require('partition')
 local record = require('record')
@@ -10,6 +11,7 @@ local damaged = lazy_require('damaged')
 local revocations = lazy_require('revocations')
 local lost_claims = lazy_require('lost_claims')
 local history = lazy_require('history')
+local packed = lazy_require('packing/lookup')
 local keys, now, int = context.keys, context.now, context.int
 local messages = {}
 
@@ -32,6 +34,13 @@ function messages.load(id, bytes)
     record.add_progress(message, message.progress)
     return message
   end
+  return partition.pack_after and packed.find(id)
+end
+
+-- A script calls this before it changes anything, with the ids that it will look for. If this returns false,
+-- some are packed, and the script must return at once. It is then called again with their records.
+function messages.prepare(ids, with_payloads)
+  return not partition.pack_after or packed.prepare(ids, with_payloads)
 end
 
 local function count_dead(message, amount)
@@ -48,7 +57,7 @@ end
 -- Deletes a message. `message.state` says which sorted set to remove it from, and is nil if the
 -- caller has already done that. A subscriber that holds the message is told `reason`, if it is given.
 function messages.remove(message, reason)
-  if message.state == 'scheduled' then
+  if message.state == 'scheduled' or message.page then
     waiting.remove(message)
   elseif message.state == 'dead' then
     messages.remove_from_dead(message)
@@ -107,6 +116,10 @@ function messages.find(id, bytes)
     message.seen = message.seen or lost_claims.may_include(message.due, message.created)
     return not messages.expire(message) and message or nil
   end
+  if message.in_damaged_page then
+    message.state = 'dead'
+    return message
+  end
   local died = redis.call('ZSCORE', keys.dead, message.member)
   message.state = (died or message.damaged) and 'dead' or 'leased'
   message.seen = true
@@ -126,7 +139,7 @@ end
 
 -- Returns how many messages the partition holds, in every state but done and cancelled.
 function messages.count()
-  return redis.call('HLEN', keys.records)
+  return redis.call('HLEN', keys.records) + (partition.pack_after and require('packing/totals').messages or 0)
 end
 
 function messages.watch_expiry(message)
@@ -141,9 +154,20 @@ function messages.save_progress(message)
   redis.call('HSET', keys.progress, message.id, message.progress)
 end
 
+-- Returns the record to store for a message. One that comes from a page has even a large payload in its
+-- record, so this moves that out.
+function messages.encode(message)
+  if message.external or #message.bytes - message.payload_at < record.MAX_INLINE_BYTES then
+    return record.encode(message)
+  end
+  redis.call('HSET', keys.bodies, message.id, string.sub(message.bytes, message.payload_at))
+  message.external, message.payload_at = true, #message.bytes + 1
+  return record.encode(message)
+end
+
 -- Stores a changed message as scheduled. The caller has removed it from its sorted set.
 function messages.put_back(message)
-  redis.call('HSET', keys.records, message.id, record.encode(message))
+  redis.call('HSET', keys.records, message.id, messages.encode(message))
   if message.progress then
     messages.save_progress(message)
   end

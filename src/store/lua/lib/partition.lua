@@ -6,13 +6,15 @@ local changes, totals = {}, {}
 local sequence, sequence_moved, earliest_deadline
 
 local function read_newer_fields()
-  local meta = redis.call('HMGET', keys.meta, 'push', 'window', 'windows', 'keep_history')
+  local meta = redis.call('HMGET', keys.meta, 'push', 'window', 'windows', 'keep_history', 'pack_after')
   -- On a push queue, this is its concurrency.
   partition.push = tonumber(meta[1])
   -- Whether the queue has a window, and whether any message has one.
   partition.has_window, partition.has_windows = meta[2], meta[3] and meta[3] ~= '0'
   -- It is nil if no history is kept.
   partition.keep_history = tonumber(meta[4])
+  -- It is nil if nothing can be packed, and 0 while pages are left after packing was turned off.
+  partition.pack_after = tonumber(meta[5])
 end
 
 -- Reads the partition's meta hash. If the script must not run, this returns the status to refuse

@@ -1,5 +1,6 @@
 -- Reads through the messages that match `filter`, a bounded number in each call.
 local context = require('context')
+local partition = require('partition')
 local record = require('record')
 local waiting = require('waiting')
 local messages = require('messages')
@@ -44,8 +45,15 @@ local function each_in_state(last_score, visit)
       from_score, from_member = filter.due_after, ''
     end
   end
-  local budget, rows = BUDGET, 0
-  for member, score in sorted_sets.reader(sets, from_score, from_member, BUDGET) do
+  local budget, rows, packed, has_more_packed = BUDGET, 0, nil, false
+  if state == 'scheduled' and partition.pack_after then
+    packed, has_more_packed = require('packing/reader').read(from_score, from_member, last_score)
+    if not packed then
+      return false
+    end
+  end
+  local last_packed = has_more_packed and packed[#packed - 1]
+  for member, score in sorted_sets.reader(sets, from_score, from_member, BUDGET, packed) do
     if score > last_score then
       return false
     end
@@ -64,7 +72,7 @@ local function each_in_state(last_score, visit)
       end
     end
     budget, rows = budget - (state == 'leased' and LOAD or 0), rows + 1
-    if budget <= 0 or rows == BUDGET then
+    if budget <= 0 or rows == BUDGET or member == last_packed then
       return { score, member, 256 }
     end
   end
@@ -76,7 +84,11 @@ local function each_in_index(last_score, visit)
   local index = require('index')
   local prefix = filter.tag ~= '' and index.tag_prefix(filter.tag) or index.group_prefix(filter.group)
   local after, limit = record.member(filter.from_score, filter.from_member), BUDGET / (2 * LOAD)
-  for count, entry in ipairs(index.read(prefix, after, last_score, limit)) do
+  local entries = index.read(prefix, after, last_score, limit)
+  if not messages.prepare(index.ids(entries), true) then
+    return false
+  end
+  for count, entry in ipairs(entries) do
     local position = { entry.accepted, entry.id, 0 }
     local message = filter.matches_id(entry.id) and index.confirm(entry, messages.find(entry.id))
     if message and filter.matches(message) and visit(message, position) or count == limit then
@@ -87,7 +99,8 @@ local function each_in_index(last_score, visit)
 end
 
 -- Calls `visit(message, position)` on each match whose score is at most `last_score`, until that
--- returns true or the budget is spent. Returns the last position read, or false at the end.
+-- returns true or the budget is spent. Returns the last position read, or false at the end. If it
+-- lacks the records of packed messages, it visits nothing, and the script is called again with them.
 function scan.each(last_score, visit)
   if filter.is_indexed then
     return context.has_groups and each_in_index(last_score, visit)

@@ -14,9 +14,11 @@ local function precedes(a, b)
   return #a < #b
 end
 
+sorted_sets.precedes = precedes
+
 -- Returns the first rank at or after the given score and member. It is a binary search, so a
 -- million equal scores take twenty steps.
-local function rank_of(key, score, member)
+function sorted_sets.rank_of(key, score, member)
   local low = redis.call('ZCOUNT', key, '-inf', '(' .. int(score))
   local high = redis.call('ZCOUNT', key, '-inf', int(score))
   while low < high do
@@ -32,12 +34,16 @@ end
 
 -- Returns a function that gives the next member and score of all `keys` together, in order, from
 -- the given score and member on. It may be called `count` times, and returns nil at the end.
-function sorted_sets.reader(keys, score, member, count)
+-- `more` is an optional list to merge in, in the form of ZRANGE WITHSCORES.
+function sorted_sets.reader(keys, score, member, count, more)
   local lists = {}
   for i, key in ipairs(keys) do
-    local first = rank_of(key, score, member)
+    local first = sorted_sets.rank_of(key, score, member)
     lists[i] = redis.call('ZRANGE', key, int(first), int(first + count - 1), 'WITHSCORES')
     lists[i].at = 1
+  end
+  if more then
+    lists[#lists + 1], more.at = more, 1
   end
   return function()
     local best, best_score

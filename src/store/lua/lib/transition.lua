@@ -4,6 +4,7 @@
 -- The status is one of these, and the work has run only if it is ok:
 --   ok       the work ran
 --   again    there were too many lapsed leases to take back in one call, so call again
+--   packed   the work needs the records of packed messages, and the reply is as in `packing/records`
 --   absent   the partition has not been set up for this generation and format of the queue
 --   raised   the partition is in a newer format than the caller thought, so call with its keys
 --   deleted  this generation of the queue has been deleted
@@ -28,6 +29,10 @@ function transition.run(work, adds_messages)
   local status, reply = 'again', false
   if partition.next_deadline > context.now or require('lapsed_leases').reclaim() then
     status, reply = 'ok', work() or false
+  end
+  local records = package.loaded['packing/records']
+  if records and records.are_missing() then
+    status, reply = 'packed', records.request()
   end
   -- Revocations go first, since a server forgets a lease once it hears that it has ended.
   close('revocations')

@@ -1,11 +1,13 @@
 -- The waiting messages: those that are scheduled, whether or not they are due yet.
 --
 -- A message without a group, a priority or a window is in the sorted set `due`, from member to due
--- time. The others are kept by the modules in groups/. Nothing else touches these keys, so a change
--- to how messages wait is made here alone.
+-- time. The others are kept by the modules in groups/. A far-off message may have been moved from `due` to
+-- a page, which the modules in packing/ keep. Nothing else touches these keys, so a change to how messages
+-- wait is made here alone.
 local context = require('context')
 local partition = require('partition')
 local push = lazy_require('push/claims')
+local sorted_sets = lazy_require('sorted_sets')
 local key, grouped_key, int = context.keys.due, context.keys.grouped_due, context.int
 local waiting = {}
 
@@ -18,6 +20,23 @@ local function note_added(due)
   if not earliest_added or due < earliest_added then
     earliest_added = due
   end
+end
+
+-- Tells packing how many of the due times in `scored` are far enough off.
+local function note_packable(scored, length, were_packed)
+  local count, horizon = 0, context.now + partition.pack_after
+  for i = 1, length, 2 do
+    count = tonumber(scored[i]) > horizon and count + 1 or count
+  end
+  if count > 0 and partition.pack_after > 0 then
+    require('packing/passes').note_added(count, were_packed)
+  end
+end
+
+-- Returns the earliest due time in `due` and in the pages, or NEVER.
+local function earliest_ungrouped()
+  local packed = partition.pack_after and require('packing/pages').earliest_due() or context.NEVER
+  return math.min(context.first_score(key), packed)
 end
 
 -- Returns the sorted sets that hold the waiting messages by due time. The caller must not write to them.
@@ -39,13 +58,19 @@ function waiting.add(message, returned)
   end
   redis.call('ZADD', key, int(message.due), message.member)
   note_added(message.due)
+  if partition.pack_after and not message.progress then
+    note_packable({ message.due }, 1)
+  end
 end
 
 -- Adds many messages that have no group or priority. The first `length` items of `scored` are pairs
 -- of a due time and a member, and `earliest` is the earliest of those times.
-function waiting.add_many(scored, length, earliest)
+function waiting.add_many(scored, length, earliest, were_packed)
   redis.call('ZADD', key, unpack(scored, 1, length))
   note_added(earliest)
+  if partition.pack_after then
+    note_packable(scored, length, were_packed)
+  end
 end
 
 -- Adds many messages that have a group or a priority. Each has a template from `insert`.
@@ -66,7 +91,9 @@ function waiting.remove_plain(member)
 end
 
 function waiting.remove(message)
-  if message.group then
+  if message.page then
+    require('packing/lookup').remove(message)
+  elseif message.group then
     require('groups/waiting').remove(message)
   else
     waiting.remove_plain(message.member)
@@ -74,10 +101,29 @@ function waiting.remove(message)
 end
 
 function waiting.contains(message)
-  if message.group then
+  if message.page then
+    return not message.in_damaged_page
+  elseif message.group then
     return require('groups/waiting').due(message) ~= nil
   end
   return redis.call('ZSCORE', key, message.member) ~= false
+end
+
+-- Returns the sort key of a member of `due`, as `packing/header` defines it.
+function waiting.sort_key(member)
+  return struct.pack('>I7', redis.call('ZSCORE', key, member)) .. string.sub(member, 1, 7)
+end
+
+-- Counts the members of `due` that come before a sort key.
+function waiting.plain_rank(sort_key)
+  return sorted_sets.rank_of(key, struct.unpack('>I7', sort_key), string.sub(sort_key, 8))
+end
+
+-- Returns up to `limit` members of `due` from one sort key on, and before another if that is given.
+function waiting.plain_between(from, to, limit)
+  local first = waiting.plain_rank(from)
+  local after = math.min(first + limit, to and waiting.plain_rank(to) or math.huge)
+  return after > first and redis.call('ZRANGE', key, int(first), int(after - 1)) or {}
 end
 
 local function read_places(count)
@@ -116,12 +162,12 @@ end
 -- Returns the earliest due time, or NEVER if nothing is waiting.
 function waiting.earliest()
   local grouped = has_grouped() and context.first_score(grouped_key) or context.NEVER
-  return math.min(context.first_score(key), grouped)
+  return math.min(earliest_ungrouped(), grouped)
 end
 
 -- Like `earliest`, but allows for the limits of groups and the health of push endpoints.
 function waiting.earliest_claimable()
-  local earliest = context.first_score(key)
+  local earliest = earliest_ungrouped()
   if has_grouped() then
     require('groups/maintenance').check_clock()
     earliest = math.min(earliest, require('groups/selection').next_turn())
@@ -129,7 +175,7 @@ function waiting.earliest_claimable()
   return partition.push and push.earliest(earliest) or earliest
 end
 
--- Returns the earliest due time that is still in the future, or NEVER.
+-- Returns the earliest due time of an unpacked message that is still in the future, or NEVER.
 function waiting.earliest_future()
   local earliest = context.NEVER
   for _, set in ipairs(waiting.keys_for_scan()) do
@@ -140,7 +186,7 @@ function waiting.earliest_future()
   return earliest
 end
 
--- Counts the messages that are due at or after `from`, and before `to`.
+-- Counts the unpacked messages that are due at or after `from`, and before `to`.
 function waiting.count_between(from, to)
   local count = 0
   for _, set in ipairs(waiting.keys_for_scan()) do

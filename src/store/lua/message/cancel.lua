@@ -36,6 +36,9 @@ local function unschedule(id, bytes)
 end
 
 return transition.run(function()
+  if partition.pack_after and not messages.prepare({ unpack(ARGV, IDS + 1) }) then
+    return
+  end
   local stored = redis.call('HMGET', keys.records, unpack(ARGV, IDS + 1))
   local progress = redis.call('HMGET', keys.progress, unpack(ARGV, IDS + 1))
   local outcomes, plain_ids, unscheduled = {}, {}, {}

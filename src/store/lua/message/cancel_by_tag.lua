@@ -26,6 +26,9 @@ return transition.run(function()
   local index = require('index')
   mark = mark > 0 and mark or first_mark()
   local entries, cancelled, interrupted = index.read(index.tag_prefix(tag), '', mark, MAX_MESSAGES), 0, {}
+  if not messages.prepare(index.ids(entries)) then
+    return
+  end
   for _, entry in ipairs(entries) do
     local message = index.confirm(entry, messages.find(entry.id))
     if message and cancellation.apply(message) == 'c' then

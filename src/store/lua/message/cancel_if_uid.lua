@@ -9,6 +9,9 @@ local done = require('done')
 local cancellation = require('cancellation')
 
 return transition.run(function()
+  if not messages.prepare({ ARGV[4] }) then
+    return
+  end
   local message = messages.find(ARGV[4]) or done.find(ARGV[4])
   if not (message and messages.has_uid(message, ARGV[5])) then
     return 'n'

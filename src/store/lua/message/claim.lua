@@ -11,7 +11,7 @@
 --          quarantined ids, 1 if the next message must be delivered alone, 1 if auto_ack is
 --          refused, the stale windows of `windows/timeline` or nil, on a push queue the reply of
 --          `push/claims` }; see `dequeue`
--- Work   256 messages, and the bytes of ARGV 5
+-- Work   256 messages, the bytes of ARGV 5, and a page to unpack
 local transition = require('transition')
 local context = require('context')
 local partition = require('partition')
@@ -112,6 +112,9 @@ return transition.run(function()
     return nothing_until(opening and math.max(opening, waiting.earliest_claimable()) or now)
   end
   local requests, credit, streams = read_requests()
+  if partition.pack_after and not require('packing/unpacking').for_claim(credit) then
+    return
+  end
   local contested, eligible = streams and claim_turns.is_behind_another(), now
   if contested or partition.interval > 0 then
     eligible = rate_limit.eligible(waiting.earliest())

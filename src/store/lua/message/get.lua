@@ -10,6 +10,9 @@ local view = require('view')
 local id = ARGV[4]
 
 return transition.run(function()
+  if not messages.prepare({ id }, true) then
+    return
+  end
   local message = messages.find(id) or done.find(id)
   return message and view.of(message)
 end)

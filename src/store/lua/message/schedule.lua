@@ -4,7 +4,8 @@
 --          6  the windows, as in `schedule_runs`   7...  every id, and then every payload
 -- Reply    { for each message: outcome (c1), state (c1), due (I7);
 --            for each that was kept, the sequence number that it was accepted with (I7);
---            the sequence number of the first that was stored, from which the others count up }
+--            the sequence number of the first that was stored, from which the others count up;
+--            1 if packing has fallen behind, else 0 }
 --          Outcomes: c created, r replaced, k kept, e exists, f queue full, h too far ahead,
 --          x refused as asked, u it needs format 2, j jitter or a window in an ordered group,
 --          w too many windows, and o occupied, which has the sequence of the kept message in place of
@@ -15,6 +16,7 @@ local context = require('context')
 local partition = require('partition')
 local messages = lazy_require('messages')
 local done = lazy_require('done')
+local packed = lazy_require('packing/lookup')
 local insert = require('insert')
 local schedule_runs = require('schedule_runs')
 local arguments, runs, repeats = ARGV, ARGV[4], ARGV[5] == '1'
@@ -41,8 +43,9 @@ local function store_with_checks(new, id, payload, bytes)
     insert.flush()
     bytes = redis.call('HGET', keys.records, id)
   end
-  local live = bytes and messages.find(id, bytes)
-  if bytes and not live then
+  local is_taken = bytes or partition.pack_after and packed.contains(id)
+  local live = is_taken and messages.find(id, bytes)
+  if is_taken and not live then
     free = free + 1
   end
   local old = live or done.find(id)
@@ -71,6 +74,10 @@ local function store_with_checks(new, id, payload, bytes)
 end
 
 return transition.run(function()
+  local may_be_packed = partition.pack_after
+  if may_be_packed and not packed.prepare({ unpack(arguments, IDS + 1, IDS + count) }) then
+    return
+  end
   local stored = redis.call('HMGET', keys.records, unpack(arguments, IDS + 1, IDS + count))
   local ended = partition.keep_done > 0
     and redis.call('HMGET', keys.done, unpack(arguments, IDS + 1, IDS + count))
@@ -85,7 +92,9 @@ return transition.run(function()
       and new.due <= now + context.HORIZON
     local created = struct.pack('>c2I7', 'cs', new.due)
     for i = #replies + 1, #replies + length do
-      if simple and free > 0 and not stored[i] and not (ended and ended[i]) then
+      if simple and free > 0 and not stored[i] and not (ended and ended[i])
+        and not (may_be_packed and packed.contains(arguments[IDS + i]))
+      then
         add(new, arguments[IDS + i], arguments[PAYLOADS + i])
         replies[i], free, accepted = created, free - 1, accepted + 1
       else
@@ -95,5 +104,7 @@ return transition.run(function()
   end
   insert.flush()
   partition.count('scheduled', accepted)
-  return { table.concat(replies), table.concat(kept), partition.last_sequence() - accepted + 1 }
+  local passes = package.loaded['packing/passes']
+  local is_behind = passes and passes.is_behind() and 1 or 0
+  return { table.concat(replies), table.concat(kept), partition.last_sequence() - accepted + 1, is_behind }
 end, true)

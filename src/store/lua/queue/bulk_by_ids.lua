@@ -9,6 +9,9 @@ local bulk_action = require('bulk_action')
 local apply = bulk_action.from_options(ARGV[4])
 
 return transition.run(function()
+  if not messages.prepare({ unpack(ARGV, 5) }) then
+    return
+  end
   local replies = {}
   for i = 5, #ARGV do
     local message = messages.find(ARGV[i])

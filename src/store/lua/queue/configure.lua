@@ -6,7 +6,7 @@
 --        6  the queue's format   7  the lowest writer version that may change it
 --        8  the settings for groups as in `groups/limits`, or nothing
 --        9  the settings for push, or nothing   10  their concurrency
---        11  the definition of the queue's window, or nothing   12  keep_history
+--        11  the definition of the queue's window, or nothing   12  keep_history   13  pack_after
 -- Reply  as from `transition`, with status ok, deleted or format
 -- Work   constant
 local context = require('context')
@@ -50,7 +50,10 @@ if context.has_groups and ARGV[9] ~= require('push/endpoints').settings('') then
 end
 if context.has_groups then
   require('windows/definitions').put('', ARGV[11], '')
-  redis.call('HDEL', meta_key, 'window', 'keep_history')
+  redis.call('HDEL', meta_key, 'window', 'keep_history', 'pack_after', 'pack_pass')
+  if ARGV[13] ~= '0' or redis.call('EXISTS', context.keys.page_order, context.keys.damaged_pages) > 0 then
+    redis.call('HSET', meta_key, 'pack_after', ARGV[13])
+  end
   if ARGV[12] ~= '0' then
     redis.call('HSET', meta_key, 'keep_history', ARGV[12])
   end

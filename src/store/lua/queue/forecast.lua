@@ -1,15 +1,17 @@
 -- Counts the scheduled messages in each bucket of a forecast.
 --
 -- ARGV   4...  the times at which the buckets start and end, in order
--- Reply  the counts
--- Work   256 counts, each logarithmic
+-- Reply  { the counts of unpacked messages, the reply of `packing/counts` or nil }
+-- Work   256 counts, each logarithmic, and as in `packing/count`
 local transition = require('transition')
+local partition = require('partition')
 local waiting = require('waiting')
 
 return transition.run(function()
-  local counts = {}
-  for i = 4, #ARGV - 1 do
-    counts[i - 3] = waiting.count_between(tonumber(ARGV[i]), tonumber(ARGV[i + 1]))
+  local counts, times = {}, { tonumber(ARGV[4]) }
+  for i = 1, #ARGV - 4 do
+    times[i + 1] = tonumber(ARGV[i + 4])
+    counts[i] = waiting.count_between(times[i], times[i + 1])
   end
-  return counts
+  return { counts, partition.pack_after and require('packing/counts').before(times, '') or false }
 end)

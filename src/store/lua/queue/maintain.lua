@@ -3,7 +3,8 @@
 --
 -- Reply  { the next deadline, the next deadline that is not a tick, copy_to,
 --          { name, entry, tick } for each recurring schedule that is due,
---          when a schedule last skipped ticks, the concurrency of push or 0 }
+--          when a schedule last skipped ticks, the concurrency of push or 0,
+--          1 if there is something to pack or to unpack, else 0 }
 -- Work   128 items of each kind, and 512 histories
 local transition = require('transition')
 local context = require('context')
@@ -52,7 +53,7 @@ return transition.run(function()
   local push = partition.push or 0
   local groups = context.has_groups and require('groups/maintenance')
   if not (groups and groups.check_clock()) and partition.next_deadline > now then
-    return { partition.next_deadline, partition.next_deadline, partition.copy_to, {}, skipped_at, push }
+    return { partition.next_deadline, partition.next_deadline, partition.copy_to, {}, skipped_at, push, 0 }
   end
   sweep(keys.expiry, now)
   local forgotten = context.scored_until(keys.done_times, now - partition.keep_done, MAX_ITEMS)
@@ -68,8 +69,13 @@ return transition.run(function()
     require('history').sweep(4 * MAX_ITEMS)
     except_ticks = math.min(except_ticks, next_sweep(keys.history_times, partition.keep_history or 0))
   end
+  local packing_deadline, has_packing = context.NEVER, false
+  if partition.pack_after then
+    packing_deadline, has_packing = require('packing/maintenance').next_deadline()
+  end
   except_ticks = math.min(
     except_ticks,
+    packing_deadline,
     groups and groups.run() or context.NEVER,
     context.first_score(keys.lease_ends),
     next_sweep(keys.expiry, 0),
@@ -77,5 +83,7 @@ return transition.run(function()
   )
   local next_deadline = math.min(except_ticks, context.first_score(keys.ticks))
   partition.set('chore_at', context.int(next_deadline))
-  return { next_deadline, except_ticks, partition.copy_to, due_schedules(), skipped_at, push }
+  return {
+    next_deadline, except_ticks, partition.copy_to, due_schedules(), skipped_at, push, has_packing and 1 or 0,
+  }
 end)

@@ -4,8 +4,11 @@
 -- Reply  { { scheduled, overdue, leased, dead, recurring schedules, the first due time, groups,
 --            blocked groups, the first time at which a claim may find something, held,
 --            each field of ARGV... },
---          the failing endpoints as in `push/endpoints` }
--- Work   logarithmic
+--          the failing endpoints as in `push/endpoints`,
+--          { the unpacked messages that are due in over an hour, packed messages, pages, damaged pages,
+--            and the other totals of `packing/totals` },
+--          the reply of `packing/counts` for the overdue messages that are packed, or nil }
+-- Work   logarithmic, and as in `packing/count`
 local transition = require('transition')
 local context = require('context')
 local waiting = require('waiting')
@@ -24,8 +27,21 @@ local function count_groups()
   return groups, redis.call('ZCARD', keys.blocked_groups)
 end
 
+local function count_packing()
+  local far_off = redis.call('ZCOUNT', keys.due, context.int(context.now + 3600e6), '+inf')
+  if not partition.pack_after then
+    return { far_off, 0, 0, 0, 0, 0, 0 }
+  end
+  local totals = require('packing/totals')
+  return {
+    far_off, totals.messages, redis.call('ZCARD', keys.page_order), redis.call('ZCARD', keys.damaged_pages),
+    totals.page_bytes, totals.positions, totals.record_bytes,
+  }
+end
+
 return transition.run(function()
-  local scheduled, dead = waiting.count_between(0, context.NEVER), redis.call('ZCARD', keys.dead)
+  local packing = count_packing()
+  local scheduled, dead = waiting.count_between(0, context.NEVER) + packing[2], redis.call('ZCARD', keys.dead)
   local groups, blocked_groups = count_groups()
   local held = keys.held and redis.call('ZCARD', keys.held) or 0
   local reply = {
@@ -43,5 +59,8 @@ return transition.run(function()
   for _, total in ipairs(redis.call('HMGET', keys.meta, unpack(ARGV, 4))) do
     reply[#reply + 1] = tonumber(total) or 0
   end
-  return { reply, partition.push and require('push/endpoints').failing(MAX_ENDPOINTS) or { 0, {} } }
+  return {
+    reply, partition.push and require('push/endpoints').failing(MAX_ENDPOINTS) or { 0, {} }, packing,
+    partition.pack_after and require('packing/counts').before({ context.now + 1 }, '') or false,
+  }
 end)

@@ -1,0 +1,66 @@
+-- Finds and removes packed messages by id, so that other modules can treat them as any other.
+local record = require('record')
+local header = require('packing/header')
+local index = require('packing/index')
+local pages = require('packing/pages')
+local records = require('packing/records')
+
+local lookup = {}
+
+local function is_readable(page, position)
+  return not page.is_set_aside and header.status(page, position) ~= header.GONE
+end
+
+-- Makes sure that `find` can give the whole of each packed message among `ids`. That includes the payload
+-- only if `with_payloads` is set. If this returns false, the script must return at once, as
+-- `packing/records` explains.
+function lookup.prepare(ids, with_payloads)
+  index.preload(ids)
+  for i = 1, #ids do
+    local number, position = index.find(ids[i])
+    local page = number and pages.load(number)
+    if page and is_readable(page, position)
+      and (with_payloads or header.status(page, position) ~= header.PLAIN)
+      and not records.get(select(2, header.row(page, position)))
+    then
+      records.want(page, position)
+    end
+  end
+  return not records.are_missing()
+end
+
+function lookup.contains(id)
+  return index.find(id) ~= nil
+end
+
+-- Returns the packed message with this id, or nil. Without `prepare`, it may have only what the page's
+-- header says. That is enough to compare it with a receipt, and to remove it.
+function lookup.find(id)
+  local number, position = index.find(id)
+  if not number then
+    return nil
+  end
+  local page = pages.load(number)
+  local status, due, sequence, created = header.status(page, position), 0, 0, 0
+  if status ~= header.GONE then
+    due, sequence, created = header.row(page, position)
+  end
+  local is_plain = status == header.PLAIN
+  local message = record.decode(id, records.get(sequence) or record.encode({
+    due = due, sequence = sequence, created = created, seen = not is_plain, external = not is_plain,
+  }, ''))
+  record.add_progress(message, false)
+  message.page, message.position = page, position
+  if not is_readable(page, position) then
+    message.in_damaged_page, message.error = true, 'it is packed in page ' .. number .. ', which is damaged'
+  end
+  return message
+end
+
+function lookup.remove(message)
+  index.remove(message.id)
+  pages.remove_message(message.page, message.position)
+  message.page = nil
+end
+
+return lookup
