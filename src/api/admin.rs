@@ -304,8 +304,10 @@ impl AdminApi {
 
     pub async fn diagnose(&self, caller: &Caller, _: DiagnoseRequest) -> Result<DiagnoseResponse> {
         caller.access.check_everywhere(Right::Read)?;
+        let (of_redis, of_queues) =
+            tokio::join!(self.diagnostics.diagnose(), self.admin.packing_findings(&caller.access));
         Ok(DiagnoseResponse {
-            findings: self.diagnostics.diagnose().await.into_iter().map(Into::into).collect(),
+            findings: of_redis.into_iter().chain(of_queues).map(Into::into).collect(),
         })
     }
 }

@@ -44,6 +44,7 @@ impl Condition {
         let all_pushes_failed =
             stats.scheduled > 0 && acknowledged == 0 && failed.iter().any(|count| *count > 0);
         let (level, word) = match causes.as_slice() {
+            _ if stats.packing.damaged_pages > 0 => (Level::Late, "damaged".into()),
             _ if causes.iter().any(is_failure) => (Level::Late, "failing".into()),
             _ if report.settings.paused => {
                 (if causes.is_empty() { Level::Waiting } else { Level::Late }, "paused".into())

@@ -27,6 +27,7 @@ use crate::{
         names::QueueName,
         queue::{OUTCOMES, QueueReport, Stats},
         routing::PartitionBy,
+        size,
         time::{Time, micros},
     },
     engine::Detail,

@@ -10,6 +10,7 @@ pub enum Severity {
 /// The result of one check on one Redis node.
 #[derive(Clone, Debug)]
 pub struct Finding {
+    /// It is empty if the check is of a queue.
     pub node: String,
     pub check: &'static str,
     pub severity: Severity,

@@ -43,7 +43,7 @@ pub struct Collected {
 
 type Reading = fn(&QueueReport, &Stats) -> f64;
 
-const GAUGES: [(&str, &str, Reading); 13] = [
+const GAUGES: [(&str, &str, Reading); 16] = [
     ("overdue_messages", "Scheduled messages past their due time", |_, stats| stats.overdue as f64),
     ("oldest_overdue_seconds", "How long the oldest of those has waited", |_, stats| {
         stats.behind.as_secs_f64()
@@ -67,6 +67,15 @@ const GAUGES: [(&str, &str, Reading); 13] = [
     }),
     ("windows", "Windows in use, the queue's own included", |report, stats| {
         (stats.windows + u64::from(report.settings.window.is_some())) as f64
+    }),
+    ("packed_messages", "Scheduled messages that are stored compressed", |_, stats| {
+        stats.packing.packed as f64
+    }),
+    ("packing_saved_bytes", "An estimate of the Redis memory that this saves", |_, stats| {
+        stats.packing.saved_bytes as f64
+    }),
+    ("damaged_pages", "Pages of packed messages that cannot be read", |_, stats| {
+        stats.packing.damaged_pages as f64
     }),
     ("failing_endpoints", "Push endpoints that are failing", |_, stats| {
         stats.failing_endpoints.count as f64

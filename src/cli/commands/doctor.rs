@@ -1,4 +1,4 @@
-//! `doctor`: reports which Redis settings could lose messages, and how to fix them.
+//! `doctor`: reports which Redis settings could lose messages, and which queues are worth packing.
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -29,7 +29,10 @@ impl Doctor {
         };
         for of_one_node in findings.chunk_by(|a, b| a.node == b.node) {
             if !out.json {
-                output::line(&format!("Redis at {}", plain(&of_one_node[0].node)))?;
+                output::line(&match of_one_node[0].node.as_str() {
+                    "" => "Queues".into(),
+                    node => format!("Redis at {}", plain(node)),
+                })?;
             }
             for finding in of_one_node {
                 let Finding { node, check, observed, advice, .. } = finding;

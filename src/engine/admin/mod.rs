@@ -5,6 +5,7 @@ mod bulk;
 mod forecast;
 mod groups;
 mod listing;
+mod packing;
 mod recurring;
 mod sandbox;
 mod search;
