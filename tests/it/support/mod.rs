@@ -9,6 +9,7 @@ mod clock;
 mod endpoint;
 mod groups;
 mod http;
+mod packing;
 mod process;
 mod proxy;
 mod redis;
@@ -24,8 +25,8 @@ pub use tonic::Code;
 
 pub use self::{
     admin::*, api::*, browser::*, business_time::*, certificates::*, endpoint::*, groups::*,
-    http::*, process::*, proxy::*, redis::*, server::*, tokens::*, topology::*, vendor::*, wait::*,
-    world::*,
+    http::*, packing::*, process::*, proxy::*, redis::*, server::*, tokens::*, topology::*,
+    vendor::*, wait::*, world::*,
 };
 
 #[track_caller]

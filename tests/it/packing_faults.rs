@@ -1,0 +1,90 @@
+//! Packed messages when Redis is full, or when their pages have been damaged.
+
+use crate::support::*;
+
+const PAGES: &str = "delayq:{q/0}:pages";
+
+/// Packs 384 messages into three pages or so, on a Redis whose clock can be stepped.
+async fn packed_world() -> World {
+    let redis = Redis::with_fake_clock().await;
+    let server = Server::on(&redis.url(), &[]).await;
+    let w = World { api: server.api(), server, redis };
+    w.send_all((0..384).map(|n| w.request(&n.to_string(), HOUR).with_text("secret"))).await;
+    w.update(packing(MINUTE)).await;
+    w.until_packed(384).await;
+    w
+}
+
+fn numbers(deliveries: &[Delivery]) -> Vec<u32> {
+    ids(deliveries).iter().map(|id| id.parse().unwrap()).collect()
+}
+
+#[tokio::test]
+async fn a_full_redis_delivers_packed_messages_in_order_with_the_unpacked() {
+    let w = packed_world().await;
+    w.schedule("384", NOW).await;
+    w.nack(&w.pull(1).await, NackAction::Postpone, Some(HOUR)).await;
+    w.redis.ask::<()>("CONFIG SET maxmemory 1");
+    w.redis.set_clock(7_200);
+    let stats = w.stats().await;
+    assert_eq!((stats.overdue, stats.packed), (385, 384));
+    let mut all = w.pull(10).await;
+    assert_eq!(w.stats().await.packed, 256, "a claim unpacks only what it needs");
+    w.ack(&all).await;
+    all.extend(w.drain(375).await);
+    assert_eq!(numbers(&all), Vec::from_iter(0..385));
+    assert_eq!(w.redis.data_keys(), NONE);
+}
+
+#[tokio::test]
+async fn a_full_redis_can_be_packed() {
+    let w = World::start().await;
+    w.create(packing(24 * HOUR)).await;
+    w.fill(500, HOUR).await;
+    w.redis.ask::<()>("CONFIG SET maxmemory 1");
+    w.update(packing(MINUTE)).await;
+    w.until_packed(500).await;
+}
+
+#[tokio::test]
+async fn a_damaged_page_is_reported_stops_nothing_else_and_can_be_repaired() {
+    type Damage = fn(&mut Vec<u8>);
+    let damages: [(&str, Damage); 4] = [
+        ("1:data", |data| data[40] ^= 1),
+        ("1:data", Vec::clear),
+        ("1:header", |header| *header.last_mut().unwrap() ^= 1),
+        ("1:header", |header| header.truncate(9)),
+    ];
+    for (field, damage) in damages {
+        let mut w = packed_world().await;
+        let backup: Vec<u8> = w.redis.ask(&format!("HGET {PAGES} {field}"));
+        w.redis.edit(PAGES, field, damage);
+        w.redis.set_clock(7_200);
+        assert_eq!(numbers(&w.drain(256).await), Vec::from_iter(128..384));
+        assert_eq!(w.stats().await.damaged_pages, 1);
+        assert_contains(&w.server.cli(&["doctor"]).await.stdout, "q has damaged pages");
+        assert_contains(&w.get("5").await.unwrap().last_error, "page 1, which is damaged");
+        assert_ne!(w.cancel("0").await, CancelOutcome::NotFound);
+        assert_eq!(w.schedule("1", 9 * HOUR).await.outcome(), ScheduleOutcome::Replaced);
+
+        w.redis.edit(PAGES, field, |value| *value = backup);
+        w.redis.set_clock(7_300);
+        // The server is told of the step, which it would otherwise notice only within minutes.
+        w.update(packing(MINUTE)).await;
+        assert_eq!(numbers(&w.drain(126).await), Vec::from_iter(2..128));
+        assert_ne!(w.cancel("1").await, CancelOutcome::NotFound);
+        assert_eq!(w.redis.data_keys(), NONE);
+        let log = w.server.stop().await;
+        assert_contains(&log, "a page of packed messages is damaged");
+        assert!(!log.contains("secret"));
+    }
+}
+
+#[tokio::test]
+async fn messages_are_delivered_although_their_index_is_lost() {
+    let w = packed_world().await;
+    w.redis.ask::<()>("DEL delayq:{q/0}:page-index");
+    w.redis.set_clock(7_200);
+    assert_eq!(numbers(&w.drain(384).await), Vec::from_iter(0..384));
+    assert_eq!(w.redis.data_keys(), NONE);
+}
