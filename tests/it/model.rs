@@ -55,6 +55,8 @@ struct Simulation {
     claims: Vec<Claimed>,
     /// `None` if the run uses only what stored format 1 can hold.
     groups: Option<GroupSettings>,
+    /// Whether the run turns packing on and off.
+    packs: bool,
 }
 
 impl Entry {
@@ -85,7 +87,8 @@ impl Simulation {
     async fn step(&mut self) {
         self.now.1 += 1;
         let (id, delay) = (self.pick(&IDS), self.pick(&[0, 0, 0, 10, 20]));
-        match self.rng.u8(..14) {
+        match self.rng.u8(..15) {
+            14 if self.packs => self.change_packing().await,
             12 | 13 if self.groups.is_some() => self.hold_or_resume(id).await,
             0..3 => self.schedule(id, delay).await,
             3 if self.groups.is_some() && self.rng.bool() => self.cancel_by_tag().await,
@@ -176,6 +179,23 @@ impl Simulation {
                 returned: false,
             };
             self.entries.insert(id.into(), entry);
+        }
+    }
+
+    /// A change of the setting starts packing or unpacking at once. Sometimes the next steps race with that.
+    async fn change_packing(&mut self) {
+        let pack_after = self.pick(&[0, 1, 2, 2]);
+        self.api.update(packing(minutes(pack_after))).await;
+        let is_packable =
+            |it: &&Entry| it.state == State::Scheduled && it.due.0 > pack_after && !it.returned;
+        if self.groups.is_none() && self.rng.bool() {
+            let least =
+                self.entries.values().filter(is_packable).filter(|it| !it.seen).count() as u64;
+            until("the setting has had its effect", async || match self.api.stats().await.packed {
+                packed if pack_after == 0 => packed == 0,
+                packed => packed >= least,
+            })
+            .await;
         }
     }
 
@@ -325,20 +345,25 @@ impl Simulation {
 
 #[tokio::test]
 async fn the_server_agrees_with_the_model() {
-    simulate(None).await;
+    simulate(None, false).await;
+}
+
+#[tokio::test]
+async fn packing_at_random_moments_changes_no_result() {
+    simulate(None, true).await;
 }
 
 #[tokio::test]
 async fn limited_groups_with_priorities_and_tags_agree_with_the_model() {
-    simulate(Some(GroupSettings { concurrency: 2, ..Default::default() })).await;
+    simulate(Some(GroupSettings { concurrency: 2, ..Default::default() }), true).await;
 }
 
 #[tokio::test]
 async fn ordered_groups_with_priorities_and_tags_agree_with_the_model() {
-    simulate(Some(GroupSettings { concurrency: 1, ordered: true, rate_limit: None })).await;
+    simulate(Some(GroupSettings { concurrency: 1, ordered: true, rate_limit: None }), false).await;
 }
 
-async fn simulate(groups: Option<GroupSettings>) {
+async fn simulate(groups: Option<GroupSettings>, packs: bool) {
     let w = World::start().await;
     w.create(QueueSettings { keep_history: groups.and(span(HOUR)), groups, ..Default::default() })
         .await;
@@ -351,6 +376,7 @@ async fn simulate(groups: Option<GroupSettings>) {
             entries: BTreeMap::new(),
             claims: Vec::new(),
             groups,
+            packs,
         };
         for _ in 0..400 {
             simulation.step().await;
