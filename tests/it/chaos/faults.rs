@@ -74,6 +74,15 @@ impl Deployment {
         self.servers.iter().map(|target| target.proxy.address.clone()).collect()
     }
 
+    pub fn redis_nodes(&self) -> Vec<&Redis> {
+        match &self.store {
+            Store::Single(shard, _) | Store::Sentinel(Sentinels { shard, .. }) => {
+                shard.0.iter().collect()
+            }
+            Store::Cluster(cluster) => cluster.shards.iter().flat_map(|shard| &shard.0).collect(),
+        }
+    }
+
     pub fn kinds(&self) -> Vec<Fault> {
         let own: &[Fault] = match self.store {
             Store::Single(..) => &[

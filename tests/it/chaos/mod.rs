@@ -10,6 +10,7 @@ mod faults;
 mod group_checker;
 mod history;
 mod load;
+mod packing;
 mod push_checker;
 mod report;
 mod rolling_upgrade;
@@ -39,6 +40,8 @@ async fn run_chaos(name: &str, store: Store) {
     let mut load =
         Load::start(&shared, &mut rng, setting("CHAOS_RATE", 300), Servers::Current).await;
 
+    packing::shorten_pack_after(&shared, deployment.redis_nodes()).await;
+    let packing = tokio::spawn(packing::keep_packing(shared.clone()));
     // Order is checked only away from faults, so the run starts with a time that has none.
     until("messages have been delivered", async || shared.history.lock().deliveries.len() > 800)
         .await;
@@ -58,12 +61,15 @@ async fn run_chaos(name: &str, store: Store) {
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
     load.finish().await;
+    let times_packed = packing.await.unwrap();
 
     let history = shared.history.lock();
     let report = checker::check(&history);
     println!("{name}, seed {seed}, --min-replicas {min_replicas}: {report:#?}");
+    println!("messages were found packed {times_packed} times");
     assert!(
         report.messages > 0
+            && times_packed > 0
             && report.faults > 0
             && report.cancelled > 0
             && report.order_checked > 0
