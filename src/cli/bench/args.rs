@@ -1,6 +1,6 @@
 //! The flags of `bench`.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, ValueEnum};
 
@@ -16,9 +16,13 @@ pub struct Bench {
     #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(1..))]
     pub messages: u32,
 
-    /// The size of each body
+    /// The size of each body, which is random bytes
     #[arg(long, value_name = "BYTES", default_value_t = 100, value_parser = clap::value_parser!(u32).range(..=1 << 20))]
     pub body: u32,
+
+    /// Take the bodies from this file, one on each line
+    #[arg(long, value_name = "PATH", conflicts_with = "body")]
+    pub bodies: Option<PathBuf>,
 
     /// Single calls under way at once
     #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u32).range(1..=10_000))]
@@ -43,6 +47,11 @@ pub struct Bench {
     /// Make the backlog overdue, behind a window that is closed
     #[arg(long, requires = "backlog")]
     pub behind_window: bool,
+
+    /// Give the backlog one delay of 15 days, not random ones of up to a month
+    #[arg(long, requires = "backlog", conflicts_with = "behind_window")]
+    pub fixed_delay: bool,
+
     /// The queue's partitions
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub partitions: u32,
@@ -50,6 +59,11 @@ pub struct Bench {
     /// The queue's keep_history
     #[arg(long, value_name = "DELAY", value_parser = when::delay)]
     pub keep_history: Option<Duration>,
+
+    /// The queue's pack_after; the backlog, lateness and burst then wait until their messages are packed
+    #[arg(long, value_name = "DELAY", value_parser = when::delay, conflicts_with_all = ["behind_window", "live"])]
+    pub pack_after: Option<Duration>,
+
     /// The groups that --messages are spread over, for groups
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..))]
     pub groups: u32,
@@ -75,6 +89,8 @@ pub enum Workload {
     Single,
     /// Schedule far ahead with single calls, then cancel with single calls
     Cancel,
+    /// Get, schedule again, cancel and reschedule messages of the backlog
+    ById,
     /// How long after its due time each message arrives
     Lateness,
     /// The same, through a queue that copies to three others

@@ -6,7 +6,6 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
 use tokio::{sync::mpsc, time::timeout};
@@ -14,7 +13,8 @@ use tonic::Streaming;
 
 use super::{
     args::Bench,
-    report::Samples,
+    bodies::Bodies,
+    report::{self, Samples},
     tracker::{self, ClockSkew, DeliveryTracker, unix_nanos, wire_nanos},
 };
 use crate::{
@@ -26,6 +26,8 @@ use crate::{
 
 /// A message that is this late counts as lost.
 const DELIVERY_TIMEOUT: Duration = Duration::from_secs(30);
+/// It is longer than the longest pause that packing makes.
+const PACKING_TIMEOUT: Duration = Duration::from_secs(150);
 const CONCURRENT_BATCHES: u32 = 4;
 
 /// The client and flags of a run, and the queues to delete when it ends.
@@ -33,7 +35,7 @@ pub struct Harness {
     pub client: Client,
     pub out: Output,
     pub flags: Bench,
-    body: Bytes,
+    bodies: Bodies,
     queues: RefCell<Vec<String>>,
 }
 
@@ -49,18 +51,26 @@ pub enum Acks {
 pub struct Timed(pub Duration, pub Samples);
 
 impl Harness {
-    pub fn new(client: &Client, out: Output, flags: Bench) -> Self {
-        let body = std::iter::repeat_with(|| fastrand::alphanumeric() as u8)
-            .take(flags.body as usize)
-            .collect();
-        Self { client: client.clone(), out, flags, body, queues: RefCell::default() }
+    pub fn new(client: &Client, out: Output, flags: Bench) -> Result<Self> {
+        Ok(Self {
+            client: client.clone(),
+            out,
+            bodies: Bodies::new(&flags)?,
+            flags,
+            queues: RefCell::default(),
+        })
     }
 
     pub async fn create_queue(&self, settings: QueueSettings) -> Result<String> {
         let queue = format!("bench-{:012x}", fastrand::u64(..1 << 48));
         let keep_history = self.flags.keep_history.map(wire_duration);
-        let settings =
-            Some(QueueSettings { partitions: self.flags.partitions, keep_history, ..settings });
+        let pack_after = self.flags.pack_after.map(wire_duration);
+        let settings = Some(QueueSettings {
+            partitions: self.flags.partitions,
+            keep_history,
+            pack_after,
+            ..settings
+        });
         self.queues.borrow_mut().push(queue.clone());
         self.client
             .admin()
@@ -87,7 +97,9 @@ impl Harness {
     }
 
     pub fn request(&self, queue: &str, number: u32, due: impl Into<Due>) -> ScheduleRequest {
-        ScheduleRequest::new(queue, due).with_id(tracker::id(number)).with_data(self.body.clone())
+        ScheduleRequest::new(queue, due)
+            .with_id(tracker::id(number))
+            .with_data(self.bodies.get(number))
     }
 
     /// Estimates how far Redis's clock is from ours. Redis reads its clock between a request and
@@ -124,6 +136,20 @@ impl Harness {
         Ok(Timed(started.elapsed(), samples.take()))
     }
 
+    /// Makes `count` single calls, `--concurrency` at a time, and reports them.
+    pub async fn singly(
+        &self,
+        name: &str,
+        count: u32,
+        call: impl AsyncFn(u32) -> Result<()>,
+    ) -> Result<()> {
+        let bar = output::progress(name, Some(count.into()));
+        let counted = async |number| call(number).await.inspect(|()| bar.inc(1));
+        let Timed(took, calls) = Self::timed(count, self.flags.concurrency, counted).await?;
+        drop(bar);
+        report::print(self.out, name, count, took, &calls)
+    }
+
     pub async fn send(&self, requests: Vec<ScheduleRequest>) -> Result<()> {
         let response =
             self.client.delay_queue().schedule_batch(ScheduleBatchRequest { requests }).await?;
@@ -143,7 +169,7 @@ impl Harness {
         count: u32,
         request: impl Fn(u32) -> ScheduleRequest,
     ) -> Result<Timed> {
-        let size = (4 * MIB / (self.body.len() + 1)).min(limits::BATCH) as u32;
+        let size = (4 * MIB / (self.bodies.longest() + 1)).min(limits::BATCH) as u32;
         let bar = output::progress("Scheduling", Some(count.into()));
         Self::timed(count.div_ceil(size), CONCURRENT_BATCHES, async |batch| {
             let numbers = batch * size..count.min((batch * size).saturating_add(size));
@@ -226,12 +252,34 @@ impl Harness {
         Ok(samples.take())
     }
 
+    async fn stats(&self, queue: &str) -> Result<QueueStats> {
+        let response =
+            self.client.admin().get_queue(GetQueueRequest { queue: queue.into() }).await?;
+        Ok(response.into_inner().queue.and_then(|queue| queue.stats).unwrap_or_default())
+    }
+
+    /// With `--pack-after`, waits until `count` messages are packed.
+    pub async fn until_packed(&self, queue: &str, count: u32) -> Result<()> {
+        let (mut last, mut changed) = (0, Instant::now());
+        while self.flags.pack_after.is_some_and(|after| !after.is_zero()) && last < u64::from(count)
+        {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            let packed = self.stats(queue).await?.packed;
+            if std::mem::replace(&mut last, packed) != packed {
+                changed = Instant::now();
+            }
+            ensure!(
+                changed.elapsed() < PACKING_TIMEOUT,
+                "only {packed} of {count} messages were packed"
+            );
+        }
+        Ok(())
+    }
+
     /// Checks that only the backlog is left. Any other message was either not acknowledged or never
     /// delivered.
     pub async fn check_drained(&self, queue: &str, backlog: u32) -> Result<()> {
-        let response =
-            self.client.admin().get_queue(GetQueueRequest { queue: queue.into() }).await?;
-        let stats = response.into_inner().queue.and_then(|queue| queue.stats).unwrap_or_default();
+        let stats = self.stats(queue).await?;
         let held = stats.scheduled + stats.leased + stats.dead;
         ensure!(
             held == u64::from(backlog),

@@ -20,9 +20,13 @@ const PRODUCE_INTERVAL: Duration = Duration::from_millis(5);
 /// Messages a second on the quiet queue that runs beside a burst.
 const QUIET_RATE: u32 = 100;
 
-/// Enough time to schedule `count` messages on a slow server.
-fn head_start(count: u32) -> Duration {
-    LEAD_TIME + Duration::from_micros(20) * count
+/// Enough time to schedule `count` messages on a slow server, and to pack them if the run does that.
+fn head_start(harness: &Harness, count: u32) -> Duration {
+    let packing = harness
+        .flags
+        .pack_after
+        .map(|after| after + 3 * LEAD_TIME + Duration::from_micros(10) * count);
+    LEAD_TIME + Duration::from_micros(20) * count + packing.unwrap_or_default()
 }
 
 async fn sleep_until(time: SystemTime, skew: ClockSkew) {
@@ -52,11 +56,12 @@ pub async fn fan_out(harness: &Harness, queue: &str) -> Result<()> {
 pub async fn steady(harness: &Harness, name: &str, source: &str, queue: &str) -> Result<()> {
     let (flags, skew) = (&harness.flags, harness.skew(queue).await?);
     let count = (flags.duration.as_secs_f64() * f64::from(flags.rate)).ceil() as u32;
-    let start = skew.redis_time() + head_start(if flags.live { 0 } else { count });
+    let start = skew.redis_time() + head_start(harness, if flags.live { 0 } else { count });
     let due = |number| start + Duration::from_secs(1) * number / flags.rate;
     let request = |number| harness.request(source, number, due(number));
     if !flags.live {
         harness.fill(count, request).await?;
+        harness.until_packed(source, count + flags.backlog).await?;
         check_ahead(start, skew)?;
     }
     let producing = async {
@@ -84,8 +89,9 @@ pub async fn steady(harness: &Harness, name: &str, source: &str, queue: &str) ->
 pub async fn burst(harness: &Harness, queue: &str) -> Result<()> {
     let (count, skew) = (harness.flags.messages, harness.skew(queue).await?);
     let quiet = harness.create_queue(Default::default()).await?;
-    let start = skew.redis_time() + head_start(count);
+    let start = skew.redis_time() + head_start(harness, count);
     harness.fill(count, |number| harness.request(queue, number, start)).await?;
+    harness.until_packed(queue, count + harness.flags.backlog).await?;
     // The quiet queue finishes before even the fastest server drains the burst, so that every
     // sample is taken under load.
     let quiet_count = (count / (250_000 / QUIET_RATE)).max(1);

@@ -1,6 +1,8 @@
 //! `bench`: puts load on a server over gRPC, and checks every message that the server delivers.
 
 mod args;
+mod backlog;
+mod bodies;
 mod find;
 mod groups;
 mod harness;
@@ -19,7 +21,7 @@ use crate::Client;
 
 impl Bench {
     pub async fn run(self, client: &Client, out: Output) -> Result<()> {
-        let (harness, interrupted) = (Harness::new(client, out, self), shutdown_on_signal()?);
+        let (harness, interrupted) = (Harness::new(client, out, self)?, shutdown_on_signal()?);
         let measured = interrupted.run_until_cancelled(measure(&harness)).await;
         let cleaned = harness.clean_up().await;
         measured.unwrap_or_else(|| Err(anyhow!("interrupted"))).and(cleaned)
@@ -29,13 +31,14 @@ impl Bench {
 async fn measure(harness: &Harness) -> Result<()> {
     let queue = harness.create_queue(Default::default()).await?;
     if harness.flags.backlog > 0 {
-        throughput::backlog(harness, &queue).await?;
+        backlog::fill(harness, &queue).await?;
     }
     for workload in &harness.flags.workloads {
         match workload {
             Workload::Batch => throughput::batch(harness, &queue).await?,
             Workload::Single => throughput::single(harness, &queue).await?,
             Workload::Cancel => throughput::cancel(harness, &queue).await?,
+            Workload::ById => backlog::by_id(harness, &queue).await?,
             Workload::Lateness => lateness::steady(harness, "lateness", &queue, &queue).await?,
             Workload::FanOut => lateness::fan_out(harness, &queue).await?,
             Workload::RateLimit => throughput::rate_limit(harness).await?,

@@ -1,6 +1,6 @@
 //! The workloads that measure how many messages a second are scheduled, delivered and cancelled.
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 
@@ -11,9 +11,7 @@ use super::{
 };
 use crate::{
     cli::output::progress,
-    proto::{
-        CancelOutcome, Origin, QueueSettings, RateLimit, ScheduleOutcome, ScheduleRequest, Window,
-    },
+    proto::{CancelOutcome, QueueSettings, RateLimit, ScheduleOutcome, ScheduleRequest},
 };
 
 pub const DELAY: Duration = Duration::from_secs(1);
@@ -21,25 +19,6 @@ pub const DELAY: Duration = Duration::from_secs(1);
 /// A random delay from 1 to 31 days, so that inserts land all over the sorted set.
 pub fn far_off() -> Duration {
     Duration::from_millis(fastrand::u64(86_400_000..31 * 86_400_000))
-}
-
-pub async fn backlog(harness: &Harness, queue: &str) -> Result<()> {
-    // The window has been open for the one hour in which the backlog fell due, and stays closed for days.
-    let due = SystemTime::UNIX_EPOCH
-        + Duration::from_hours(SystemTime::UNIX_EPOCH.elapsed()?.as_secs() / 3_600 - 2);
-    let hour = jiff::Timestamp::try_from(due)?.strftime("%a %H:00-%H:59").to_string();
-    let request = |number| {
-        let request = match harness.flags.behind_window {
-            true => ScheduleRequest {
-                origin: Some(Origin::default()),
-                ..harness.request(queue, 0, due).with_window(Window::new("UTC", [&hour]))
-            },
-            false => harness.request(queue, 0, far_off()),
-        };
-        request.with_id(format!("later-{number:010}"))
-    };
-    let Timed(took, calls) = harness.fill(harness.flags.backlog, request).await?;
-    report::print(harness.out, "backlog", harness.flags.backlog, took, &calls)
 }
 
 pub async fn batch(harness: &Harness, queue: &str) -> Result<()> {
@@ -61,15 +40,16 @@ pub async fn cancel(harness: &Harness, queue: &str) -> Result<()> {
         harness.request(queue, number, far_off())
     })
     .await?;
-    singly(harness, "cancel", async |number| {
-        let outcome = harness.client.cancel(queue, &tracker::id(number)).await?;
-        ensure!(
-            outcome == CancelOutcome::Cancelled,
-            "a message is lost: Cancel answered {outcome:?}"
-        );
-        Ok(())
-    })
-    .await?;
+    harness
+        .singly("cancel", harness.flags.messages, async |number| {
+            let outcome = harness.client.cancel(queue, &tracker::id(number)).await?;
+            ensure!(
+                outcome == CancelOutcome::Cancelled,
+                "a message is lost: Cancel answered {outcome:?}"
+            );
+            Ok(())
+        })
+        .await?;
     harness.check_drained(queue, harness.flags.backlog).await
 }
 
@@ -102,25 +82,13 @@ async fn schedule_singly(
     name: &str,
     request: impl Fn(u32) -> ScheduleRequest,
 ) -> Result<()> {
-    singly(harness, name, async |number| {
-        let outcome = harness.client.schedule(request(number)).await?.outcome();
-        ensure!(outcome == ScheduleOutcome::Created, "a message was not created");
-        Ok(())
-    })
-    .await
-}
-
-async fn singly(
-    harness: &Harness,
-    name: &str,
-    call: impl AsyncFn(u32) -> Result<()>,
-) -> Result<()> {
-    let bar = progress(name, Some(harness.flags.messages.into()));
-    let counted = async |number| call(number).await.inspect(|()| bar.inc(1));
-    let Timed(took, calls) =
-        Harness::timed(harness.flags.messages, harness.flags.concurrency, counted).await?;
-    drop(bar);
-    report::print(harness.out, name, harness.flags.messages, took, &calls)
+    harness
+        .singly(name, harness.flags.messages, async |number| {
+            let outcome = harness.client.schedule(request(number)).await?.outcome();
+            ensure!(outcome == ScheduleOutcome::Created, "a message was not created");
+            Ok(())
+        })
+        .await
 }
 
 /// Drains `--messages`, and checks that only `backlog` messages are left.
