@@ -26,6 +26,7 @@ packages() {
     nginx) echo nginx-light nginx nginx nginx ;;
     cargo-deny) echo - - cargo-deny cargo-deny ;;
     python3) echo python3 python3 python python ;;
+    initdb) echo postgresql postgresql-server postgresql postgresql ;;
     npm) echo npm npm node nodejs ;;
     php) echo php-cli php-cli php php ;;
     *) echo "$1 $1 $1 $1" ;;
@@ -35,6 +36,11 @@ packages() {
 is_installed() {
   case $1 in
     redis-server) has redis-server || has valkey-server ;;
+    initdb)
+      # Debian keeps the server's programs off the PATH.
+      has initdb || PATH=$PATH:$(printf '%s\n' /usr/lib/postgresql/*/bin | tail -n 1)
+      has initdb
+      ;;
     *) has "$1" ;;
   esac
 }

@@ -3,28 +3,15 @@
 import { Queue, Worker } from "bullmq";
 import { Redis } from "ioredis";
 
+import { body, id, inBatches, now } from "../load.mjs";
+
 const connection = { host: "127.0.0.1", port: Number(process.env.REDIS_PORT) };
-const id = (number) => `order-${String(number).padStart(10, "0")}`;
 export const redis = new Redis(connection);
-export const body = "x".repeat(100);
-export const now = () => performance.timeOrigin + performance.now();
 export const options = (number, more) => ({ jobId: id(number), removeOnComplete: true, delay: 1000, ...more });
 
-// Runs `count` calls, `atOnce` at a time, and returns the seconds taken.
-export async function timed(count, atOnce, call) {
-  let next = 0;
-  const started = now();
-  const lane = async () => {
-    while (next < count) await call(next++);
-  };
-  await Promise.all(Array.from({ length: atOnce }, lane));
-  return (now() - started) / 1000;
-}
-
 export function fill(queue, count, more = () => ({})) {
-  const job = (number) => ({ name: "j", data: body, opts: options(number, more(number)) });
-  const batch = (index) => Array.from({ length: 1000 }, (_, offset) => job(index * 1000 + offset));
-  return timed(count / 1000, 4, (index) => queue.addBulk(batch(index)));
+  const job = (number) => ({ name: "j", data: body(number), opts: options(number, more(number)) });
+  return inBatches(count, job, (jobs) => queue.addBulk(jobs));
 }
 
 // Returns the seconds from when the worker is connected until `count` jobs are complete.

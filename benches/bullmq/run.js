@@ -2,7 +2,8 @@
 // Prints JSON for ../harness/compare.py.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { body, fill, now, onQueue, options, redis, timed, work } from "./queue.js";
+import { body, now, timed } from "../load.mjs";
+import { fill, onQueue, options, redis, work } from "./queue.js";
 
 const [messages, rate, seconds] = process.argv.slice(2).map(Number);
 
@@ -24,7 +25,7 @@ await onQueue("batch", async (queue) => {
 });
 
 await onQueue("single", async (queue) => {
-  numbers.single = messages / (await timed(messages, 64, (number) => queue.add("j", body, options(number))));
+  numbers.single = messages / (await timed(messages, 64, (number) => queue.add("j", body(number), options(number))));
 });
 
 await onQueue("lateness", async (queue) => {

@@ -4,7 +4,8 @@ import re
 import socket
 import time
 
-from .figures import BODY, MESSAGES, RATE, SECONDS, Figures, message_id
+from . import bodies
+from .figures import MESSAGES, RATE, SECONDS, Figures, message_id
 from .processes import connect, free_port, running
 
 RESERVED = re.compile(rb"RESERVED (\d+) \d+\r\norder-(\d{10})")
@@ -14,7 +15,7 @@ WINDOW = 200
 
 def put(number: int, delay: int) -> bytes:
     """A put command. beanstalkd chooses its own job ids, so our id goes at the start of the body."""
-    body = message_id(number).encode() + BODY
+    body = message_id(number).encode() + bodies.body(number)
     return b"put 0 %d 60 %d\r\n%b\r\n" % (delay, len(body), body)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from . import beanstalk, delayq, plot, zset
 from .figures import MESSAGES, RATE, SECONDS, Figures, medians, print_table
+from .postgres import postgres_server
 from .processes import keep_cores_busy, redis_server, stolen_seconds
 
 HERE = Path(__file__).parent.parent
@@ -25,25 +26,37 @@ COLUMNS = {
 }
 
 
-def bullmq(hz: int) -> Figures:
-    """One round of BullMQ. Redis's `hz` decides how promptly its blocking reads time out."""
-    with redis_server("--hz", str(hz)) as redis:
-        command = ["node", str(HERE / "bullmq/run.js"), *map(str, [MESSAGES, RATE, SECONDS])]
-        result = json.loads(
-            subprocess.check_output(command, env=os.environ | {"REDIS_PORT": str(redis.port)}, timeout=600)
-        )
+def in_node(script: str, variables: dict[str, str]) -> Figures:
+    """Runs one round of a peer's load, and reads its figures."""
+    command = ["node", str(HERE / script), *map(str, [MESSAGES, RATE, SECONDS])]
+    result = json.loads(subprocess.check_output(command, env=os.environ | variables, timeout=600))
     figures = Figures(result["numbers"])
     figures.set_lateness(result["lateness"])
     return figures
 
 
+def bullmq(hz: int) -> Figures:
+    """One round of BullMQ. Redis's `hz` decides how promptly its blocking reads time out."""
+    with redis_server("--hz", str(hz)) as redis:
+        return in_node("bullmq/run.js", {"REDIS_PORT": str(redis.port)})
+
+
+def graphile_worker() -> Figures:
+    """One round of graphile-worker."""
+    with postgres_server() as url:
+        return in_node("graphile/run.js", {"DATABASE_URL": url})
+
+
+FAR_AWAY = "delayq, 20 ms from Redis"
 SYSTEMS: dict[str, Callable[[], Figures]] = {
     "delayq": delayq.measure,
     "BullMQ": lambda: bullmq(10),
     "BullMQ, hz 500": lambda: bullmq(500),
     "beanstalkd": beanstalk.measure,
+    "graphile-worker": graphile_worker,
     "polling loop": zset.polling,
     "floor": zset.floor,
+    FAR_AWAY: delayq.measure_far_away,
 }
 
 
@@ -53,14 +66,16 @@ def print_targets(results: dict[str, Figures]) -> None:
     best = {name: max(one.numbers[name] for one in bullmq_runs) for name in ("batch", "single", "drain")}
     beanstalkd = results["beanstalkd"].numbers
     at_least = [
-        ("batches, to BullMQ", ours.numbers["batch"] / best["batch"], 5),
+        ("batches, to BullMQ", ours.numbers["batch"] / best["batch"], 10),
         ("batches, to beanstalkd", ours.numbers["batch"] / beanstalkd["batch"], 1),
-        ("single calls, to BullMQ", ours.numbers["single"] / best["single"], 1.25),
-        ("drain, to BullMQ", ours.numbers["drain"] / best["drain"], 10),
+        ("single calls, to BullMQ", ours.numbers["single"] / best["single"], 2.2),
+        ("drain, to BullMQ", ours.numbers["drain"] / best["drain"], 18),
+        ("drain with single acks, to BullMQ's drain", ours.numbers["single acks"] / best["drain"], 4),
         ("drain, to beanstalkd", ours.numbers["drain"] / beanstalkd["drain"], 2),
     ]
     at_most = [
-        ("lateness p50, to the floor", ours.lateness[50] / results["floor"].lateness[50], 3),
+        ("lateness p50, to the floor", ours.lateness[50] / results["floor"].lateness[50], 2.5),
+        ("lateness p50 with 20 ms to Redis, in ms", results[FAR_AWAY].lateness[50], 13),
         ("lateness p99, to BullMQ", ours.lateness[99] / min(one.lateness[99] for one in bullmq_runs), 0.5),
         ("memory, to BullMQ", ours.numbers["memory"] / min(one.numbers["memory"] for one in bullmq_runs), 0.45),
     ]

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import bodies
+from .distance import far_away
 from .figures import MESSAGES, Figures
 from .processes import Redis, redis_server, running
 
@@ -23,6 +25,13 @@ class Measurement:
     millis: dict[float, float]
 
 
+def read_measurement(text: bytes) -> Measurement:
+    """Reads one line of `delayq bench --json`."""
+    line = json.loads(text)
+    millis = {float(p): value for p, value in line["percentiles_ms"].items()}
+    return Measurement(line["name"], line["seconds"], line["per_second"], millis)
+
+
 def late(line: Measurement) -> str:
     """The median and the 99th percentile."""
     return f"{line.millis[50]:.2f} / {line.millis[99]:.2f}"
@@ -35,14 +44,18 @@ class Server:
     address: str
     pid: int
 
-    def lines(self, *arguments: str | int) -> Iterator[Measurement]:
-        """Yields each measurement as it ends. Raises if a message was lost, repeated or early."""
+    @contextmanager
+    def started(self, *arguments: str | int) -> Iterator[Iterator[Measurement]]:
+        """Starts `delayq bench`, and gives its measurements. Raises if a message was lost, repeated or early."""
         with running([BINARY, "bench", "--json", "--server", self.address, *map(str, arguments)]) as bench:
-            for line in map(json.loads, bench.stdout or []):
-                millis = {float(p): value for p, value in line["percentiles_ms"].items()}
-                yield Measurement(line["name"], line["seconds"], line["per_second"], millis)
+            yield map(read_measurement, bench.stdout or [])
             if bench.wait() != 0:
                 raise RuntimeError("delayq bench failed")
+
+    def lines(self, *arguments: str | int) -> Iterator[Measurement]:
+        """Yields each measurement as it ends."""
+        with self.started(*arguments) as lines:
+            yield from lines
 
     def bench(self, *arguments: str | int) -> dict[str, Measurement]:
         """Runs `delayq bench`, and returns its measurements by name."""
@@ -74,10 +87,10 @@ def measure(binary: str = BINARY) -> Figures:
     """One round of the comparison. `binary` is the server, and the load always comes from this build."""
     with redis_server() as redis, server(redis, binary=binary) as delayq:
         figures, before = Figures(), redis.memory()
-        for line in delayq.lines("idle", "--streams", 0, "--duration", "1s", "--backlog", MESSAGES):
+        for line in delayq.lines("idle", "--streams", 0, "--duration", "1s", "--backlog", MESSAGES, *bodies.FLAGS):
             if line.name == "backlog":
                 figures.numbers["memory"] = (redis.memory() - before) / MESSAGES
-        lines = delayq.bench("batch", "single", "lateness")
+        lines = delayq.bench("batch", "single", "lateness", *bodies.FLAGS)
     names = {
         "batch": "schedule in batches",
         "single": "schedule singly",
@@ -88,3 +101,9 @@ def measure(binary: str = BINARY) -> Figures:
     figures.numbers["early"] = 0  # `delayq bench` fails if any message is early.
     figures.lateness = lines["lateness"].millis
     return figures
+
+
+def measure_far_away() -> Figures:
+    """Lateness with a round trip of 20 ms between the server and Redis."""
+    with redis_server() as redis, far_away(redis.port, 0.02) as port, server(Redis(port)) as delayq:
+        return Figures({"early": 0}, delayq.bench("lateness", "--live", *bodies.FLAGS)["lateness"].millis)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 MESSAGES = 100_000
-BODY = b"x" * 100
 RATE = 1_000
 SECONDS = 10
 

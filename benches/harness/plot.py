@@ -4,7 +4,7 @@ import math
 
 from .figures import Figures
 
-COLOURS = ["#5657e5", "#d9480f", "#e8a020", "#12936a", "#c2409a", "#7b8294"]
+COLOURS = ["#5657e5", "#d9480f", "#e8a020", "#12936a", "#8a5a2b", "#c2409a", "#7b8294"]
 LEFT, TOP, WIDTH, HEIGHT = 70, 44, 520, 280
 
 

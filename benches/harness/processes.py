@@ -10,6 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 Reply = bytes | int | list["Reply"] | None
+# Options with which Redis logs every command that takes 3 ms or more.
+SLOW_LOG = ["--slowlog-log-slower-than", "3000", "--slowlog-max-len", "100000"]
 
 
 def stolen_seconds() -> float:
@@ -99,6 +101,15 @@ class Redis:
     def info(self, field: str) -> float:
         """A number from INFO."""
         return float(str(self.call("INFO")).split(f"\\n{field}:")[1].split("\\r")[0])
+
+    def calls(self, command: str) -> int:
+        """How often a command has been called."""
+        return int(str(self.call("INFO", "commandstats")).split(f"cmdstat_{command}:calls=")[1].split(",")[0])
+
+    def slowest_micros(self) -> list[int]:
+        """The times in the slow log, shortest first."""
+        entries = self.items("SLOWLOG", "GET", -1)
+        return sorted(entry[2] for entry in entries if isinstance(entry, list) and isinstance(entry[2], int))
 
     def memory(self) -> float:
         """Bytes of data, without the buffers of the append-only file."""

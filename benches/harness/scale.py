@@ -8,10 +8,10 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from statistics import median
 
-from . import groups, history
+from . import groups, history, packing
 from .delayq import Measurement, Server, late, server
 from .figures import print_table
-from .processes import Redis, free_port, keep_cores_busy, redis_server
+from .processes import SLOW_LOG, Redis, free_port, keep_cores_busy, redis_server
 
 
 def load() -> None:
@@ -54,18 +54,11 @@ def backlog() -> None:
     print_table(headings, rows)
 
 
-def slowest_micros(redis: Redis) -> list[int]:
-    """Every command that held Redis for a millisecond or more."""
-    entries = redis.items("SLOWLOG", "GET", -1)
-    return sorted(entry[2] for entry in entries if isinstance(entry, list) and isinstance(entry[2], int))
-
-
 def burst() -> None:
     """A million messages due at one instant."""
-    log = ["--slowlog-log-slower-than", "1000", "--slowlog-max-len", "100000"]
-    with redis_server(*log) as redis, server(redis) as delayq:
+    with redis_server(*SLOW_LOG) as redis, server(redis) as delayq:
         lines = delayq.bench("burst", "--messages", 1_000_000)
-        slow = slowest_micros(redis) or [1000]
+        slow = redis.slowest_micros() or [3000]
         row = [
             f"{lines['burst'].seconds:.1f}",
             late(lines["quiet beside it"]),
@@ -160,11 +153,13 @@ def shards() -> None:
 PLAIN = (load, backlog, burst, idle, recurring, closed_window, shards)
 GROUPED = (groups.neighbours, groups.ordered, groups.many_groups, groups.tags)
 OPERATIONS = (history.history, history.find)
-PARTS: dict[str, Callable[[], None]] = {part.__name__: part for part in (*PLAIN, *GROUPED, *OPERATIONS)}
+PACKING = (packing.packed_memory, packing.packed_calls, packing.packed_lateness, packing.packed_scripts)
+USUAL: dict[str, Callable[[], None]] = {part.__name__: part for part in (*PLAIN, *GROUPED, *OPERATIONS, *PACKING)}
+PARTS = USUAL | {"hundred_million": packing.hundred_million}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="benches/scale", description=__doc__)
     parser.add_argument("--only", choices=PARTS, action="append")
     with keep_cores_busy():
-        for name in parser.parse_args().only or PARTS:
+        for name in parser.parse_args().only or USUAL:
             PARTS[name]()

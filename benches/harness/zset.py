@@ -2,7 +2,8 @@
 
 import time
 
-from .figures import BODY, MESSAGES, RATE, SECONDS, Figures, message_id
+from .bodies import body
+from .figures import MESSAGES, RATE, SECONDS, Figures, message_id
 from .processes import Redis, encode, redis_server
 
 
@@ -10,7 +11,7 @@ def add(numbers: range, start: int, step: int) -> bytes:
     """One ZADD, scored in microseconds."""
     words: list[bytes | int] = []
     for number in numbers:
-        words += [start + number * step, message_id(number).encode() + BODY]
+        words += [start + number * step, message_id(number).encode() + body(number)]
     return encode("ZADD", "due", *words)
 
 

@@ -1,0 +1,122 @@
+"""The parts of benches/scale that measure packing."""
+
+import shutil
+import tempfile
+import time
+from collections import defaultdict
+from statistics import median
+
+from . import bodies
+from .delayq import Measurement, late, server
+from .figures import print_table
+from .processes import SLOW_LOG, Redis, redis_server
+
+JSON = bodies.FLAGS
+PACKED = ["--pack-after", "1m"]
+CALLS = ["get", "conflicting schedule", "cancel in the backlog", "reschedule"]
+
+
+def packed_memory() -> None:
+    """All of Redis's memory for each of a million far-off messages."""
+    count, rows = 1_000_000, []
+    cases = {
+        "JSON, not packed": [*JSON, "--fixed-delay"],
+        "JSON, one delay": [*JSON, *PACKED, "--fixed-delay"],
+        "JSON, random delays": [*JSON, *PACKED],
+        "random bytes, one delay": [*PACKED, "--fixed-delay"],
+        "random bytes, random delays": PACKED,
+    }
+    for name, flags in cases.items():
+        with redis_server() as redis, server(redis) as delayq:
+            for line in delayq.lines("idle", "--streams", 0, "--duration", "6s", "--backlog", count, *flags):
+                if line.name == "backlog":
+                    # Redis shrinks emptied hash tables in the background.
+                    time.sleep(4)
+                    rows.append([name, f"{redis.memory() / count:.0f}", f"{line.per_second:,.0f}"])
+    print_table(["a million messages", "Redis bytes each", "stored a second"], rows)
+
+
+def packed_calls() -> None:
+    """The time of calls by id, 64 at once and one at a time, as medians of three rounds."""
+    rows = []
+    for pending in (100_000, 10_000_000):
+        micros = defaultdict[tuple[str, int, bool], list[float]](list)
+        for concurrency, calls in ((64, 10_000), (1, 2_000)):
+            for is_packed in (False, True) * (3 if pending < 1e6 else 1):
+                flags = ["--backlog", pending, "--messages", calls, "--concurrency", concurrency, "--fixed-delay"]
+                with redis_server() as redis, server(redis) as delayq:
+                    for line in delayq.lines("by-id", *map(str, flags), *JSON, *(PACKED if is_packed else [])):
+                        micros[line.name, concurrency, is_packed].append(1e6 / line.per_second)
+            pairs = [[median(micros[name, concurrency, packed]) for packed in (False, True)] for name in CALLS]
+            rows.append([f"{pending:,}", str(concurrency), *(f"{b:.0f} / {a:.0f} = {b / a:.1f}" for a, b in pairs)])
+    print_table(["pending", "calls at once", *(f"{name}, µs packed / not" for name in CALLS)], rows)
+
+
+def packed_lateness() -> None:
+    """Lateness of messages that were packed, and of the same load without packing."""
+    loads = {
+        "lateness": ["--rate", "20000", "--duration", "60s"],
+        "burst": ["--messages", "1000000"],
+    }
+    rows = []
+    for name, load in loads.items():
+        rows.append([name])
+        for flags in ([], PACKED):
+            with redis_server() as redis, server(redis) as delayq:
+                rows[-1].append(late(delayq.bench(name, *load, *JSON, *flags)[name]))
+    print_table(["p50 / p99 ms", "never packed", "packed"], rows)
+
+
+def packed_scripts() -> None:
+    """The longest script while ten million messages are scheduled, packed, unpacked and delivered."""
+    with redis_server(*SLOW_LOG) as redis, server(redis) as delayq:
+        delayq.bench("lateness", "--rate", 50_000, "--duration", "200s", *JSON, *PACKED)
+        slow = redis.slowest_micros() or [3000]
+        row = [f"{redis.calls('evalsha'):,}", str(sum(micros > 10_000 for micros in slow)), f"{slow[-1] / 1000:.1f}"]
+    print_table(["scripts", "over 10 ms", "longest, ms"], [row])
+
+
+def seconds_to_load(folder: str) -> float:
+    """Starts Redis on the snapshot in `folder`, and waits until it serves."""
+    started = time.monotonic()
+    with redis_server("--dir", folder, "--appendonly", "no") as redis:
+        while redis.info("loading"):
+            time.sleep(0.1)
+        return time.monotonic() - started
+
+
+def until_saved(redis: Redis) -> None:
+    """Waits for the snapshot that BGSAVE has begun."""
+    while redis.info("rdb_bgsave_in_progress"):
+        time.sleep(1)
+
+
+def hundred_million() -> None:
+    """One queue with 100 million packed messages. It needs 20 GB of memory, and runs only when it is named."""
+    count, folder, rows = 100_000_000, tempfile.mkdtemp(), []
+    beside: list[Measurement] = []
+    try:
+        # Without rewrites, the append-only file would take 80 GB.
+        with redis_server("--dir", folder, "--appendonly", "no") as redis, server(redis) as delayq:
+            flags = ["--backlog", str(count), "--fixed-delay", "--streams", "0", *JSON, *PACKED]
+            with delayq.started("by-id", "idle", "--duration", "120s", *flags) as lines:
+                time.sleep(600)
+                beside.append(delayq.bench("lateness", *JSON)["lateness"])
+                for line in lines:
+                    if line.name == "backlog":
+                        rows += [["stored a second", f"{line.per_second:,.0f}"]]
+                        rows += [["Redis bytes for each", f"{redis.memory() / count:.1f}"]]
+                        rows += [["Redis's resident memory, GB", f"{redis.info('used_memory_rss') / 1e9:.1f}"]]
+                    elif line.name in CALLS:
+                        rows.append([f"{line.name}: µs; p50 / p99 ms", f"{1e6 / line.per_second:.0f}; {late(line)}"])
+                    elif line.name == "subscribe":
+                        beside.append(delayq.bench("lateness", *JSON)["lateness"])
+                        redis.call("BGSAVE")
+                        until_saved(redis)
+            rows += [["another queue's lateness during the fill, p50 / p99 ms", late(beside[0])]]
+            rows += [["the same, afterwards", late(beside[1])]]
+            rows += [["server's peak MB", f"{delayq.megabytes('VmHWM'):.0f}"]]
+        rows.append(["seconds for Redis to restart", f"{seconds_to_load(folder):.0f}"])
+    finally:
+        shutil.rmtree(folder)
+        print_table(["100 million pending", ""], rows)
