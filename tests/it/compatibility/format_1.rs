@@ -1,28 +1,7 @@
-//! Data that one release stored must be readable, in full, by every later release.
-//!
-//! A fixture is never rewritten. For a new format, add another: `WRITE_FIXTURE=PATH` makes the
-//! second test save what it stored.
+//! What the fixture of format 1 holds: messages in every state, settings, a schedule and receipts.
 
-use std::time::{Duration, UNIX_EPOCH};
-
-use base64::{Engine, engine::general_purpose::STANDARD};
-use serde_json::{Map, Value, json};
-
+use super::fixture::acknowledge;
 use crate::support::*;
-
-const FIXTURES: [&str; 1] = [include_str!("../fixtures/format-1.json")];
-
-/// A sandbox at the start of 2100, where a fixture's leases are always still running.
-async fn in_2100() -> (Server, Api, redis::Connection) {
-    let (server, api) = sandbox().await;
-    let now = api.advance(NOW).await;
-    api.advance((UNIX_EPOCH + Duration::from_secs(4_102_444_800)).duration_since(now).unwrap())
-        .await;
-    let folder =
-        server.folder.as_ref().unwrap().path().read_dir().unwrap().next().unwrap().unwrap().path();
-    let url = format!("redis+unix://{}/redis.sock", folder.display());
-    (server, api, redis::Client::open(url).unwrap().get_connection().unwrap())
-}
 
 fn settings() -> QueueSettings {
     QueueSettings {
@@ -43,7 +22,7 @@ fn settings() -> QueueSettings {
 }
 
 /// Returns the receipts of `leased` and `extended`.
-async fn store_everything(api: &Api) -> Vec<String> {
+pub async fn store(api: &Api) -> Vec<String> {
     api.create(settings()).await;
     let take = async |id| {
         api.send(api.request(id, NOW).with_text(id)).await;
@@ -81,12 +60,7 @@ async fn store_everything(api: &Api) -> Vec<String> {
     [receipts(&leased), receipts(&extended)].concat()
 }
 
-async fn open(fixture: &Value) {
-    let (_server, api, mut redis) = in_2100().await;
-    for (key, dump) in fixture["keys"].as_object().unwrap() {
-        let dump = STANDARD.decode(dump.as_str().unwrap()).unwrap();
-        redis::cmd("RESTORE").arg(key).arg(0).arg(dump).exec(&mut redis).unwrap();
-    }
+pub async fn check(api: &Api, receipts: &[String]) {
     let queue = api.queue().await;
     assert_eq!(
         (queue.settings, queue.stats.unwrap().totals.unwrap().scheduled),
@@ -103,21 +77,14 @@ async fn open(fixture: &Value) {
     ] {
         assert_eq!(api.state(id).await, Some(state), "{id}");
     }
-    let ack = async |index: usize| {
-        let request = AckRequest {
-            queue: "q".into(),
-            receipts: vec![fixture["receipts"][index].as_str().unwrap().into()],
-        };
-        assert_eq!(api.rpc().ack(request).await.unwrap().into_inner().stale_receipts, NONE);
-    };
-    ack(0).await;
+    acknowledge(api, &receipts[0]).await;
 
     api.advance(6 * HOUR).await;
     assert_eq!(
         (api.state("expiring").await, api.state("extended").await),
         (None, Some(State::Leased))
     );
-    ack(1).await;
+    acknowledge(api, &receipts[1]).await;
     api.admin()
         .redrive(RedriveRequest { queue: "q".into(), all: true, ..Default::default() })
         .await
@@ -139,28 +106,4 @@ async fn open(fixture: &Value) {
     assert_eq!(seen, expected);
     assert!(due[3].headers["k"] == "v" && due[3].retry.as_ref().unwrap().max_attempts == 2);
     assert_eq!(ids(&[api.on("target").take(HOUR).await]), ["copied"]);
-}
-
-#[tokio::test]
-async fn every_released_format_opens() {
-    for fixture in FIXTURES {
-        open(&serde_json::from_str(fixture).unwrap()).await;
-    }
-}
-
-#[tokio::test]
-async fn what_is_stored_today_opens_in_another_redis() {
-    let (_server, api, mut redis) = in_2100().await;
-    let receipts = store_everything(&api).await;
-    let mut names: Vec<String> = words("KEYS *").query(&mut redis).unwrap();
-    names.sort();
-    let mut dump = |name: &String| {
-        STANDARD.encode(redis::cmd("DUMP").arg(name).query::<Vec<u8>>(&mut redis).unwrap())
-    };
-    let keys: Map<_, _> = names.iter().map(|name| (name.clone(), dump(name).into())).collect();
-    let fixture = json!({ "receipts": receipts, "keys": keys });
-    open(&fixture).await;
-    if let Some(path) = std::env::var_os("WRITE_FIXTURE") {
-        std::fs::write(path, format!("{fixture:#}\n")).unwrap();
-    }
 }
