@@ -1,7 +1,4 @@
-//! Code written against the Rust API of version 0.1.0, which every later version must compile.
-//!
-//! This file is never edited to make a change compile. If it stops compiling, the change would
-//! break users' programs too, so fix the change. Test additions to the API in another file.
+//! The Rust API of version 0.1.0.
 
 use std::{
     collections::BTreeMap,
