@@ -13,7 +13,9 @@ use parking_lot::Mutex;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
     net::{TcpListener, TcpStream, UnixStream},
+    sync::mpsc,
     task::JoinSet,
+    time::{Instant, sleep_until},
 };
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
@@ -147,16 +149,31 @@ async fn forward(
     connection: &Connection,
     should_forward: impl Fn(&[u8]) -> bool,
 ) {
-    let mut buffer = vec![0; 65_536];
-    while let Ok(length @ 1..) = from.read(&mut buffer).await {
-        let (bytes, delay) = (&buffer[..length], *rules.delay.lock());
-        if !delay.is_zero() {
-            tokio::time::sleep(delay).await;
+    let (sender, mut in_transit) = mpsc::channel(64);
+    let reading = async move {
+        let mut buffer = vec![0; 65_536];
+        while let Ok(length @ 1..) = from.read(&mut buffer).await {
+            let arrival = Instant::now() + *rules.delay.lock();
+            let _ = sender.send((arrival, buffer[..length].to_vec())).await;
         }
-        if !connection.silent.load(SeqCst)
-            && (!should_forward(bytes) || to.write_all(bytes).await.is_err())
-        {
-            return;
+        // What is in transit still arrives.
+        drop(sender);
+        std::future::pending().await
+    };
+    let writing = async {
+        while let Some((arrival, bytes)) = in_transit.recv().await {
+            if arrival > Instant::now() {
+                sleep_until(arrival).await;
+            }
+            if !connection.silent.load(SeqCst)
+                && (!should_forward(&bytes) || to.write_all(&bytes).await.is_err())
+            {
+                return;
+            }
         }
+    };
+    tokio::select! {
+        () = reading => {}
+        () = writing => {}
     }
 }
