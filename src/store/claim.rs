@@ -59,6 +59,8 @@ pub struct Claim {
     pub refuses_auto_ack: bool,
     /// The push endpoints whose messages were passed over until this server has checked their URLs.
     pub unapproved: Vec<StoredEndpoint>,
+    /// The windows whose messages were passed over until `put_timelines` has been called for them.
+    pub stale_windows: Vec<StaleWindow>,
 }
 
 impl Partition {
@@ -94,16 +96,7 @@ impl Partition {
         let mut call = self.call(&scripts::CLAIM, Lane::Deliver);
         call.arg(packed).arg(CLAIM_BYTES).arg(u8::from(isolating));
         call.arg(allow_list.as_ref().map_or(&[][..], |fingerprint| fingerprint));
-        let (claim, stale) =
-            call.run(|value, now| read_claim(Fields::of(value)?, requests, now)).await?;
-        // The claim has asked for another at once. If this fails, that one reports the windows again.
-        if !stale.is_empty()
-            && let Err(error) = Box::pin(self.put_timelines(&stale, claim.now)).await
-            && claim.shares.is_empty()
-        {
-            return Err(error);
-        }
-        Ok(claim)
+        call.run(|value, now| read_claim(Fields::of(value)?, requests, now)).await
     }
 
     /// Undoes a claim that no subscriber has seen.
@@ -147,11 +140,7 @@ struct Extra {
     payload: Bytes,
 }
 
-fn read_claim(
-    mut fields: Fields,
-    requests: &[ClaimRequest],
-    now: Time,
-) -> Result<(Claim, Vec<StaleWindow>)> {
+fn read_claim(mut fields: Fields, requests: &[ClaimRequest], now: Time) -> Result<Claim> {
     let next = Some(fields.time()?).filter(|next| *next < Time::LAST);
     let copy_to = encoding::read_names(&fields.vec()?);
     let shares = fields.array()?.each(Fields::number)?;
@@ -163,7 +152,7 @@ fn read_claim(
     let quarantined = fields.array()?.each(|ids| ids.vec().map(MessageId::from_stored))?;
 
     let (needs_isolation, refuses_auto_ack) = (fields.number()? == 1, fields.number()? == 1);
-    let stale = match fields.value()? {
+    let stale_windows = match fields.value()? {
         redis::Value::Nil => Vec::new(),
         list => Fields::of(list)?.each(StaleWindow::read)?,
     };
@@ -179,6 +168,7 @@ fn read_claim(
         quarantined,
         needs_isolation,
         refuses_auto_ack,
+        stale_windows,
         unapproved: push
             .as_mut()
             .map(|push| std::mem::take(&mut push.unapproved))
@@ -242,5 +232,5 @@ fn read_claim(
         }
         claim.shares.push(deliveries);
     }
-    Ok((claim, stale))
+    Ok(claim)
 }

@@ -121,11 +121,10 @@ impl Partition {
         }
     }
 
-    pub(super) async fn put_timelines(
-        &self,
-        stale: &[StaleWindow],
-        now: Time,
-    ) -> Result<(), StoreError> {
+    pub async fn put_timelines(&self, stale: &[StaleWindow], now: Time) -> Result<(), StoreError> {
+        if stale.is_empty() {
+            return Ok(());
+        }
         let mut call = self.call(&scripts::PUT_TIMELINES, Lane::Deliver);
         for StaleWindow { id, definition } in stale {
             call.arg(id).arg(definition);

@@ -26,6 +26,24 @@ async fn of_a_thousand_finely_spread_times_none_is_early_or_out_of_order() {
 }
 
 #[tokio::test]
+async fn claims_to_a_distant_redis_overlap_and_stay_in_order() {
+    let redis = Redis::start(&[]).await;
+    let proxy = Proxy::to(Target::Unix(redis.socket())).await;
+    let (server, round_trip) = (Server::on(&proxy.url(), &[]).await, ms(300));
+    let api = server.api();
+    let sent: Vec<String> = (0..2_000).map(|number| number.to_string()).collect();
+    api.send_all(sent.iter().map(|id| api.request(id, NOW))).await;
+    proxy.delay(round_trip / 2);
+    let deliveries = api.subscribe(2_000, HOUR).await.take(2_000).await;
+    assert_eq!(ids(&deliveries), sent);
+
+    let mut claimed: Vec<_> = deliveries.iter().map(|it| time(it.lease_end_time) - HOUR).collect();
+    assert!(claimed[0] >= time(message(&deliveries[0]).due_time));
+    claimed.dedup();
+    assert!(claimed.windows(2).any(|pair| pair[1] < pair[0] + round_trip));
+}
+
+#[tokio::test]
 async fn equal_due_times_keep_the_order_of_acceptance() {
     let w = World::start().await;
     let due = SystemTime::now() + ms(1_000);

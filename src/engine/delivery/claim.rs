@@ -85,8 +85,17 @@ impl Claimer {
             // If there is no room, a later claim reports them again.
             let _ = approvals.to_check.try_send((partition.clone(), claim.unapproved));
         }
-        if !claim.unreadable.is_empty() {
-            quarantine(partition, claim.unreadable).await;
+        if !claim.unreadable.is_empty() || !claim.stale_windows.is_empty() {
+            let (partition, now) = (partition.clone(), claim.now);
+            let repairing = self.tasks.spawn(async move {
+                quarantine(&partition, claim.unreadable).await;
+                // The claim has asked for another at once. If this fails, that one reports them again.
+                partition.put_timelines(&claim.stale_windows, now).await
+            });
+            // Messages do not wait for this, or those of a later claim could overtake them.
+            if claim.shares.is_empty() {
+                repairing.await.unwrap_or(Ok(()))?;
+            }
         }
         if !claim.shares.is_empty() {
             let due_times = claim.shares.iter().flatten().map(|delivery| delivery.message.due);
@@ -130,6 +139,9 @@ impl Claimer {
 
 /// Makes dead letters of leased messages whose payload cannot be decoded.
 async fn quarantine(partition: &Partition, unreadable: Vec<(DeliveryTag, MessageId)>) {
+    if unreadable.is_empty() {
+        return;
+    }
     let queue = QueueHash::from(&partition.id.queue);
     let receipts: Vec<_> =
         unreadable.into_iter().map(|(tag, id)| Receipt { queue, tag, id }).collect();

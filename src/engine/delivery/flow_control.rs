@@ -96,14 +96,14 @@ impl SubscriberState {
         limit.saturating_sub(self.in_flight + self.reserved)
     }
 
-    /// Reserves credit for a claim on one of the queue's `partitions`. Each gets only its share, so
-    /// that a slow partition cannot tie up all the credit.
+    /// Reserves credit for one of the `claims` that may be under way at once. Each gets only its share,
+    /// so that a slow partition cannot tie up all the credit.
     ///
     /// With `alone`, it reserves one message, and a subscriber that was idle gets no other until that
     /// is answered.
-    pub fn reserve(&mut self, partitions: usize, alone: bool) -> ClaimRequest {
-        let partitions = if self.options.is_pull { 1 } else { partitions };
-        let share = if alone { 1 } else { self.options.max_in_flight.div_ceil(partitions) };
+    pub fn reserve(&mut self, claims: usize, alone: bool) -> ClaimRequest {
+        let claims = if self.options.is_pull { 1 } else { claims };
+        let share = if alone { 1 } else { self.options.max_in_flight.div_ceil(claims) };
         let credit = self.credit().min(share).min(MAX_SCRIPT_ITEMS);
         let holder = match self.options.holder(alone) {
             Holder::Alone if !self.is_idle() => Holder::Busy,

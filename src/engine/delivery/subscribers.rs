@@ -184,11 +184,11 @@ impl Subscribers {
             .any(|it| it.options.is_pull)
     }
 
-    /// Waits until some subscribers have credit, and reserves it. The caller must pass the requests
-    /// to `deliver` afterwards, whether or not the claim works.
-    pub async fn reserve(&self, partitions: usize) -> Vec<ClaimRequest> {
+    /// Waits until some subscribers have credit, and reserves the share of one of `claims`. The caller
+    /// must pass the requests to `deliver` afterwards, whether or not the claim works.
+    pub async fn reserve(&self, claims: usize) -> Vec<ClaimRequest> {
         let _turn = self.turn.lock().await;
-        self.reserve_where(partitions, false, |state, _| state.isolating == 0).await
+        self.reserve_where(claims, false, |state, _| state.isolating == 0).await
     }
 
     /// Like `reserve`, for messages that must be delivered alone. It takes one message's credit from
@@ -206,7 +206,7 @@ impl Subscribers {
 
     async fn reserve_where(
         &self,
-        partitions: usize,
+        claims: usize,
         alone: bool,
         fits: impl Fn(&State, &SubscriberState) -> bool,
     ) -> Vec<ClaimRequest> {
@@ -223,9 +223,8 @@ impl Subscribers {
                     .filter(fits)
                     .take(MAX_REQUESTS_PER_CLAIM)
                     .collect();
-                let request = |stream| {
-                    state.update(stream, |subscriber| subscriber.reserve(partitions, alone))
-                };
+                let request =
+                    |stream| state.update(stream, |subscriber| subscriber.reserve(claims, alone));
                 next.into_iter().filter_map(request).collect()
             };
             if !requests.is_empty() {

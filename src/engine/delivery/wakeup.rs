@@ -52,7 +52,7 @@ pub enum Step {
 
 /// A claim or a refresh that is under way.
 pub struct PendingPoll {
-    sent: Instant,
+    pub sent: Instant,
     invalidations: u64,
 }
 

@@ -3,12 +3,9 @@
 //! Nothing is claimed ahead of time. A message that a server held early could no longer be
 //! cancelled with the answer that nobody had seen it.
 
-use std::{
-    pin::pin,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{future::pending, pin::pin, sync::Arc, time::Duration};
 
+use futures_util::{StreamExt, stream::FuturesUnordered};
 use tokio::{task::JoinSet, time::sleep};
 use tokio_util::sync::CancellationToken;
 
@@ -17,9 +14,10 @@ use super::{
     dispatcher::{Dispatcher, QueueDispatcher},
     gather::MAX_WAIT,
     isolation::Isolation,
+    pipelining::Pipelining,
     subscribers::Undelivered,
     timer::PreciseTimer,
-    wakeup::{NextWakeup, Step},
+    wakeup::{NextWakeup, PendingPoll, Step},
 };
 use crate::{
     domain::{
@@ -98,6 +96,8 @@ impl QueueWatch {
                 timer: PreciseTimer::default(),
                 isolation: None,
                 last_claim: Duration::ZERO,
+                pipelining: Pipelining::new(queue.partitions.len()),
+                is_failing: false,
             };
             watchers.spawn(watcher.run(stop.clone()));
         }
@@ -116,24 +116,35 @@ struct Watcher {
     isolation: Option<Isolation>,
     /// How long the last successful claim took.
     last_claim: Duration,
+    pipelining: Pipelining,
+    /// Whether no claim has worked since the last failure, so that a lasting fault is logged once.
+    is_failing: bool,
+}
+
+/// A claim that has got its reply, or has failed.
+struct EndedClaim {
+    requests: Vec<ClaimRequest>,
+    /// Whether the credit of `requests` is still reserved.
+    is_reserved: bool,
+    poll: PendingPoll,
+    isolation: Option<Isolation>,
+    claimed: Result<Claimed, StoreError>,
 }
 
 impl Watcher {
-    /// Stops only between claims, so that every claimed message is either delivered or released.
+    /// Returns why the partition can no longer be watched, or `None` if there is no more need to.
     async fn run(mut self, stop: CancellationToken) -> Option<StoreError> {
-        let mut failing = false;
         loop {
-            let requests = stop.run_until_cancelled(self.next_requests()).await?;
-            let error = match self.claim(&requests).await {
-                Ok(()) => {
-                    failing = false;
-                    continue;
-                }
-                Err(StoreError::Absent) => match self.shared.queues.set_up(&self.partition).await {
+            let error = self.keep_claiming(&stop).await?;
+            // The failed claim may have been the one to bring the next due time, and Redis may have moved.
+            self.wakeup.invalidate();
+            self.pipelining = Pipelining::new(self.partitions);
+            let error = match error {
+                StoreError::Absent => match self.shared.queues.set_up(&self.partition).await {
                     Ok(()) => continue,
                     Err(error) => error,
                 },
-                Err(error) => error,
+                error => error,
             };
             let StoreError::Failed(error) = error else {
                 stop.cancel();
@@ -147,55 +158,97 @@ impl Watcher {
                 return None;
             }
             // An outage is logged once for the whole server, by the heartbeat.
-            if !std::mem::replace(&mut failing, true) && !matches!(error, Error::Unavailable(_)) {
+            if !std::mem::replace(&mut self.is_failing, true)
+                && !matches!(error, Error::Unavailable(_))
+            {
                 tracing::error!(%error, partition = %self.partition.id, "cannot claim");
             }
             stop.run_until_cancelled(sleep(RETRY_PAUSE)).await?;
         }
     }
 
-    /// Waits until Redis should be called, and returns what to claim. A refresh claims nothing.
-    async fn next_requests(&mut self) -> Vec<ClaimRequest> {
-        if let Some(isolation) = &self.isolation {
-            self.shared.backpressure.wait_for(false).await;
-            return isolation.reserve().await;
-        }
-        match self.wakeup.next_step(&mut self.timer).await {
-            Step::Claim => {
-                self.shared.backpressure.wait_for(false).await;
-                self.shared.local.subscribers.reserve(self.partitions).await
+    /// Claims until a claim fails, or until `stop`. It returns only when no claim is under way, so that
+    /// every claimed message is either delivered or released.
+    async fn keep_claiming(&mut self, stop: &CancellationToken) -> Option<StoreError> {
+        let (mut claims, mut error) = (FuturesUnordered::new(), None);
+        loop {
+            let (under_way, goes_on) = (claims.len(), error.is_none() && !stop.is_cancelled());
+            // Claims end in the order in which Redis ran them, so their messages stay in order.
+            tokio::select! {
+                biased;
+                Some(ended) = claims.next() => error = error.or(self.deliver(ended).err()),
+                () = stop.cancelled(), if goes_on => {}
+                requests = self.next_requests(under_way), if goes_on => claims.push(self.claim(requests)),
+                else => return error,
             }
-            Step::Refresh => Vec::new(),
         }
     }
 
-    async fn claim(&mut self, requests: &[ClaimRequest]) -> Result<(), StoreError> {
-        let QueueWatch { queues, local, claimer, .. } = &*self.shared;
-        let poll = self.wakeup.begin_poll();
-        let (mut isolation, mut reserved, started) =
-            (self.isolation.take(), requests, Instant::now());
-        let mut claiming = pin!(claimer.claim(&self.partition, requests, isolation.is_some()));
-        let has_other_shards = queues.is_cluster() && self.partitions > 1;
-        // A Pull that is served by another partition ends, so a late batch for it would be released.
-        let reservation =
-            || if local.subscribers.any_is_pull(requests) { MAX_WAIT } else { MIN_RESERVATION };
-        let reservation =
-            has_other_shards.then(reservation).unwrap_or_default().max(3 * self.last_claim);
-        let claimed = tokio::select! {
-            biased;
-            claimed = &mut claiming => claimed,
-            () = sleep(reservation), if has_other_shards => {
-                local.subscribers.deliver(std::mem::take(&mut reserved), Vec::new());
-                isolation = None;
-                claiming.await
+    /// Waits until Redis should be called, and returns what to claim. A refresh claims nothing.
+    async fn next_requests(&mut self, under_way: usize) -> Vec<ClaimRequest> {
+        if under_way > 0 {
+            match self.pipelining.next_send(under_way).filter(|_| self.isolation.is_none()) {
+                Some(instant) => self.timer.sleep_until(instant).await,
+                None => pending().await,
             }
-        };
+        } else if let Some(isolation) = &self.isolation {
+            self.shared.backpressure.wait_for(false).await;
+            return isolation.reserve().await;
+        } else if self.wakeup.next_step(&mut self.timer).await == Step::Refresh {
+            return Vec::new();
+        }
+        self.shared.backpressure.wait_for(false).await;
+        self.shared.local.subscribers.reserve(self.partitions * self.pipelining.depth()).await
+    }
+
+    fn claim(&mut self, requests: Vec<ClaimRequest>) -> impl Future<Output = EndedClaim> + use<> {
+        let (shared, partition) = (self.shared.clone(), self.partition.clone());
+        let (poll, mut isolation) = (self.wakeup.begin_poll(), self.isolation.take());
+        self.pipelining.observe_send(poll.sent);
+        let reservation = self.reservation(&requests);
+        async move {
+            let mut is_reserved = true;
+            let claimed = {
+                let mut claiming =
+                    pin!(shared.claimer.claim(&partition, &requests, isolation.is_some()));
+                if let Some(reservation) = reservation {
+                    tokio::select! {
+                        biased;
+                        claimed = &mut claiming => claimed,
+                        () = sleep(reservation) => {
+                            shared.local.subscribers.deliver(&requests, Vec::new());
+                            (is_reserved, isolation) = (false, None);
+                            claiming.await
+                        }
+                    }
+                } else {
+                    claiming.await
+                }
+            };
+            EndedClaim { requests, is_reserved, poll, isolation, claimed }
+        }
+    }
+
+    /// Returns how long a claim keeps its credit, if other shards could use that in the meantime.
+    fn reservation(&self, requests: &[ClaimRequest]) -> Option<Duration> {
+        (self.shared.queues.is_cluster() && self.partitions > 1).then(|| {
+            // A Pull that is served by another partition ends, so a late batch for it would be released.
+            let is_pull = self.shared.local.subscribers.any_is_pull(requests);
+            (3 * self.last_claim).max(if is_pull { MAX_WAIT } else { MIN_RESERVATION })
+        })
+    }
+
+    /// Hands what a claim got to the subscribers, and takes note of the rest of its reply.
+    fn deliver(&mut self, ended: EndedClaim) -> Result<(), StoreError> {
+        let EndedClaim { requests, is_reserved, poll, isolation, claimed } = ended;
+        let QueueWatch { local, claimer, .. } = &*self.shared;
         let (batches, result) = match claimed {
             Ok(Claimed { now, batches, next, serves, needs_isolation, refuses_auto_ack }) => {
-                self.last_claim = started.elapsed();
+                (self.last_claim, self.is_failing) = (poll.sent.elapsed(), false);
+                self.pipelining.observe_reply(self.last_claim, now, next);
+                // The wait for an idle subscriber starts again with each message.
+                let continued = isolation.or(self.isolation.take()).filter(|_| batches.is_empty());
                 if needs_isolation && next.is_some_and(|next| next <= now) {
-                    // The wait for an idle subscriber starts again with each message.
-                    let continued = isolation.filter(|_| batches.is_empty());
                     self.isolation = continued.or_else(|| Some(Isolation::start(local.clone())));
                 }
                 self.wakeup.end_poll(&poll, now, next, REFRESH_INTERVAL);
@@ -213,6 +266,7 @@ impl Watcher {
             }
             Err(error) => (Vec::new(), Err(error)),
         };
+        let reserved = if is_reserved { &requests[..] } else { &[] };
         let Undelivered { orphans, unread } = local.subscribers.deliver(reserved, batches);
         claimer.release(orphans);
         if let Some(lease) = requests.iter().map(|request| request.lease).min() {
