@@ -70,6 +70,39 @@ function insert.add(template, id, payload, old)
   low, size = low + 1, size + 2
 end
 
+-- Buffers messages as `add` does, for as long as they need only a record and a place in `due`. It stops at
+-- the first that is in `taken` or is large, and returns its number. Message `i` has its id at `ARGV[ids + i]`
+-- and its payload at `ARGV[payloads + i]`. Most messages come this way, so the loop is kept short.
+function insert.add_plain(template, from, to, ids, payloads, taken)
+  if partition.keep_history or template.expires or template.fields then
+    return from
+  end
+  local arguments, first, rest, score = ARGV, template.first, template.rest, template.score
+  if #fields == 0 then
+    -- A copy has the right size, where an empty list would have to grow many times.
+    fields, scored = { unpack(arguments) }, { unpack(arguments) }
+  end
+  local own_fields, own_scored, i, at, shift = fields, scored, from, size, scored_size - size
+  while i <= to do
+    local id, payload = arguments[ids + i], arguments[payloads + i]
+    if taken[i] or #payload > MAX_INLINE_BYTES then
+      break
+    elseif low == 256 then
+      high, low = partition.sequence_block()
+    end
+    local last = char(low)
+    at = at + 2
+    own_fields[at - 1], own_fields[at] = id, first .. high .. last .. rest .. payload
+    own_scored[at + shift - 1], own_scored[at + shift] = score, high .. last .. id
+    low, i = low + 1, i + 1
+  end
+  if i > from and (scored_size == 0 or template.due < earliest) then
+    earliest = template.due
+  end
+  size, scored_size = at, at + shift
+  return i
+end
+
 function insert.flush()
   if size > 0 then
     redis.call('HSET', keys.records, unpack(fields, 1, size))

@@ -84,21 +84,28 @@ return transition.run(function()
   if partition.capacity > 0 then
     free = partition.capacity - messages.count()
   end
-  local replies, at = {}, 1
+  local replies, at, finished = {}, 1, 0
   while at <= #runs do
     local new, length
     new, length, at = schedule_runs.read(runs, at, arguments[6])
     local simple = not (repeats or new.origin or new.refusal or new.max_delay)
       and new.due <= now + context.HORIZON
     local created = struct.pack('>c2I7', 'cs', new.due)
-    for i = #replies + 1, #replies + length do
+    local from, to = finished + 1, finished + length
+    if simple and free >= length and not ended and not may_be_packed then
+      from = insert.add_plain(new, from, to, IDS, PAYLOADS, stored)
+      local added = from - finished - 1
+      replies[#replies + 1], free, accepted = string.rep(created, added), free - added, accepted + added
+    end
+    finished = to
+    for i = from, to do
       if simple and free > 0 and not stored[i] and not (ended and ended[i])
         and not (may_be_packed and packed.contains(arguments[IDS + i]))
       then
         add(new, arguments[IDS + i], arguments[PAYLOADS + i])
-        replies[i], free, accepted = created, free - 1, accepted + 1
+        replies[#replies + 1], free, accepted = created, free - 1, accepted + 1
       else
-        replies[i] = store_with_checks(new, arguments[IDS + i], arguments[PAYLOADS + i], stored[i])
+        replies[#replies + 1] = store_with_checks(new, arguments[IDS + i], arguments[PAYLOADS + i], stored[i])
       end
     end
   end
