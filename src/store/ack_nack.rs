@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    format::encoding,
+    format::{encoding, lease},
     partition::{Call, Partition, StoreError},
     redis::{Lane, reply},
     scripts,
@@ -18,7 +18,8 @@ use crate::domain::{
 impl Partition {
     /// Removes the messages. A result is false if its receipt is stale.
     pub async fn ack(&self, receipts: &[&Receipt]) -> Result<Vec<bool>, StoreError> {
-        let call = self.with_receipts(&scripts::ACK, receipts, None);
+        let members = lease::members_if_whole(receipts).unwrap_or_default();
+        let call = self.with_receipts(&scripts::ACK, receipts, members);
         call.run(|value, _| reply::yes_or_no(value)).await
     }
 
@@ -34,7 +35,7 @@ impl Partition {
         encoding::put_duration(&mut options, delay);
         encoding::put_counted(&mut options, encoding::write_names(&nack.copied));
         options.extend_from_slice(nack.error.as_bytes());
-        let call = self.with_receipts(&scripts::NACK, receipts, Some(options));
+        let call = self.with_receipts(&scripts::NACK, receipts, options);
         call.run(|value, _| reply::yes_or_no(value)).await
     }
 
@@ -46,7 +47,7 @@ impl Partition {
     ) -> Result<Vec<Option<Time>>, StoreError> {
         let mut options = Vec::new();
         encoding::put_duration(&mut options, lease);
-        let call = self.with_receipts(&scripts::EXTEND, receipts, Some(options));
+        let call = self.with_receipts(&scripts::EXTEND, receipts, options);
         call.run(|value, now| {
             let current = reply::yes_or_no(value)?.into_iter();
             Ok(current.map(|current| current.then_some(now + lease)).collect())
@@ -58,7 +59,7 @@ impl Partition {
         &self,
         script: &'static Script,
         receipts: &[&Receipt],
-        options: Option<Vec<u8>>,
+        options: Vec<u8>,
     ) -> Call<'_> {
         let mut tags = Vec::with_capacity(receipts.len() * DeliveryTag::BYTES);
         for receipt in receipts {

@@ -110,3 +110,35 @@ async fn many_leases_can_lapse_at_once() {
     assert!(w.drain(3_000).await.iter().all(|delivery| message(delivery).attempt == 2));
     assert_eq!(w.redis.data_keys(), NONE);
 }
+
+#[tokio::test]
+async fn an_ack_of_a_whole_lease_reads_no_record_whatever_its_size_and_order() {
+    let w = World::start().await;
+    for (count, id_length) in [(1, 24), (15, 25), (16, 248), (256, 249)] {
+        w.send_all((0..count).map(|number| w.request(&format!("{number:0id_length$}"), NOW))).await;
+        let mut deliveries = w.pull(count).await;
+        deliveries.reverse();
+        let (reads, scripts) = (w.redis.calls("hmget"), w.redis.calls("evalsha"));
+        assert_eq!(w.ack(&deliveries).await, NONE);
+        // Nearly every script reads the partition's settings with one HMGET.
+        assert!(w.redis.calls("hmget") - reads <= w.redis.calls("evalsha") - scripts);
+        assert_eq!(w.ack(&deliveries).await.len(), count as usize);
+        assert_eq!((w.stats().await.leased, w.get(ids(&deliveries)[0]).await), (0, None));
+    }
+}
+
+#[tokio::test]
+async fn an_ack_of_a_whole_lease_spares_a_newer_use_of_an_id() {
+    let w = World::start().await;
+    for is_damaged in [false, true] {
+        w.fill(3, NOW).await;
+        let deliveries = w.pull(3).await;
+        if is_damaged {
+            w.redis.edit("delayq:{q/0}:records", "1", |record| record[0] = 0);
+        }
+        w.cancel("1").await;
+        w.schedule("1", HOUR).await;
+        assert_eq!(w.ack(&deliveries).await, receipts(&deliveries[1..2]));
+        assert_eq!(w.cancel("1").await, CancelOutcome::Cancelled);
+    }
+}

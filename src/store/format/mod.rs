@@ -7,6 +7,7 @@ pub mod definition;
 pub mod encoding;
 pub mod groups;
 pub mod keys;
+pub mod lease;
 pub mod page;
 pub mod push;
 pub mod record;

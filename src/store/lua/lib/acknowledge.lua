@@ -39,6 +39,27 @@ local function release_simple(id, sequence, bytes)
   end
 end
 
+local function delete_plain(ids, first)
+  redis.call('HDEL', keys.records, unpack(ids, first))
+  if redis.call('EXISTS', keys.progress) == 1 then
+    redis.call('HDEL', keys.progress, unpack(ids, first))
+  end
+end
+
+-- Like `all`, without reading a record, if the receipts are those of one whole lease of plain messages.
+-- `packed_members` is their members, as a lease stores them. Otherwise it does nothing, and returns nil.
+function acknowledge.whole_lease(tags, packed_members, skipped)
+  if packed_members ~= '' and partition.plain and not partition.keep_history then
+    local lease, count = leases.load(string.sub(tags, 1, leases.ID_BYTES)), #ARGV - skipped
+    if leases.settle_all_plain(lease, packed_members, count) then
+      lease.event = 'a'
+      delete_plain(ARGV, skipped + 1)
+      partition.count('acknowledged', count)
+      return string.rep('y', count)
+    end
+  end
+end
+
 -- `tags` has a delivery tag for each receipt, and their ids are the ARGV after the first `skipped`.
 -- Returns a character for each receipt: y removed, n stale.
 function acknowledge.all(tags, skipped)
@@ -70,10 +91,7 @@ function acknowledge.all(tags, skipped)
     replies[i] = counts and 'y' or 'n'
   end
   if #plain_ids > 0 then
-    redis.call('HDEL', keys.records, unpack(plain_ids))
-    if redis.call('EXISTS', keys.progress) == 1 then
-      redis.call('HDEL', keys.progress, unpack(plain_ids))
-    end
+    delete_plain(plain_ids, 1)
   end
   partition.count('acknowledged', counted)
   return table.concat(replies)

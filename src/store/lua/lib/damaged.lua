@@ -33,6 +33,8 @@ end
 -- a record, so it stays in the waiting set, and would otherwise become a dead letter when due.
 function damaged.note_removal(id)
   redis.call('HSET', keys.meta, 'removed:' .. id, context.int(partition.last_sequence()))
+  -- It may have been leased.
+  partition.note_revocation()
 end
 
 -- Removes the payload of a message whose record is missing. Returns whether there was one.

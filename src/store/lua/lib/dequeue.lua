@@ -6,7 +6,7 @@ local messages = lazy_require('messages')
 local damaged = lazy_require('damaged')
 local retry = lazy_require('retry')
 local keys, now = context.keys, context.now
-local sub, unpack_struct, plain_sequence = string.sub, struct.unpack, record.plain_sequence
+local sub, unpack_struct = string.sub, struct.unpack
 local dequeue = {}
 
 -- These estimate what a delivery adds to a response besides its payload and error: the queue's
@@ -39,6 +39,25 @@ local function inspect(member, id, bytes)
   return message, #bytes + (external or 0) + #(message.progress or '') + 2 * #(message.policy or '')
 end
 
+-- Returns how many of the first members have a plain record and no progress, and fit in the budget. It
+-- also returns what is left of the budget. Most claims find nothing else, so this loop is kept short.
+local function count_plain(members, records, progress, byte_budget)
+  local PLAIN, HEAD_BYTES, overhead = record.PLAIN, record.HEAD_BYTES, OVERHEAD - 7 * ID_COPIES
+  for i = 1, #members do
+    local member, bytes = members[i], records[i] or ''
+    local left = byte_budget - #bytes - overhead - ID_COPIES * #member
+    if left < 0 or #bytes < HEAD_BYTES or progress and progress[i] then
+      return i - 1, byte_budget
+    end
+    local flags, sequence = unpack_struct('>BI7', bytes)
+    if flags ~= PLAIN or sequence ~= unpack_struct('>I7', member) then
+      return i - 1, byte_budget
+    end
+    byte_budget = left
+  end
+  return #members, byte_budget
+end
+
 -- Returns whether the first due message must be delivered alone.
 function dequeue.next_needs_isolation()
   local member = waiting.peek_due(1)[1]
@@ -52,10 +71,11 @@ end
 -- Returns five lists: the members taken; their ids; their records; the extras, which are {
 -- position, progress, payload } for each message that stores either outside its record; and the ids
 -- of damaged messages, which have been made dead letters. A sixth value says whether it stopped at
--- a message that must be delivered alone.
+-- a message that must be delivered alone, and a seventh whether every record taken is plain.
 function dequeue.take(limit, byte_budget, alone_limit)
   local members = waiting.peek_due(limit)
-  local ids, extras, quarantined = {}, {}, {}
+  -- A copy has the right size, where an empty list would have to grow many times.
+  local ids, extras, quarantined = { unpack(members) }, {}, {}
   if #members == 0 then
     return members, ids, {}, extras, quarantined
   end
@@ -65,11 +85,13 @@ function dequeue.take(limit, byte_budget, alone_limit)
   local records = redis.call('HMGET', keys.records, unpack(ids))
   local progress = redis.call('EXISTS', keys.progress) == 1
     and redis.call('HMGET', keys.progress, unpack(ids))
-  local listed, examined, taken, rejects, blocked = #members, 0, 0, {}, false
-  for i = 1, listed do
+  local first_plain
+  first_plain, byte_budget = count_plain(members, records, progress, byte_budget)
+  local listed, examined, taken, rejects, blocked = #members, first_plain, first_plain, {}, false
+  for i = first_plain + 1, listed do
     local member, id, bytes = members[i], ids[i], records[i]
     local plain = not (progress and progress[i])
-      and (plain_sequence(bytes) or record.sequence_and_fields(bytes)) == unpack_struct('>I7', member)
+      and (record.plain_sequence(bytes) or record.sequence_and_fields(bytes)) == unpack_struct('>I7', member)
     local message, size = plain, plain and #bytes
     if not plain then
       message, size = inspect(member, id, bytes)
@@ -102,7 +124,7 @@ function dequeue.take(limit, byte_budget, alone_limit)
   for i = listed, taken + 1, -1 do
     members[i], ids[i], records[i] = nil, nil, nil
   end
-  return members, ids, records, extras, quarantined, blocked
+  return members, ids, records, extras, quarantined, blocked, taken == first_plain
 end
 
 return dequeue

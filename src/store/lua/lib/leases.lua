@@ -4,7 +4,8 @@
 -- key         field or member      value
 -- leases      ID                   `partition.revoked` when last reconciled (I7), the number of open
 --                                  deliveries (H), and a status byte for each message
---             ID 'm'               the messages' members and then the holder, as MessagePack
+--             ID 'm'               as MessagePack: the messages' members, the holder, and, if all their
+--                                  records are plain, `partition.revoked` when the lease began
 --             ID 'g'               the messages' groups, as MessagePack, if any has one
 --             ID 'a'               the subscriber's name, if the queue keeps a history
 -- lease_ends  ID                   when the deliveries with the status HELD end
@@ -23,7 +24,7 @@ local HELD, EXTENDED, SETTLED = 104, 120, 46 -- h x .
 local loaded = {}
 
 -- Starts a lease on `members`, which ends at `ends`. Each takes a slot in its group in `groups`.
-function leases.grant(lease_id, members, ends, holder, groups, actor)
+function leases.grant(lease_id, members, ends, holder, groups, actor, is_plain)
   if partition.keep_history and actor ~= '' then
     redis.call('HSET', keys.leases, lease_id .. 'a', actor)
   end
@@ -32,7 +33,7 @@ function leases.grant(lease_id, members, ends, holder, groups, actor)
   end
   redis.call('HSET', keys.leases,
     lease_id, struct.pack('>I7H', partition.revoked, #members) .. string.rep('h', #members),
-    lease_id .. 'm', cmsgpack.pack(members, holder))
+    lease_id .. 'm', cmsgpack.pack(members, holder, is_plain and partition.revoked or false))
   redis.call('ZADD', keys.lease_ends, int(ends), lease_id)
   partition.note_deadline(ends)
 end
@@ -113,6 +114,20 @@ function leases.settle(lease, index, sequence, id)
   return true
 end
 
+-- Ends all of a lease's `count` deliveries at once, and returns true, if its members are `packed_members`
+-- and each is certain still to have its plain record. That is so if none has been answered or extended,
+-- and no leased message at all has been removed since the lease began.
+function leases.settle_all_plain(lease, packed_members, count)
+  local stored = lease.statuses == string.rep('h', count) and redis.call('HGET', keys.leases, lease.id .. 'm')
+  if stored and string.find(stored, packed_members, 1, true) == 1 then
+    local _, _, revoked = pcall(cmsgpack.unpack, string.sub(stored, #packed_members + 1))
+    if revoked == partition.revoked then
+      lease.statuses, lease.open, lease.changed = '', 0, true
+      return true
+    end
+  end
+end
+
 -- Gives one delivery a lease end of its own.
 function leases.extend(lease, index, member, ends)
   redis.call('ZADD', keys.lease_ends, int(ends), extension_member(lease, index, member))
@@ -165,12 +180,12 @@ local function save(lease)
     redis.call('ZREM', keys.lease_ends, lease.id)
     return
   end
-  local statuses = lease.statuses
+  local statuses = { string.byte(lease.statuses, 1, -1) }
   for index, state in pairs(lease.changes) do
-    statuses = string.sub(statuses, 1, index) .. string.char(state) .. string.sub(statuses, index + 2)
+    statuses[index + 1] = state
   end
   redis.call('HSET', keys.leases, lease.id,
-    struct.pack('>I7H', lease.reconciled_at, lease.open) .. statuses)
+    struct.pack('>I7H', lease.reconciled_at, lease.open) .. string.char(unpack(statuses)))
 end
 
 -- Saves the changed leases, and sends a lease update for each one whose `event` is set: a for an

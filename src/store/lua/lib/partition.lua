@@ -101,8 +101,8 @@ function partition.fence_sequence(minimum)
   return sequence
 end
 
--- Records that a leased message was removed without updating its lease. Reconciliation looks for
--- such messages only when this counter has moved.
+-- Records that a leased message was removed without updating its lease. Reconciliation, and an Ack of
+-- a whole lease, look for such messages only when this counter has moved.
 function partition.note_revocation()
   partition.revoked = partition.revoked + 1
   partition.count('revoked', 1)

@@ -13,8 +13,8 @@
 -- The high half of the flags byte names the layout. Tagged fields exist only in format 2. Each is a
 -- tag (B), a length (H) and a value, and a script must keep those that it does not know.
 -- `attributes` lists the known ones.
-local record = { SEEN = 1, EXPIRES = 2, POLICY = 4, EXTERNAL = 8 }
 local PLAIN, WITH_FIELDS, HEAD_BYTES = 0xA0, 0xB0, 22
+local record = { PLAIN = PLAIN, HEAD_BYTES = HEAD_BYTES, SEEN = 1, EXPIRES = 2, POLICY = 4, EXTERNAL = 8 }
 local unpack_struct = struct.unpack
 
 -- A larger payload is stored in the hash `bodies`, so that reading a record stays cheap.

@@ -122,9 +122,9 @@ return transition.run(function()
   if contested and eligible <= now and now < eligible + claim_turns.HEAD_START then
     return wait_for_turn(eligible)
   end
-  local members, ids, records, extras, quarantined, blocked = {}, {}, {}, {}, {}, false
+  local members, ids, records, extras, quarantined, blocked, is_plain = {}, {}, {}, {}, {}, false, false
   if credit > 0 and eligible <= now then
-    members, ids, records, extras, quarantined, blocked =
+    members, ids, records, extras, quarantined, blocked, is_plain =
       dequeue.take(math.min(credit, rate_limit.allowance(eligible)), byte_budget, alone_limit(requests))
   elseif eligible > now then
     rate_limit.promise(eligible)
@@ -132,15 +132,16 @@ return transition.run(function()
   local shares, assigned = divide(requests, #members), 0
   for i, share in ipairs(shares) do
     if share > 0 then
-      local own = { unpack(members, assigned + 1, assigned + share) }
+      local own = share == #members and members or { unpack(members, assigned + 1, assigned + share) }
       local holder = requests[i].holder
       if holder == leases.BUSY or holder == leases.ALONE and share > 1 then
         holder = leases.SHARED
       end
       local groups = waiting.start_deliveries(own)
-      leases.grant(requests[i].lease_id, own, now + requests[i].lease, holder, groups, requests[i].actor)
+      local request = requests[i]
+      leases.grant(request.lease_id, own, now + request.lease, holder, groups, request.actor, is_plain)
       if partition.push then
-        push.start(requests[i].lease_id, share, groups)
+        push.start(request.lease_id, share, groups)
       end
       assigned = assigned + share
     end
