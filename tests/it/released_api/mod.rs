@@ -4,3 +4,4 @@
 //! break users' programs too, so fix the change. Each release adds a file for what it has added.
 
 mod v0_1;
+mod v0_2;
