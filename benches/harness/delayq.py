@@ -106,4 +106,4 @@ def measure(binary: str = BINARY) -> Figures:
 def measure_far_away() -> Figures:
     """Lateness with a round trip of 20 ms between the server and Redis."""
     with redis_server() as redis, far_away(redis.port, 0.02) as port, server(Redis(port)) as delayq:
-        return Figures({"early": 0}, delayq.bench("lateness", "--live", *bodies.FLAGS)["lateness"].millis)
+        return Figures({"early": 0}, delayq.bench("lateness", *bodies.FLAGS)["lateness"].millis)
