@@ -36,8 +36,15 @@ pub async fn record(store: impl AsyncFn(&Api) -> Vec<String>) -> String {
     format!("{:#}\n", json!({ "receipts": receipts, "keys": keys }))
 }
 
-/// Restores a fixture in a new sandbox, and calls `check` with its receipts.
-pub async fn open(fixture: &str, check: impl AsyncFn(&Api, &[String])) {
+/// A fixture that has been restored in a new sandbox.
+pub struct Opened {
+    pub api: Api,
+    pub receipts: Vec<String>,
+    pub redis: redis::Connection,
+    _server: Server,
+}
+
+pub async fn open(fixture: &str) -> Opened {
     let fixture: Value = serde_json::from_str(fixture).unwrap();
     let (_server, api, mut redis) = in_2100().await;
     let mut transaction = redis::pipe();
@@ -47,7 +54,7 @@ pub async fn open(fixture: &str, check: impl AsyncFn(&Api, &[String])) {
     }
     transaction.exec(&mut redis).unwrap();
     let receipts: Vec<String> = serde_json::from_value(fixture["receipts"].clone()).unwrap();
-    check(&api, &receipts).await;
+    Opened { api, receipts, redis, _server }
 }
 
 pub async fn acknowledge(api: &Api, receipt: &str) {
