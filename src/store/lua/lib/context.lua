@@ -39,9 +39,18 @@ local newest_format, writer_version, clock_offset, seeded
 context.format, newest_format, writer_version, context.generation, clock_offset, context.server_id,
   context.confirm, context.partitions, context.history, context.actor, context.records_at =
   struct.unpack('>BBHI7I7I4BHI4Hc0', ARGV[1])
-local clock = redis.call('TIME')
-local now = clock[1] * 1e6 + clock[2] + clock_offset
-context.now = now
+
+-- `context.now` is read from Redis once, when it is first used. A claim is timed to read it just as a message
+-- falls due, so what the claim does before that adds no lateness. Its modules do not read it as they load.
+setmetatable(context, {
+  __index = function(_, field)
+    if field == 'now' then
+      local clock = redis.call('TIME')
+      context.now = clock[1] * 1e6 + clock[2] + clock_offset
+      return context.now
+    end
+  end,
+})
 
 -- A partition in format 2 has more keys.
 context.has_groups = #KEYS > 15
@@ -71,7 +80,7 @@ end
 -- Returns a random number from 0 to 1.
 function context.random()
   if not seeded then
-    math.randomseed(now % 2 ^ 31)
+    math.randomseed(context.now % 2 ^ 31)
     seeded = true
   end
   return math.random()
@@ -90,7 +99,7 @@ end
 -- Tells every server that something is due at `at`. The kinds are d for a message, c for
 -- maintenance and s for a change of settings.
 function context.publish_wakeup(kind, at)
-  redis.call('PUBLISH', context.channel, struct.pack('>c1I7I7', kind, at, now) .. ARGV[3])
+  redis.call('PUBLISH', context.channel, struct.pack('>c1I7I7', kind, at, context.now) .. ARGV[3])
 end
 
 local closers = {}

@@ -5,7 +5,7 @@ local waiting = require('waiting')
 local messages = lazy_require('messages')
 local damaged = lazy_require('damaged')
 local retry = lazy_require('retry')
-local keys, now = context.keys, context.now
+local keys = context.keys
 local sub, unpack_struct = string.sub, struct.unpack
 local dequeue = {}
 
@@ -26,7 +26,7 @@ local function inspect(member, id, bytes)
         return id
       end
     end
-  elseif message.member ~= member or (message.expires and message.expires <= now) then
+  elseif message.member ~= member or (message.expires and message.expires <= context.now) then
     -- If the record belongs to another use of the id, popping the member is enough.
     return nil, function()
       if message.member == member then

@@ -1,6 +1,6 @@
 -- The meta hash of the partition that a script works on: its settings, counters and next deadline.
 local context = require('context')
-local keys, now, int = context.keys, context.now, context.int
+local keys, int = context.keys, context.int
 local partition = {}
 local changes, totals = {}, {}
 local sequence, sequence_moved, earliest_deadline
@@ -71,7 +71,7 @@ end
 -- Returns a new sequence number. The numbers follow the clock, so that none is issued twice after a
 -- failover that loses the latest writes.
 function partition.next_sequence()
-  sequence = sequence < now and now or sequence + 1
+  sequence = sequence < context.now and context.now or sequence + 1
   sequence_moved = true
   return sequence
 end
@@ -97,7 +97,7 @@ end
 -- Returns a number of at least `minimum` that divides the messages in two: no stored message has a
 -- higher sequence number, and every later one will. That holds even if the clock is set back.
 function partition.fence_sequence(minimum)
-  sequence, sequence_moved = math.max(sequence, now, minimum), true
+  sequence, sequence_moved = math.max(sequence, context.now, minimum), true
   return sequence
 end
 
@@ -127,7 +127,7 @@ function partition.close()
   -- WAIT covers only what its own connection wrote. So a repeated call that changes nothing must
   -- still write something, or it would confirm a first try that no replica has.
   if context.confirm == 1 then
-    partition.set('confirmed_at', int(now))
+    partition.set('confirmed_at', int(context.now))
   end
   if #changes > 0 then
     redis.call('HSET', keys.meta, unpack(changes))

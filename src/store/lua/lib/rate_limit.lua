@@ -3,7 +3,6 @@
 local context = require('context')
 local partition = require('partition')
 local waiting = require('waiting')
-local now = context.now
 local rate_limit = {}
 
 -- After a pause, at most this many microseconds' worth of messages is sent in one burst. It keeps a
@@ -25,7 +24,7 @@ local function next_turn(time)
   local length = interval / context.partitions
   local phase = length * tonumber(string.match(ARGV[3], '%d+$'))
   -- Two microseconds allow for the rounding of earlier turns.
-  local from = math.max(time - 2, now - math.max(length, MAX_CATCH_UP))
+  local from = math.max(time - 2, context.now - math.max(length, MAX_CATCH_UP))
   return math.floor(phase + math.ceil((from - phase) / interval) * interval)
 end
 
@@ -35,7 +34,7 @@ end
 local function promised_turn(due)
   local turn = tonumber(redis.call('HGET', context.keys.meta, 'promised_turn'))
   return turn and due <= turn and partition.next_claim_at <= turn + 2
-    and turn <= now + partition.interval + 1 and turn
+    and turn <= context.now + partition.interval + 1 and turn
 end
 
 -- Returns when a message that is due at `due` may be claimed.
@@ -45,14 +44,14 @@ function rate_limit.eligible(due)
   end
   -- A time more than one interval ahead comes from a stricter limit, or from before the clock was
   -- set back, and is ignored.
-  local is_outdated = partition.next_claim_at > now + partition.interval + 1
+  local is_outdated = partition.next_claim_at > context.now + partition.interval + 1
   local at = is_outdated and due or math.max(due, partition.next_claim_at)
   return is_staggered() and (promised_turn(due) or math.max(due, next_turn(at))) or at
 end
 
 -- Records that a claim came before the partition's turn at `turn`.
 function rate_limit.promise(turn)
-  if is_staggered() and waiting.earliest() <= now then
+  if is_staggered() and waiting.earliest() <= context.now then
     partition.set('promised_turn', context.int(turn))
   end
 end
@@ -60,12 +59,13 @@ end
 -- Returns how many messages may be claimed now, if the first has been claimable since `since`.
 function rate_limit.allowance(since)
   local interval = partition.interval
-  return interval == 0 and math.huge or math.floor(math.min(now - since, MAX_CATCH_UP) / interval) + 1
+  return interval == 0 and math.huge
+    or math.floor(math.min(context.now - since, MAX_CATCH_UP) / interval) + 1
 end
 
 function rate_limit.spend(since, count)
   if partition.interval > 0 and count > 0 then
-    local start = is_staggered() and since or math.max(since, now - MAX_CATCH_UP)
+    local start = is_staggered() and since or math.max(since, context.now - MAX_CATCH_UP)
     partition.next_claim_at = math.ceil(start + count * partition.interval)
     partition.set('pace', context.int(partition.next_claim_at))
   end
@@ -74,7 +74,7 @@ end
 -- Returns when to claim next, if the earliest message is due at `due`.
 function rate_limit.next_claim(due)
   local at = rate_limit.eligible(due)
-  return at > due and at > now and math.max(at, now + MIN_SPACING) or at
+  return at > due and at > context.now and math.max(at, context.now + MIN_SPACING) or at
 end
 
 return rate_limit

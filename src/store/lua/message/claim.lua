@@ -21,7 +21,6 @@ local dequeue = require('dequeue')
 local rate_limit = require('rate_limit')
 local claim_turns = require('claim_turns')
 local push = lazy_require('push/claims')
-local now = context.now
 local packed_requests, byte_budget = ARGV[4], tonumber(ARGV[5])
 local MAX_MESSAGES = 256
 
@@ -101,6 +100,7 @@ local function divide(requests, count)
 end
 
 return transition.run(function()
+  local now = context.now
   if partition.paused then
     return nothing_until(context.NEVER)
   end
