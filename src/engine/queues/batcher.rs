@@ -1,10 +1,11 @@
 //! Merges concurrent calls on a partition into one script call.
 //!
 //! A script call costs Redis far more than one more message in it. The batcher sends at once when
-//! the partition is idle, collects calls while one is under way, and never waits on a timer.
+//! the partition is idle, collects calls while one is under way, and never waits on a timer. Only a
+//! call that is already full is sent beside another, so that Redis has the next one at hand.
 
 use std::{
-    collections::{HashMap, VecDeque, hash_map::Entry},
+    collections::{HashMap, VecDeque},
     sync::Arc,
 };
 
@@ -45,13 +46,26 @@ struct Job<O: Operation> {
     reply: oneshot::Sender<Result<Vec<O::Outcome>, StoreError>>,
 }
 
+impl<O: Operation> Job<O> {
+    fn fills_a_call(&self) -> bool {
+        self.chunk.count() == MAX_SCRIPT_ITEMS
+    }
+}
+
+/// One partition's jobs that have not been sent yet.
+struct Waiting<O: Operation> {
+    jobs: VecDeque<Job<O>>,
+    /// How many tasks are sending for the partition, which is one or two.
+    senders: usize,
+}
+
 /// Batches the calls of one operation, separately for each partition.
 pub struct Batcher<O: Operation> {
     operation: O,
     tasks: Tasks,
     /// The waiting jobs, by the address of their partition's handle. A partition has an entry only
     /// while a task is sending for it, and that task keeps the handle alive.
-    waiting: Mutex<HashMap<usize, VecDeque<Job<O>>>>,
+    waiting: Mutex<HashMap<usize, Waiting<O>>>,
 }
 
 impl<O: Operation> Batcher<O> {
@@ -66,14 +80,17 @@ impl<O: Operation> Batcher<O> {
         chunk: Chunk<O::Item>,
     ) -> Result<Vec<O::Outcome>, StoreError> {
         let (reply, outcomes) = oneshot::channel();
-        let was_idle = {
-            let mut waiting = self.waiting.lock();
-            let entry = waiting.entry(Arc::as_ptr(&partition).addr());
-            let was_idle = matches!(entry, Entry::Vacant(_));
-            entry.or_default().push_back(Job { chunk, actor: current_actor(), reply });
-            was_idle
+        let job = Job { chunk, actor: current_actor(), reply };
+        let needs_sender = {
+            let mut all = self.waiting.lock();
+            let idle = || Waiting { jobs: VecDeque::new(), senders: 0 };
+            let waiting = all.entry(Arc::as_ptr(&partition).addr()).or_insert_with(idle);
+            let needs_sender = waiting.senders < if job.fills_a_call() { 2 } else { 1 };
+            waiting.senders += usize::from(needs_sender);
+            waiting.jobs.push_back(job);
+            needs_sender
         };
-        if was_idle {
+        if needs_sender {
             self.tasks.spawn(self.clone().send_until_idle(partition));
         }
         outcomes.await.unwrap_or_else(|_| Err(Error::stopping().into()))
@@ -99,12 +116,15 @@ impl<O: Operation> Batcher<O> {
         }
     }
 
-    /// Takes the jobs for the next script call. If there are none, it marks the partition as idle,
-    /// and the sending task must end.
+    /// Takes the jobs for the next script call. If there are none for this task, it must end.
     /// A call has one actor, so `by_actor` keeps the jobs of different ones apart.
     fn next_jobs(&self, partition: usize, by_actor: bool) -> Option<Vec<Job<O>>> {
         let mut all = self.waiting.lock();
-        let waiting = all.get_mut(&partition)?;
+        let Waiting { jobs: waiting, senders } = all.get_mut(&partition)?;
+        if *senders > 1 && !waiting.front().is_some_and(Job::fills_a_call) {
+            *senders -= 1;
+            return None;
+        }
         let (mut jobs, mut count, mut bytes) = (Vec::<Job<O>>::new(), 0, 0);
         let max_jobs = waiting.len().div_ceil(2).max(MIN_GROUP);
         let mut others = Vec::new();
@@ -128,7 +148,10 @@ impl<O: Operation> Batcher<O> {
         }
         others.into_iter().rev().for_each(|job| waiting.push_front(job));
         if jobs.is_empty() {
-            all.remove(&partition);
+            *senders -= 1;
+            if *senders == 0 {
+                all.remove(&partition);
+            }
             return None;
         }
         Some(jobs)
