@@ -2,12 +2,13 @@
 //!
 //! With one claim at a time, a message that falls due just after a claim waits for a whole round trip
 //! to Redis. That matters only if Redis is far away and messages fall due close together.
+//! With a large backlog, a second claim also keeps Redis working while the server sends out the first.
 
 use std::time::{Duration, Instant};
 
-use crate::domain::time::Time;
+use crate::{domain::time::Time, store::MAX_SCRIPT_ITEMS};
 
-/// Claims that overlap are at least this far apart, so a nearby Redis gets one at a time.
+/// Claims that are spread over a round trip are at least this far apart.
 const MIN_INTERVAL: Duration = Duration::from_millis(2);
 /// The most claims that are under way for one partition, and for all the partitions of a queue.
 const MAX_DEPTH: usize = 8;
@@ -19,6 +20,8 @@ pub struct Pipelining {
     round_trip: Option<Duration>,
     /// Whether the latest reply had a message fall due within one round trip.
     is_busy: bool,
+    /// Whether the latest claim took all that one can, and left more.
+    has_backlog: bool,
     last_sent: Instant,
 }
 
@@ -28,11 +31,12 @@ impl Pipelining {
             max_depth: (MAX_DEPTH_FOR_QUEUE / partitions).clamp(1, MAX_DEPTH),
             round_trip: None,
             is_busy: false,
+            has_backlog: false,
             last_sent: Instant::now(),
         }
     }
 
-    /// Returns how many claims may be under way at once.
+    /// Returns how many claims are spread over one round trip. They share the subscribers' credit.
     pub fn depth(&self) -> usize {
         let round_trip = self.round_trip.filter(|_| self.is_busy).unwrap_or_default();
         (round_trip.div_duration_f64(MIN_INTERVAL) as usize).clamp(1, self.max_depth)
@@ -41,6 +45,9 @@ impl Pipelining {
     /// Returns when to send another claim, or `None` if a reply has to come first.
     pub fn next_send(&self, under_way: usize) -> Option<Instant> {
         let interval = self.round_trip? / self.depth() as u32;
+        if self.depth() == 1 && self.has_backlog {
+            return (under_way < self.max_depth.min(2)).then_some(self.last_sent);
+        }
         (under_way < self.depth()).then(|| self.last_sent + interval)
     }
 
@@ -48,11 +55,18 @@ impl Pipelining {
         self.last_sent = sent;
     }
 
-    /// Takes a reply that says, at Redis's time `now`, that there is more to claim at `next`.
-    pub fn observe_reply(&mut self, round_trip: Duration, now: Time, next: Option<Time>) {
+    /// Takes a reply with `claimed` messages, which says at Redis's time `now` that more are due at `next`.
+    pub fn observe_reply(
+        &mut self,
+        round_trip: Duration,
+        claimed: usize,
+        now: Time,
+        next: Option<Time>,
+    ) {
         let round_trip = self.round_trip.map_or(round_trip, |shortest| shortest.min(round_trip));
         self.round_trip = Some(round_trip);
         self.is_busy = next.is_some_and(|next| next < now + round_trip);
+        self.has_backlog = self.is_busy && claimed == MAX_SCRIPT_ITEMS;
     }
 }
 
@@ -63,7 +77,7 @@ mod tests {
     fn after_reply(partitions: usize, round_trip_ms: u64, due_in_ms: u64) -> Pipelining {
         let (mut pipelining, now) = (Pipelining::new(partitions), Time::default());
         let next = now + Duration::from_millis(due_in_ms);
-        pipelining.observe_reply(Duration::from_millis(round_trip_ms), now, Some(next));
+        pipelining.observe_reply(Duration::from_millis(round_trip_ms), 1, now, Some(next));
         pipelining
     }
 
@@ -78,9 +92,17 @@ mod tests {
     }
 
     #[test]
+    fn a_nearby_redis_gets_a_second_claim_only_after_a_full_one() {
+        let (mut pipelining, now) = (after_reply(1, 1, 0), Time::default());
+        assert_eq!(pipelining.next_send(1), None);
+        pipelining.observe_reply(MIN_INTERVAL, MAX_SCRIPT_ITEMS, now, Some(now));
+        assert!(pipelining.next_send(1).is_some() && pipelining.next_send(2).is_none());
+    }
+
+    #[test]
     fn claims_are_spread_over_the_shortest_round_trip() {
         let (mut pipelining, sent) = (after_reply(1, 16, 1), Instant::now());
-        pipelining.observe_reply(Duration::from_secs(1), Time::default(), Some(Time::default()));
+        pipelining.observe_reply(Duration::from_secs(1), 1, Time::default(), Some(Time::default()));
         pipelining.observe_send(sent);
         assert_eq!(pipelining.next_send(7), Some(sent + Duration::from_millis(2)));
         assert_eq!(pipelining.next_send(8), None);

@@ -13,6 +13,9 @@ pub struct PreciseTimer {
 
 impl PreciseTimer {
     pub async fn sleep_until(&mut self, deadline: Instant) {
+        if deadline <= Instant::now() {
+            return;
+        }
         if deadline > Instant::now() + PRECISE_INTERVAL {
             self.exact = None;
             tokio::time::sleep_until((deadline - PRECISE_INTERVAL).into()).await;

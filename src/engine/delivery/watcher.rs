@@ -245,7 +245,8 @@ impl Watcher {
         let (batches, result) = match claimed {
             Ok(Claimed { now, batches, next, serves, needs_isolation, refuses_auto_ack }) => {
                 (self.last_claim, self.is_failing) = (poll.sent.elapsed(), false);
-                self.pipelining.observe_reply(self.last_claim, now, next);
+                let count = batches.iter().map(|batch| batch.deliveries.len()).sum();
+                self.pipelining.observe_reply(self.last_claim, count, now, next);
                 // The wait for an idle subscriber starts again with each message.
                 let continued = isolation.or(self.isolation.take()).filter(|_| batches.is_empty());
                 if needs_isolation && next.is_some_and(|next| next <= now) {
