@@ -105,19 +105,24 @@ impl Twins {
     async fn by_id(&mut self) {
         let (id, due, kind) = (self.id(), self.later(), self.rng.u8(..5));
         let before = self.both("get", async |api| api.get(&id).await.map(comparable)).await;
-        let _outcome = self.both("a call by id", async |api| match kind {
-            0 | 1 => Ok(api.cancel(&id).await as i32),
-            2 if before.is_some() => {
-                let if_uid = api.get(&id).await.unwrap().uid;
-                let request = CancelRequest { queue: api.queue.clone(), id: id.clone(), if_uid };
-                Ok(api.rpc().cancel(request).await.unwrap().into_inner().outcome)
-            }
-            3 => api.hold(&id).await.map(|_| 0).map_err(|it| it.code()),
-            _ => {
-                api.client.reschedule(&api.queue, &id, due).await.map(|_| 0).map_err(|it| it.code())
-            }
-        })
-        .await;
+        let _outcome = self
+            .both("a call by id", async |api| match kind {
+                0 | 1 => Ok(api.cancel(&id).await as i32),
+                2 if before.is_some() => {
+                    let if_uid = api.get(&id).await.unwrap().uid;
+                    let request =
+                        CancelRequest { queue: api.queue.clone(), id: id.clone(), if_uid };
+                    Ok(api.rpc().cancel(request).await.unwrap().into_inner().outcome)
+                }
+                3 => api.hold(&id).await.map(|_| 0).map_err(|it| it.code()),
+                _ => api
+                    .client
+                    .reschedule(&api.queue, &id, due)
+                    .await
+                    .map(|_| 0)
+                    .map_err(|it| it.code()),
+            })
+            .await;
         self.both("get after it", async |api| api.get(&id).await.map(comparable)).await;
         self.both("history", async |api| {
             api.history(&id).await.iter().map(|it| it.kind).collect::<Vec<_>>()
