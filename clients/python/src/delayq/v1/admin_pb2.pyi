@@ -124,7 +124,7 @@ class WindowStatus(_message.Message):
     def __init__(self, open: _Optional[bool] = ..., change_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class QueueSettings(_message.Message):
-    __slots__ = ("paused", "retry", "capacity", "keep_done", "keep_dead", "partitions", "rate_limit", "copy_to", "groups", "partition_by", "push", "window", "keep_history")
+    __slots__ = ("paused", "retry", "capacity", "keep_done", "keep_dead", "partitions", "rate_limit", "copy_to", "groups", "partition_by", "push", "window", "keep_history", "pack_after")
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     RETRY_FIELD_NUMBER: _ClassVar[int]
     CAPACITY_FIELD_NUMBER: _ClassVar[int]
@@ -138,6 +138,7 @@ class QueueSettings(_message.Message):
     PUSH_FIELD_NUMBER: _ClassVar[int]
     WINDOW_FIELD_NUMBER: _ClassVar[int]
     KEEP_HISTORY_FIELD_NUMBER: _ClassVar[int]
+    PACK_AFTER_FIELD_NUMBER: _ClassVar[int]
     paused: bool
     retry: _delay_queue_pb2.RetryPolicy
     capacity: int
@@ -151,7 +152,8 @@ class QueueSettings(_message.Message):
     push: Push
     window: _delay_queue_pb2.Window
     keep_history: _duration_pb2.Duration
-    def __init__(self, paused: _Optional[bool] = ..., retry: _Optional[_Union[_delay_queue_pb2.RetryPolicy, _Mapping]] = ..., capacity: _Optional[int] = ..., keep_done: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., keep_dead: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., partitions: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., copy_to: _Optional[_Iterable[str]] = ..., groups: _Optional[_Union[GroupSettings, _Mapping]] = ..., partition_by: _Optional[_Union[PartitionBy, str]] = ..., push: _Optional[_Union[Push, _Mapping]] = ..., window: _Optional[_Union[_delay_queue_pb2.Window, _Mapping]] = ..., keep_history: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    pack_after: _duration_pb2.Duration
+    def __init__(self, paused: _Optional[bool] = ..., retry: _Optional[_Union[_delay_queue_pb2.RetryPolicy, _Mapping]] = ..., capacity: _Optional[int] = ..., keep_done: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., keep_dead: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., partitions: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., copy_to: _Optional[_Iterable[str]] = ..., groups: _Optional[_Union[GroupSettings, _Mapping]] = ..., partition_by: _Optional[_Union[PartitionBy, str]] = ..., push: _Optional[_Union[Push, _Mapping]] = ..., window: _Optional[_Union[_delay_queue_pb2.Window, _Mapping]] = ..., keep_history: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ..., pack_after: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class Push(_message.Message):
     __slots__ = ("url", "secrets", "headers", "timeout", "concurrency", "clear_secrets", "clear_headers", "secret_count", "header_count")
@@ -238,7 +240,7 @@ class RateLimit(_message.Message):
     def __init__(self, count: _Optional[int] = ..., per: _Optional[_Union[datetime.timedelta, _duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class QueueStats(_message.Message):
-    __slots__ = ("scheduled", "overdue", "leased", "dead", "next_due_time", "totals", "recurring", "groups", "blocked_groups", "held")
+    __slots__ = ("scheduled", "overdue", "leased", "dead", "next_due_time", "totals", "recurring", "groups", "blocked_groups", "held", "packed", "packed_bytes", "saved_bytes", "damaged_pages")
     SCHEDULED_FIELD_NUMBER: _ClassVar[int]
     OVERDUE_FIELD_NUMBER: _ClassVar[int]
     LEASED_FIELD_NUMBER: _ClassVar[int]
@@ -249,6 +251,10 @@ class QueueStats(_message.Message):
     GROUPS_FIELD_NUMBER: _ClassVar[int]
     BLOCKED_GROUPS_FIELD_NUMBER: _ClassVar[int]
     HELD_FIELD_NUMBER: _ClassVar[int]
+    PACKED_FIELD_NUMBER: _ClassVar[int]
+    PACKED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    SAVED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DAMAGED_PAGES_FIELD_NUMBER: _ClassVar[int]
     scheduled: int
     overdue: int
     leased: int
@@ -259,7 +265,11 @@ class QueueStats(_message.Message):
     groups: int
     blocked_groups: int
     held: int
-    def __init__(self, scheduled: _Optional[int] = ..., overdue: _Optional[int] = ..., leased: _Optional[int] = ..., dead: _Optional[int] = ..., next_due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., totals: _Optional[_Union[QueueTotals, _Mapping]] = ..., recurring: _Optional[int] = ..., groups: _Optional[int] = ..., blocked_groups: _Optional[int] = ..., held: _Optional[int] = ...) -> None: ...
+    packed: int
+    packed_bytes: int
+    saved_bytes: int
+    damaged_pages: int
+    def __init__(self, scheduled: _Optional[int] = ..., overdue: _Optional[int] = ..., leased: _Optional[int] = ..., dead: _Optional[int] = ..., next_due_time: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., totals: _Optional[_Union[QueueTotals, _Mapping]] = ..., recurring: _Optional[int] = ..., groups: _Optional[int] = ..., blocked_groups: _Optional[int] = ..., held: _Optional[int] = ..., packed: _Optional[int] = ..., packed_bytes: _Optional[int] = ..., saved_bytes: _Optional[int] = ..., damaged_pages: _Optional[int] = ...) -> None: ...
 
 class QueueTotals(_message.Message):
     __slots__ = ("scheduled", "delivered", "acknowledged", "retried", "postponed", "lapsed", "dead", "redriven", "cancelled", "replaced", "expired", "purged", "ticked")

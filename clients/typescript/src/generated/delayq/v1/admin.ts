@@ -234,7 +234,16 @@ export interface QueueSettings {
    * How long an id's history is kept after its last event. Setting it to 0 removes all of it.
    * Default: 0, none is recorded.
    */
-  keepHistory: Duration | undefined;
+  keepHistory:
+    | Duration
+    | undefined;
+  /**
+   * Messages that are due further away than this are stored compressed, and are unpacked before they are
+   * due. Every call gives the same result either way. Messages that have been delivered, or that have a
+   * group, a priority or a window, stay as they are. It is at least 1 minute, and setting it to 0 unpacks
+   * everything. Default: 0, nothing is packed.
+   */
+  packAfter: Duration | undefined;
 }
 
 /**
@@ -387,6 +396,14 @@ export interface QueueStats {
   blockedGroups: number;
   /** Messages whose countdown is stopped. They do not count as scheduled. */
   held: number;
+  /** Scheduled messages that are stored compressed, because of pack_after. */
+  packed: number;
+  /** An estimate of the Redis memory that the packed messages take. */
+  packedBytes: number;
+  /** An estimate of how much more they would take unpacked. */
+  savedBytes: number;
+  /** Pages of packed messages that cannot be read. Their messages are not delivered until they are repaired. */
+  damagedPages: number;
 }
 
 /** Running totals by outcome. */
@@ -1233,6 +1250,7 @@ function createBaseQueueSettings(): QueueSettings {
     push: undefined,
     window: undefined,
     keepHistory: undefined,
+    packAfter: undefined,
   };
 }
 
@@ -1276,6 +1294,9 @@ export const QueueSettings: MessageFns<QueueSettings> = {
     }
     if (message.keepHistory !== undefined) {
       Duration.encode(message.keepHistory, writer.uint32(106).fork()).join();
+    }
+    if (message.packAfter !== undefined) {
+      Duration.encode(message.packAfter, writer.uint32(114).fork()).join();
     }
     return writer;
   },
@@ -1397,6 +1418,14 @@ export const QueueSettings: MessageFns<QueueSettings> = {
             message.keepHistory = Duration.decode(reader, reader.uint32());
             continue;
           }
+          case 14: {
+            if (tag !== 114) {
+              break;
+            }
+
+            message.packAfter = Duration.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1440,6 +1469,9 @@ export const QueueSettings: MessageFns<QueueSettings> = {
       : undefined;
     message.keepHistory = (object.keepHistory !== undefined && object.keepHistory !== null)
       ? Duration.fromPartial(object.keepHistory)
+      : undefined;
+    message.packAfter = (object.packAfter !== undefined && object.packAfter !== null)
+      ? Duration.fromPartial(object.packAfter)
       : undefined;
     return message;
   },
@@ -2152,6 +2184,10 @@ function createBaseQueueStats(): QueueStats {
     groups: 0,
     blockedGroups: 0,
     held: 0,
+    packed: 0,
+    packedBytes: 0,
+    savedBytes: 0,
+    damagedPages: 0,
   };
 }
 
@@ -2186,6 +2222,18 @@ export const QueueStats: MessageFns<QueueStats> = {
     }
     if (message.held !== 0) {
       writer.uint32(80).uint64(message.held);
+    }
+    if (message.packed !== 0) {
+      writer.uint32(88).uint64(message.packed);
+    }
+    if (message.packedBytes !== 0) {
+      writer.uint32(96).uint64(message.packedBytes);
+    }
+    if (message.savedBytes !== 0) {
+      writer.uint32(104).uint64(message.savedBytes);
+    }
+    if (message.damagedPages !== 0) {
+      writer.uint32(112).uint64(message.damagedPages);
     }
     return writer;
   },
@@ -2283,6 +2331,38 @@ export const QueueStats: MessageFns<QueueStats> = {
             message.held = longToNumber(reader.uint64());
             continue;
           }
+          case 11: {
+            if (tag !== 88) {
+              break;
+            }
+
+            message.packed = longToNumber(reader.uint64());
+            continue;
+          }
+          case 12: {
+            if (tag !== 96) {
+              break;
+            }
+
+            message.packedBytes = longToNumber(reader.uint64());
+            continue;
+          }
+          case 13: {
+            if (tag !== 104) {
+              break;
+            }
+
+            message.savedBytes = longToNumber(reader.uint64());
+            continue;
+          }
+          case 14: {
+            if (tag !== 112) {
+              break;
+            }
+
+            message.damagedPages = longToNumber(reader.uint64());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2312,6 +2392,10 @@ export const QueueStats: MessageFns<QueueStats> = {
     message.groups = object.groups ?? 0;
     message.blockedGroups = object.blockedGroups ?? 0;
     message.held = object.held ?? 0;
+    message.packed = object.packed ?? 0;
+    message.packedBytes = object.packedBytes ?? 0;
+    message.savedBytes = object.savedBytes ?? 0;
+    message.damagedPages = object.damagedPages ?? 0;
     return message;
   },
 };
