@@ -37,18 +37,17 @@ def packed_memory() -> None:
 
 
 def packed_calls() -> None:
-    """The time of calls by id, 64 at once and one at a time, as medians of three rounds."""
+    """The time of calls by id, as medians of three rounds on the small backlog, and from one on the large."""
     rows = []
-    for pending in (100_000, 10_000_000):
-        micros = defaultdict[tuple[str, int, bool], list[float]](list)
-        for concurrency, calls in ((64, 10_000), (1, 2_000)):
-            for is_packed in (False, True) * (3 if pending < 1e6 else 1):
-                flags = ["--backlog", pending, "--messages", calls, "--concurrency", concurrency, "--fixed-delay"]
-                with redis_server() as redis, server(redis) as delayq:
-                    for line in delayq.lines("by-id", *map(str, flags), *JSON, *(PACKED if is_packed else [])):
-                        micros[line.name, concurrency, is_packed].append(1e6 / line.per_second)
-            pairs = [[median(micros[name, concurrency, packed]) for packed in (False, True)] for name in CALLS]
-            rows.append([f"{pending:,}", str(concurrency), *(f"{b:.0f} / {a:.0f} = {b / a:.1f}" for a, b in pairs)])
+    for pending, concurrency, calls in ((100_000, 1, 2_000), (100_000, 64, 10_000), (10_000_000, 64, 20_000)):
+        micros = defaultdict[tuple[str, bool], list[float]](list)
+        flags = ["--backlog", pending, "--messages", calls, "--concurrency", concurrency, "--fixed-delay"]
+        for is_packed in (False, True) * (3 if pending < 1e6 else 1):
+            with redis_server() as redis, server(redis) as delayq:
+                for line in delayq.lines("by-id", *map(str, flags), *JSON, *(PACKED if is_packed else [])):
+                    micros[line.name, is_packed].append(1e6 / line.per_second)
+        pairs = [[median(micros[name, packed]) for packed in (False, True)] for name in CALLS]
+        rows.append([f"{pending:,}", str(concurrency), *(f"{b:.0f} / {a:.0f} = {b / a:.1f}" for a, b in pairs)])
     print_table(["pending", "calls at once", *(f"{name}, µs packed / not" for name in CALLS)], rows)
 
 
@@ -70,7 +69,7 @@ def packed_lateness() -> None:
 def packed_scripts() -> None:
     """The longest script while ten million messages are scheduled, packed, unpacked and delivered."""
     with redis_server(*SLOW_LOG) as redis, server(redis) as delayq:
-        delayq.bench("lateness", "--rate", 50_000, "--duration", "200s", *JSON, *PACKED)
+        delayq.bench("lateness", "--rate", 100_000, "--duration", "100s", *JSON, *PACKED)
         slow = redis.slowest_micros() or [3000]
         row = [f"{redis.calls('evalsha'):,}", str(sum(micros > 10_000 for micros in slow)), f"{slow[-1] / 1000:.1f}"]
     print_table(["scripts", "over 10 ms", "longest, ms"], [row])
