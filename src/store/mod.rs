@@ -15,6 +15,7 @@ mod diagnosis;
 mod events;
 mod executor;
 mod format;
+mod get;
 mod groups;
 mod history;
 mod maintenance;

@@ -39,6 +39,9 @@ impl Partition {
         for entry in &run {
             call.arg(&entry.id[..]);
         }
+        for entry in &run {
+            call.arg(entry.member());
+        }
         if !run.is_empty() {
             call.run(|_, _| Ok(())).await?;
         }

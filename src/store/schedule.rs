@@ -1,8 +1,6 @@
-//! The producer's calls on one partition: Schedule, Cancel and Get.
+//! The producer's calls on one partition: Schedule and Cancel.
 
 use std::collections::HashSet;
-
-use redis::Value;
 
 use super::{
     format::{encoding, record},
@@ -10,11 +8,10 @@ use super::{
     redis::{Lane, reply, reply::Fields},
     schedule_runs::{Plan, write_runs},
     scripts,
-    view::read_view,
 };
 use crate::domain::{
     error::{Error, Result},
-    message::{CancelOutcome, Message, NewMessage, ScheduleOutcome, Scheduled, State},
+    message::{CancelOutcome, NewMessage, ScheduleOutcome, Scheduled, State},
     names::{MessageId, QueueName},
     time::{Due, Time},
     uid::Acceptance,
@@ -107,16 +104,6 @@ impl Partition {
             .arg(uid.0)
             .run(|value, _| cancel_outcome(reply::vec(value)?.pop().unwrap_or(0)))
             .await
-    }
-
-    pub async fn get(&self, id: &MessageId) -> Result<Option<Message>, StoreError> {
-        let mut call = self.call(&scripts::GET, Lane::Admin);
-        call.arg(id.as_str());
-        call.run(|value, _| match value {
-            Value::Nil => Ok(None),
-            view => read_view(Fields::of(view)?).map(Some),
-        })
-        .await
     }
 }
 

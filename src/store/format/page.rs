@@ -44,6 +44,18 @@ pub struct PageEntry {
     pub record: Bytes,
 }
 
+impl PageEntry {
+    /// Returns what stands for the message in sorted sets. Its record must be one that `encode` has kept.
+    pub fn member(&self) -> Vec<u8> {
+        [&self.record[1..8], &self.id].concat()
+    }
+
+    /// Returns the payload of a record that has no flags.
+    pub fn plain_payload(self) -> Option<Bytes> {
+        split(self.record).map(|(_, _, rest)| rest)
+    }
+}
+
 pub struct EncodedPage {
     pub header: Vec<u8>,
     pub data: Vec<u8>,

@@ -12,12 +12,14 @@
 -- The sorted set `held` has each held message's member, and since when it has been held.
 local context = require('context')
 local partition = require('partition')
-local record = require('record')
-local attributes = require('attributes')
-local waiting = require('waiting')
-local messages = require('messages')
+-- The first call for a packed message only asks for its record, and runs none of the other modules.
+local packed = lazy_require('packing/lookup')
+local record = lazy_require('record')
+local attributes = lazy_require('attributes')
+local waiting = lazy_require('waiting')
+local messages = lazy_require('messages')
 local done = lazy_require('done')
-local view = require('view')
+local view = lazy_require('view')
 local keys, now = context.keys, context.now
 local countdown = {}
 
@@ -32,7 +34,7 @@ end
 
 -- Calls `change` on the message of the call, which returns an outcome, and makes the reply.
 function countdown.run(change)
-  if not messages.prepare({ ARGV[4] }, true) then
+  if partition.pack_after and not packed.prepare({ ARGV[4] }, true) then
     return
   end
   local message = messages.find(ARGV[4]) or done.find(ARGV[4])

@@ -24,9 +24,12 @@ end
 
 -- Tells packing how many of the due times in `scored` are far enough off.
 local function note_packable(scored, length, were_packed)
-  local count, horizon = 0, context.now + partition.pack_after
+  local count, horizon, score, is_far = 0, context.now + partition.pack_after, nil, false
   for i = 1, length, 2 do
-    count = tonumber(scored[i]) > horizon and count + 1 or count
+    if scored[i] ~= score then
+      score, is_far = scored[i], tonumber(scored[i]) > horizon
+    end
+    count = is_far and count + 1 or count
   end
   if count > 0 and partition.pack_after > 0 then
     require('packing/passes').note_added(count, were_packed)
@@ -124,6 +127,20 @@ function waiting.plain_between(from, to, limit)
   local first = waiting.plain_rank(from)
   local after = math.min(first + limit, to and waiting.plain_rank(to) or math.huge)
   return after > first and redis.call('ZRANGE', key, int(first), int(after - 1)) or {}
+end
+
+-- Removes `members` if they are the next in `due` from a sort key on, and returns whether it did. That costs
+-- much less than removing each by itself.
+function waiting.remove_plain_run(sort_key, members)
+  local first = waiting.plain_rank(sort_key)
+  local from, to = int(first), int(first + #members - 1)
+  local found = redis.call('ZRANGE', key, from, to)
+  for i = 1, #members do
+    if found[i] ~= members[i] then
+      return false
+    end
+  end
+  return redis.call('ZREMRANGEBYRANK', key, from, to) > 0
 end
 
 local function read_places(count)

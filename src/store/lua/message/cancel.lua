@@ -13,6 +13,7 @@ local damaged = require('damaged')
 local done = require('done')
 local cancellation = require('cancellation')
 local lost_claims = require('lost_claims')
+local packed = lazy_require('packing/lookup')
 local IDS, keys = 3, context.keys
 
 local function cancel(id)
@@ -27,11 +28,18 @@ local function cancel(id)
   return cancellation.apply(message)
 end
 
+local function is_unseen(due, created)
+  return not lost_claims.may_include(due, created)
+end
+
 -- This is the fast path. Most messages are plain and waiting, and one command both shows that and
 -- removes them from the waiting set.
 local function unschedule(id, bytes)
+  if not bytes then
+    return partition.pack_after and packed.remove_plain(id, is_unseen)
+  end
   return record.plain_sequence(bytes)
-    and not lost_claims.may_include(struct.unpack('>I7I7', bytes, 9))
+    and is_unseen(struct.unpack('>I7I7', bytes, 9))
     and waiting.remove_plain(string.sub(bytes, 2, 8) .. id)
 end
 

@@ -5,7 +5,7 @@
 -- Work   one message
 local transition = require('transition')
 local context = require('context')
-local messages = require('messages')
+local messages = lazy_require('messages')
 local countdown = require('countdown')
 local relative, due = struct.unpack('>BI7', ARGV[7])
 local requested = relative == 1 and context.now + due or due

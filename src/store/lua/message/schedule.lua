@@ -74,8 +74,9 @@ local function store_with_checks(new, id, payload, bytes)
 end
 
 return transition.run(function()
-  local may_be_packed = partition.pack_after
-  if may_be_packed and not packed.prepare({ unpack(arguments, IDS + 1, IDS + count) }) then
+  local is_packed = not partition.pack_after and {}
+    or packed.prepare({ unpack(arguments, IDS + 1, IDS + count) })
+  if not is_packed then
     return
   end
   local stored = redis.call('HMGET', keys.records, unpack(arguments, IDS + 1, IDS + count))
@@ -92,16 +93,14 @@ return transition.run(function()
       and new.due <= now + context.HORIZON
     local created = struct.pack('>c2I7', 'cs', new.due)
     local from, to = finished + 1, finished + length
-    if simple and free >= length and not ended and not may_be_packed then
+    if simple and free >= length and not ended and not next(is_packed) then
       from = insert.add_plain(new, from, to, IDS, PAYLOADS, stored)
       local added = from - finished - 1
       replies[#replies + 1], free, accepted = string.rep(created, added), free - added, accepted + added
     end
     finished = to
     for i = from, to do
-      if simple and free > 0 and not stored[i] and not (ended and ended[i])
-        and not (may_be_packed and packed.contains(arguments[IDS + i]))
-      then
+      if simple and free > 0 and not stored[i] and not (ended and ended[i]) and not is_packed[i] then
         add(new, arguments[IDS + i], arguments[PAYLOADS + i])
         replies[#replies + 1], free, accepted = created, free - 1, accepted + 1
       else

@@ -1,19 +1,28 @@
 -- Swaps a page in for those of its messages that have not changed since `plan` read them.
 --
 -- ARGV   4  the header   5  the data   6  the earliest expiry of its messages, or 0
---        7  random bytes (c16), which become the index's key if it has none   8...  the ids
+--        7  random bytes (c16), which become the index's key if it has none   8...  every id, and then
+--        every member
 -- Reply  nil
 -- Work   one page
 local transition = require('transition')
 local context = require('context')
 local partition = require('partition')
-local record = require('record')
 local sorted_sets = require('sorted_sets')
 local waiting = require('waiting')
 local header = require('packing/header')
 
 local keys = context.keys
-local ids, expires = { unpack(ARGV, 8) }, ARGV[6] ~= '0' and tonumber(ARGV[6])
+local expires, count = ARGV[6] ~= '0' and tonumber(ARGV[6]), (#ARGV - 7) / 2
+local ids, members = { unpack(ARGV, 8, 7 + count) }, { unpack(ARGV, 8 + count) }
+
+local function has_any(values)
+  for i = 1, values and count or 0 do
+    if values[i] then
+      return true
+    end
+  end
+end
 
 local function overlaps_another(page)
   local pages = require('packing/pages')
@@ -21,23 +30,22 @@ local function overlaps_another(page)
   return other and not sorted_sets.precedes(header.sort_key(page, page.count), (pages.range(other)))
 end
 
--- Takes the unchanged messages out of the waiting set and into the index, and marks the others as gone.
--- Every change gives a message a new sequence number or a progress entry.
+-- Takes the unchanged messages out of the waiting set, and marks the others as gone. Every change gives a
+-- message a new sequence number or a progress entry. Returns the ids, members and positions of those taken.
 local function take_unchanged(page)
-  local index, taken, members = require('packing/index'), {}, {}
   local progress = redis.call('EXISTS', keys.progress) == 1
     and redis.call('HMGET', keys.progress, unpack(ids))
-  index.preload(ids)
-  for position, id in ipairs(ids) do
-    local member = record.member(select(2, header.row(page, position)), id)
-    if not (progress and progress[position]) and waiting.remove_plain(member) then
-      index.add(id, page.number, position)
-      taken[#taken + 1], members[#taken + 1] = id, member
+  local taken, taken_members, positions = {}, {}, {}
+  local took_all = not has_any(progress) and waiting.remove_plain_run(header.sort_key(page, 1), members)
+  for position = 1, #ids do
+    if took_all or not (progress and progress[position]) and waiting.remove_plain(members[position]) then
+      local at = #taken + 1
+      taken[at], taken_members[at], positions[at] = ids[position], members[position], position
     else
       header.mark_gone(page, position)
     end
   end
-  return taken, members
+  return taken, taken_members, positions
 end
 
 local function delete_payloads(taken)
@@ -55,12 +63,13 @@ return transition.run(function()
   end
   local totals, pages = require('packing/totals'), require('packing/pages')
   totals.key, page.number = totals.key or ARGV[7], pages.next_number()
-  local taken, members = take_unchanged(page)
+  local taken, taken_members, positions = take_unchanged(page)
   if #taken > 0 then
+    require('packing/index').add(page.number, taken, positions)
     redis.call('HDEL', keys.records, unpack(taken))
     delete_payloads(taken)
     if expires then
-      redis.call('ZREM', keys.expiry, unpack(members))
+      redis.call('ZREM', keys.expiry, unpack(taken_members))
     end
     pages.add(page, ARGV[5], expires)
     partition.note_deadline(page.first_due - require('packing/unpacking').lead())

@@ -8,7 +8,10 @@
 local context = require('context')
 local totals = require('packing/totals')
 
-local key, sub, pack = context.keys.page_index, string.sub, struct.pack
+local key = context.keys.page_index
+-- These run for every message, and a global takes longer to find than a local.
+local sub, find, to_number = string.sub, string.find, tonumber
+local pack, unpack_struct, sha1hex = struct.pack, struct.unpack, redis.sha1hex
 local index = {}
 local DIGEST_BYTES, ENTRY_BYTES = 16, 21
 -- The bounds on the average number of entries in a bucket.
@@ -24,12 +27,12 @@ end
 local round = power_of_two(totals.buckets)
 
 local function locate(id)
-  local hex = redis.sha1hex(totals.key .. id)
-  local hash = tonumber(sub(hex, 1, 12), 16)
+  local first, second, third = unpack_struct('c12c12c8', sha1hex(totals.key .. id))
+  local hash = to_number(first, 16)
   local number = hash % (2 * round)
-  digest_of[id] = pack('>I6I6I4', hash, tonumber(sub(hex, 13, 24), 16), tonumber(sub(hex, 25, 32), 16))
-  field_of[id] = pack('>I4', number < totals.buckets and number or number - round)
-  return field_of[id]
+  local field = pack('>I4', number < totals.buckets and number or number - round)
+  digest_of[id], field_of[id] = pack('>I6I6I4', hash, to_number(second, 16), to_number(third, 16)), field
+  return field
 end
 
 local function read(field)
@@ -43,22 +46,24 @@ end
 
 -- Reads the buckets of many ids with one command.
 function index.preload(ids)
-  local fields = {}
+  local fields, count = {}, 0
   for i = 1, totals.key and #ids or 0 do
     local field = field_of[ids[i]] or locate(ids[i])
-    fields[#fields + 1] = not buckets[field] and field or nil
-  end
-  if #fields > 0 then
-    for i, bucket in ipairs(redis.call('HMGET', key, unpack(fields))) do
-      buckets[fields[i]] = bucket or ''
+    if not buckets[field] then
+      fields[count + 1], count = field, count + 1
     end
+  end
+  local stored = count > 0 and redis.call('HMGET', key, unpack(fields))
+  for i = 1, count do
+    buckets[fields[i]] = stored[i] or ''
   end
 end
 
 -- Returns an id's bucket, and where its entry starts if it has one.
 local function search(id)
-  local bucket = read(field_of[id] or locate(id))
-  local at = string.find(bucket, digest_of[id], 1, true)
+  local field = field_of[id] or locate(id)
+  local bucket = buckets[field] or read(field)
+  local at = find(bucket, digest_of[id], 1, true)
   return bucket, at and at + ENTRY_BYTES - 1 <= #bucket and at
 end
 
@@ -67,7 +72,7 @@ function index.find(id)
   if totals.key then
     local bucket, at = search(id)
     if at then
-      return struct.unpack('>I4B', bucket, at + DIGEST_BYTES)
+      return unpack_struct('>I4B', bucket, at + DIGEST_BYTES)
     end
   end
 end
@@ -80,11 +85,19 @@ function index.remove(id)
   end
 end
 
-function index.add(id, number, position)
-  index.remove(id)
-  local field = field_of[id]
-  write(field, buckets[field] .. digest_of[id] .. pack('>I4B', number, position))
-  totals.add('messages', 1)
+-- Adds messages of the page `number`. `positions` has the position of each id.
+function index.add(number, ids, positions)
+  index.preload(ids)
+  local page, char = pack('>I4', number), string.char
+  for i = 1, #ids do
+    local id = ids[i]
+    local field, digest = field_of[id], digest_of[id]
+    if find(buckets[field], digest, 1, true) then
+      index.remove(id)
+    end
+    buckets[field], changed[field] = buckets[field] .. digest .. page .. char(positions[i]), true
+  end
+  totals.add('messages', #ids)
 end
 
 local function split()
@@ -93,7 +106,7 @@ local function split()
   local field = pack('>I4', new - round)
   local bucket, staying, moving = read(field), {}, {}
   for at = 1, #bucket - ENTRY_BYTES + 1, ENTRY_BYTES do
-    local half = struct.unpack('>I6', bucket, at) % (2 * round) == new and moving or staying
+    local half = unpack_struct('>I6', bucket, at) % (2 * round) == new and moving or staying
     half[#half + 1] = sub(bucket, at, at + ENTRY_BYTES - 1)
   end
   write(field, table.concat(staying))
@@ -119,16 +132,15 @@ context.on_close(function()
   while totals.messages < MIN_LOAD * (totals.buckets - 1) do
     merge()
   end
-  local filled, emptied = {}, {}
+  local filled, size, emptied = {}, 0, {}
   for field in pairs(changed) do
     if buckets[field] == '' then
       emptied[#emptied + 1] = field
     else
-      local size = #filled
-      filled[size + 1], filled[size + 2] = field, buckets[field]
+      filled[size + 1], filled[size + 2], size = field, buckets[field], size + 2
     end
   end
-  if #filled > 0 then
+  if size > 0 then
     redis.call('HSET', key, unpack(filled))
   end
   if #emptied > 0 then

@@ -47,11 +47,15 @@ function records.are_missing()
   return #wanted > 0
 end
 
+function records.data(page)
+  return redis.call('HGET', context.keys.pages, page.number .. ':data') or ''
+end
+
 -- Returns { number, header, data, a byte for each position } for each page that is wanted.
 function records.request()
   local request, size = {}, 0
   for i, page in ipairs(wanted) do
-    local data = redis.call('HGET', context.keys.pages, page.number .. ':data') or ''
+    local data = records.data(page)
     request[i], size = { page.number, page.header, data, string.char(unpack(page.wanted)) }, size + #data
     if size >= MAX_REQUEST_BYTES then
       break

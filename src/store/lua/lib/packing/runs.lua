@@ -45,26 +45,29 @@ end
 
 -- Makes a run of the first of `members` that can be packed.
 local function read_run(members)
-  local ids, run, size = {}, { ids = {}, records = {} }, 0
+  local ids, id_of = {}, record.id
   for i = 1, #members > MOST and FULL or #members do
-    ids[i] = record.id(members[i])
+    ids[i] = id_of(members[i])
   end
   local stored = redis.call('HMGET', keys.records, unpack(ids))
   local progress = redis.call('EXISTS', keys.progress) == 1
     and redis.call('HMGET', keys.progress, unpack(ids))
+  local run_ids, records, count, size, examined = {}, {}, 0, 0, 0
   for i = 1, #ids do
     local bytes = not (progress and progress[i]) and packable(members[i], ids[i], stored[i])
     if bytes then
-      run.ids[#run.ids + 1], run.records[#run.ids + 1], size = ids[i], bytes, size + #ids[i] + #bytes
+      count, size = count + 1, size + #ids[i] + #bytes
+      run_ids[count], records[count] = ids[i], bytes
     end
-    run.examined = i
+    examined = i
     if size >= MAX_BYTES then
       break
     end
   end
-  run.is_full = run.examined < #members or size >= MAX_BYTES
-  run.next_key = waiting.sort_key(members[run.examined]) .. '\255'
-  return run
+  return {
+    ids = run_ids, records = records, examined = examined, is_full = examined < #members or size >= MAX_BYTES,
+    next_key = waiting.sort_key(members[examined]) .. '\255',
+  }
 end
 
 -- Reads the run that starts at the sort key `start`, and returns it with what to do: pack, merge or skip.
