@@ -37,7 +37,7 @@ impl Executor {
         let started = Instant::now();
         let reply = self
             .redis
-            .send(slot, lane, command, &script.source)
+            .send(slot, lane, command, &script.bundle().source)
             .await
             .map_err(|error| self.redis.explain(error));
         self.metrics.record(script.label, started.elapsed(), reply.as_ref().err());

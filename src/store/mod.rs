@@ -6,6 +6,7 @@
 mod ack_nack;
 mod actor;
 mod admin;
+mod bundle;
 mod cancel_by_tag;
 mod claim;
 mod clock_offset;

@@ -1,11 +1,11 @@
-//! The list of Lua scripts, and how each is joined with the modules that it requires.
+//! The list of Lua scripts and modules, and how a call of a script starts.
 
 use std::sync::LazyLock;
 
 use redis::Cmd;
 
 use self::{Keys::*, WhenFull::*};
-use super::format::keys::MESSAGE_KEYS;
+use super::{bundle::Bundle, format::keys::MESSAGE_KEYS};
 
 macro_rules! modules {
     ($($name:literal),* $(,)?) => {
@@ -93,6 +93,7 @@ enum Keys {
 }
 
 /// What a script does when Redis has reached `maxmemory`.
+#[derive(Clone, Copy, PartialEq)]
 enum WhenFull {
     /// Redis refuses it before it starts. This is for scripts that add data.
     Refuse,
@@ -102,10 +103,15 @@ enum WhenFull {
 
 macro_rules! scripts {
     ($($name:ident: $file:literal, $label:literal, $keys:ident, $when_full:ident;)*) => {
-        $(pub static $name: LazyLock<Script> = LazyLock::new(|| {
-            Script::link(include_str!(concat!("lua/", $file, ".lua")), $label, $keys, $when_full)
-        });)*
+        $(pub static $name: Script = Script {
+            file: $file,
+            main: include_str!(concat!("lua/", $file, ".lua")),
+            label: $label,
+            keys: $keys,
+            when_full: $when_full,
+        };)*
 
+        static SCRIPTS: &[&Script] = &[$(&$name),*];
         pub const LABELS: &[&str] = &[$($label),*];
     };
 }
@@ -161,26 +167,22 @@ scripts! {
 }
 
 pub struct Script {
+    file: &'static str,
+    main: &'static str,
     pub label: &'static str,
-    pub source: String,
     keys: Keys,
-    hash: String,
+    when_full: WhenFull,
 }
 
 impl Script {
-    /// Redis has no `require`, so the modules' sources are put in front of the script. A module runs
-    /// when it is first required, so a call pays only for the features that it uses.
-    fn link(main: &str, label: &'static str, keys: Keys, when_full: WhenFull) -> Self {
-        let mut source = String::from(match when_full {
-            Refuse => "#!lua\n",
-            Run => "#!lua flags=allow-oom\n",
-        });
-        source.push_str(include_str!("lua/require.lua"));
-        source.push_str("function run_module(name)\n");
-        add_requirements(main, &mut Vec::new(), &mut source);
-        source.push_str("end\n");
-        source.push_str(main);
-        Self { label, keys, hash: redis::Script::new(&source).get_hash().into(), source }
+    /// Returns what Redis must have loaded to run the script.
+    pub fn bundle(&self) -> &'static Bundle {
+        static REFUSED: LazyLock<Bundle> = LazyLock::new(|| bundle(Refuse, "#!lua"));
+        static RUN: LazyLock<Bundle> = LazyLock::new(|| bundle(Run, "#!lua flags=allow-oom"));
+        match self.when_full {
+            Refuse => &REFUSED,
+            Run => &RUN,
+        }
     }
 
     /// Starts a call of the script, with those of `keys` that it has declared.
@@ -196,20 +198,13 @@ impl Script {
     /// the newer keys by their position.
     pub fn command_with_all(&self, keys: &[String]) -> Cmd {
         let mut command = Cmd::with_capacity(keys.len() + 16, 1_024);
-        command.arg("EVALSHA").arg(&self.hash).arg(keys.len()).arg(keys);
+        command.arg("EVALSHA").arg(&self.bundle().hash).arg(keys.len()).arg(keys).arg(self.file);
         command
     }
 }
 
-/// Appends the modules that `user` requires and that are not yet `added`, each after its own.
-fn add_requirements(user: &str, added: &mut Vec<&'static str>, source: &mut String) {
-    for &(name, module) in MODULES {
-        if user.contains(&format!("require('{name}')")) && !added.contains(&name) {
-            added.push(name);
-            add_requirements(module, added, source);
-            source.push_str(&format!(
-                "if name == '{name}' then return (function()\n{module}end)() end\n"
-            ));
-        }
-    }
+fn bundle(when_full: WhenFull, first_line: &str) -> Bundle {
+    let scripts = SCRIPTS.iter().filter(|script| script.when_full == when_full);
+    let scripts: Vec<_> = scripts.map(|script| (script.file, script.main)).collect();
+    Bundle::link(first_line, &scripts, MODULES)
 }

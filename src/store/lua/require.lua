@@ -1,4 +1,5 @@
--- Starts every script. The server follows it with `run_module`, which has the sources from lib/.
+-- Starts a bundle. `store/bundle.rs` follows it with `run_module`, which has the sources from lib/, and with
+-- the scripts.
 --
 -- Redis keeps no Lua state between calls, so each call runs its modules again. That is a large part
 -- of what a small call costs.
