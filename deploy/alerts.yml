@@ -85,6 +85,13 @@ groups:
         annotations:
           summary: "Queue {{ $labels.queue }} has {{ $value }} failing push endpoints"
 
+      - alert: DelayqDamagedPages
+        expr: max by (job, queue) (delayq_damaged_pages) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "Queue {{ $labels.queue }} has {{ $value }} damaged pages, whose messages are not delivered"
+
       - alert: DelayqCallsFailing
         expr: >
           sum by (job) (rate(delayq_rpc_duration_seconds_count{code=~"UNAVAILABLE|INTERNAL|RESOURCE_EXHAUSTED"}[5m]))
