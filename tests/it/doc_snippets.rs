@@ -83,6 +83,7 @@ async fn the_reference_pages_work() {
     run_page("docs/semantics.md", "", &[]).await;
     run_page("docs/queues.md", "", &[]).await;
     run_page("docs/packing.md", "", &[]).await;
+    run_page("docs/testing.md", "", &[]).await;
     run_page("docs/settings-file.md", "", &[("https://shop.example", "http://127.0.0.1:1")]).await;
     // No message is left for this command, so it calls nothing.
     run_page("docs/command-line.md", "", &[("localhost:8080", "127.0.0.1:0")]).await;
