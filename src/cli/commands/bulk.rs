@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::listing::FilterArgs;
+use super::{damage::warn_of_damaged_pages, listing::FilterArgs};
 use crate::{
     Client,
     cli::{
@@ -86,7 +86,10 @@ impl Selection {
             let response = client.admin().purge(request).await?.into_inner();
             Ok((response.count, response.resume_token))
         };
-        self.run_bulk_action(client, out, ["Purge", "purged", "message"], call).await
+        let queue = self.queue.clone();
+        self.run_bulk_action(client, out, ["Purge", "purged", "message"], call).await?;
+        warn_of_damaged_pages(client, &queue).await;
+        Ok(())
     }
 
     /// Counts, confirms and acts. `call` makes one request, and returns its count and resume token.

@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 use clap::Args;
 
-use super::listing::FilterArgs;
+use super::{damage::warn_of_damaged_pages, listing::FilterArgs};
 use crate::{
     Client,
     cli::{
@@ -48,6 +48,7 @@ impl Export {
         output::written(out.flush())?;
         bar.finish_and_clear();
         output::note(&format!("exported {}", counted(written.len() as u64, "message")));
+        warn_of_damaged_pages(client, &self.queue).await;
         Ok(())
     }
 }

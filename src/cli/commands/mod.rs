@@ -2,6 +2,7 @@
 
 pub mod advance;
 pub mod bulk;
+mod damage;
 pub mod doctor;
 mod exec;
 pub mod export;
