@@ -19,7 +19,7 @@ pub fn check_pack_after(pack_after: Duration) -> Result<Duration> {
     if !pack_after.is_zero() && pack_after < MIN_PACK_AFTER {
         return Err(Error::invalid(
             "settings.pack_after",
-            "must be at least 1 minute, or 0 to pack nothing",
+            "must be at least 1 minute, or 0s to pack nothing",
         ));
     }
     Ok(pack_after)
@@ -59,7 +59,7 @@ impl PackingStats {
             let advice = "Their messages are not delivered. The server's log names the pages, and docs/packing.md says how to repair them.";
             (Severity::Danger, format!("{queue} has damaged pages: {}", self.damaged_pages), advice)
         } else if let Some(saving) = self.possible_saving(pack_after) {
-            let advice = "Many messages are due in over an hour. Compress them with `delayq queue update QUEUE --pack-after 1h`.";
+            let advice = "Many messages are due in over an hour. Compress them by giving `delayq queue update` the queue's name and `--pack-after 1h`.";
             (
                 Severity::Warning,
                 format!("{queue} could save {} or more", size::brief(saving)),
