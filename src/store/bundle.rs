@@ -32,8 +32,9 @@ impl Bundle {
 
 /// Returns Lua that runs the one of `files` which the variable `name` names.
 fn branches(files: &[File]) -> String {
-    let branch =
-        |(name, code): &File| format!("if name == '{name}' then return (function()\n{code}end)() end\n");
+    let branch = |(name, code): &File| {
+        format!("if name == '{name}' then return (function()\n{code}end)() end\n")
+    };
     files.iter().map(branch).collect()
 }
 

@@ -215,13 +215,16 @@ impl Call<'_> {
                     repeated = Some(call.repeated(&records));
                     continue;
                 }
-                b"packed" if started.elapsed() < REPEAT_TIMEOUT => {
+                b"packed" | b"next" if started.elapsed() < REPEAT_TIMEOUT => {
+                    if status == b"next" {
+                        records.clear();
+                    }
                     executor.send_lease_updates(&fields.vec()?);
                     packed_records::supply(&self.partition.id, fields.array()?, &mut records)?;
                     repeated = Some(call.repeated(&records));
                     continue;
                 }
-                b"packed" => {
+                b"packed" | b"next" => {
                     Err(Error::Unavailable("the queue is busy unpacking messages".into()).into())
                 }
                 b"absent" => Err(StoreError::Absent),

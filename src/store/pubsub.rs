@@ -101,7 +101,8 @@ impl PubSub {
         command.arg(&names.shared_channel).arg(heartbeat);
 
         node.responsiveness.probe_sent();
-        let reply = node.run(Lane::Deliver, &command, &scripts::HEARTBEAT.bundle().source, 0).await?;
+        let reply =
+            node.run(Lane::Deliver, &command, &scripts::HEARTBEAT.bundle().source, 0).await?;
         node.responsiveness.probe_answered();
         let node = node.clone();
         tokio::spawn(async move { node.renew_logins().await });

@@ -3,16 +3,28 @@
 use crate::support::*;
 
 const PAGES: &str = "delayq:{q/0}:pages";
+const FIRST_DUE_AT: usize = 5;
+const STATUSES_AT: usize = 22;
 
 /// Packs 384 messages into three pages or so, on a Redis whose clock can be stepped.
 async fn packed_world() -> World {
+    packed_world_with(|request| request).await
+}
+
+async fn packed_world_with(change: impl Fn(ScheduleRequest) -> ScheduleRequest) -> World {
     let redis = Redis::with_fake_clock().await;
     let server = Server::on(&redis.url(), &[]).await;
     let w = World { api: server.api(), server, redis };
-    w.send_all((0..384).map(|n| w.request(&n.to_string(), HOUR).with_text("secret"))).await;
+    w.send_all((0..384).map(|n| change(w.request(&n.to_string(), HOUR).with_text("secret")))).await;
     w.update(packing(MINUTE)).await;
     w.until_packed(384).await;
     w
+}
+
+/// Steps Redis's clock, and tells the server, which would otherwise notice only within minutes.
+async fn step_clock(w: &World, seconds: i64) {
+    w.redis.set_clock(seconds);
+    w.update(packing(MINUTE)).await;
 }
 
 fn numbers(deliveries: &[Delivery]) -> Vec<u32> {
@@ -49,11 +61,13 @@ async fn a_full_redis_can_be_packed() {
 #[tokio::test]
 async fn a_damaged_page_is_reported_stops_nothing_else_and_can_be_repaired() {
     type Damage = fn(&mut Vec<u8>);
-    let damages: [(&str, Damage); 4] = [
+    let damages: [(&str, Damage); 6] = [
         ("1:data", |data| data[40] ^= 1),
         ("1:data", Vec::clear),
         ("1:header", |header| *header.last_mut().unwrap() ^= 1),
         ("1:header", |header| header.truncate(9)),
+        ("1:header", |header| header[FIRST_DUE_AT + 1] ^= 0x10),
+        ("1:header", |header| header.truncate(STATUSES_AT + 128)),
     ];
     for (field, damage) in damages {
         let mut w = packed_world().await;
@@ -68,9 +82,7 @@ async fn a_damaged_page_is_reported_stops_nothing_else_and_can_be_repaired() {
         assert_eq!(w.schedule("1", 9 * HOUR).await.outcome(), ScheduleOutcome::Replaced);
 
         w.redis.edit(PAGES, field, |value| *value = backup);
-        w.redis.set_clock(7_300);
-        // The server is told of the step, which it would otherwise notice only within minutes.
-        w.update(packing(MINUTE)).await;
+        step_clock(&w, 7_300).await;
         assert_eq!(numbers(&w.drain(126).await), Vec::from_iter(2..128));
         assert_ne!(w.cancel("1").await, CancelOutcome::NotFound);
         assert_eq!(w.redis.data_keys(), NONE);
@@ -78,6 +90,63 @@ async fn a_damaged_page_is_reported_stops_nothing_else_and_can_be_repaired() {
         assert_contains(&log, "a page of packed messages is damaged");
         assert!(!log.contains("secret"));
     }
+}
+
+#[tokio::test]
+async fn a_wrong_status_or_an_old_header_neither_loses_nor_revives_a_message() {
+    type Damage = fn(&mut Vec<u8>, Vec<u8>);
+    let damages: [Damage; 3] = [
+        |header, _| header[STATUSES_AT + 5] ^= 1,
+        |header, _| header[STATUSES_AT + 6] = b'.',
+        |header, backup| *header = backup,
+    ];
+    for damage in damages {
+        let w = packed_world().await;
+        let backup: Vec<u8> = w.redis.ask(&format!("HGET {PAGES} 1:header"));
+        assert_eq!(w.cancel("5").await, CancelOutcome::Cancelled);
+        w.redis.edit(PAGES, "1:header", |header| damage(header, backup));
+        w.redis.set_clock(7_200);
+        assert_eq!(numbers(&w.drain(256).await), Vec::from_iter(128..384));
+        assert_eq!(w.stats().await.damaged_pages, 1);
+        step_clock(&w, 7_300).await;
+        assert_eq!(numbers(&w.drain(127).await), Vec::from_iter((0..128).filter(|n| *n != 5)));
+        assert_eq!(w.redis.data_keys(), NONE);
+    }
+}
+
+#[tokio::test]
+async fn a_call_by_id_or_tag_finds_the_damage_and_its_cancellations_outlast_the_repair() {
+    let w = packed_world_with(|request| request.with_tag("t")).await;
+    let backup: Vec<u8> = w.redis.ask(&format!("HGET {PAGES} 1:header"));
+    w.redis.edit(PAGES, "1:header", Vec::clear);
+    assert_ne!(w.cancel("5").await, CancelOutcome::NotFound);
+    assert_eq!(w.stats().await.damaged_pages, 1);
+    w.server.cli(&["list", "q", "--tag", "t"]).await.ok();
+    assert_contains(&w.server.cli(&["export", "q"]).await.stderr, "damaged pages");
+    w.server.cli(&["cancel", "q", "--tag", "t"]).await;
+    w.redis.edit(PAGES, "1:header", |header| *header = backup);
+    step_clock(&w, 7_200).await;
+    until("the page has gone", async || w.stats().await.damaged_pages == 0).await;
+    assert_eq!(w.stats().await.scheduled, 0);
+    assert!(w.pull(1).await.is_empty());
+}
+
+#[tokio::test]
+async fn an_expiry_unpacks_nothing_while_redis_is_full() {
+    let expiring = |request| ScheduleRequest { expire_after: span(MINUTE), ..request };
+    let w = packed_world_with(expiring).await;
+    w.redis.ask::<()>("CONFIG SET maxmemory 1");
+    step_clock(&w, 7_200).await;
+    let refusals = || {
+        w.redis
+            .ask::<String>("INFO errorstats")
+            .lines()
+            .find_map(|line| line.strip_prefix("errorstat_OOM:count=")?.parse::<u32>().ok())
+    };
+    until("packing has had a few turns", async || refusals() >= Some(3)).await;
+    assert_eq!(w.stats().await.packed, 384);
+    w.redis.ask::<()>("CONFIG SET maxmemory 0");
+    until("all have expired", async || w.stats().await.totals.unwrap().expired == 384).await;
 }
 
 #[tokio::test]

@@ -69,9 +69,9 @@ function index.ids(entries)
 end
 
 -- Returns `message` if it is the one that `entry` stands for. Otherwise the entry was left by a
--- damaged record, and is removed.
+-- damaged record, and is removed. A message in a damaged page cannot be compared, and counts as the one.
 function index.confirm(entry, message)
-  if message and (message.accepted or message.sequence) == entry.accepted then
+  if message and (message.in_damaged_page or (message.accepted or message.sequence) == entry.accepted) then
     return message
   end
   write_buffer.remove(key, entry.member)

@@ -5,6 +5,7 @@
 --   ok       the work ran
 --   again    there were too many lapsed leases to take back in one call, so call again
 --   packed   the work needs the records of packed messages, and the reply is as in `packing/records`
+--   next     the same, but the records that were sent so far are not needed again
 --   absent   the partition has not been set up for this generation and format of the queue
 --   raised   the partition is in a newer format than the caller thought, so call with its keys
 --   deleted  this generation of the queue has been deleted
@@ -32,7 +33,7 @@ function transition.run(work, adds_messages)
   end
   local records = package.loaded['packing/records']
   if records and records.are_missing() then
-    status, reply = 'packed', records.request()
+    status, reply = records.are_used and 'next' or 'packed', records.request()
   end
   -- Revocations go first, since a server forgets a lease once it hears that it has ended.
   close('revocations')

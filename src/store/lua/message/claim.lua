@@ -11,7 +11,7 @@
 --          quarantined ids, 1 if the next message must be delivered alone, 1 if auto_ack is
 --          refused, the stale windows of `windows/timeline` or nil, on a push queue the reply of
 --          `push/claims` }; see `dequeue`
--- Work   256 messages, the bytes of ARGV 5, and a page to unpack
+-- Work   256 messages, the bytes of ARGV 5, and the pages to unpack for them
 local transition = require('transition')
 local context = require('context')
 local partition = require('partition')

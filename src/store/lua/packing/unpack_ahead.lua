@@ -1,11 +1,12 @@
--- Unpacks the first page if it is nearly due, or if packing has been turned off. Redis refuses this
--- script while it is full, and claims then unpack only what they need.
+-- Unpacks the first page if it is nearly due or packing has been turned off, and otherwise a page whose
+-- deadline has passed. Redis refuses this script while it is full, and claims then unpack what they need.
 --
--- Reply  1 if it unpacked a page, else 0
+-- Reply  1 if it did something, else 0
 -- Work   one page
 local transition = require('transition')
 local context = require('context')
 local partition = require('partition')
+local passes = lazy_require('packing/passes')
 local unpacking = lazy_require('packing/unpacking')
 
 return transition.run(function()
@@ -13,5 +14,9 @@ return transition.run(function()
     return 0
   end
   local time, page = unpacking.next_time()
-  return time <= context.now and unpacking.page(page) and 1 or 0
+  if time <= context.now then
+    return unpacking.page(page) and 1 or 0
+  end
+  -- What one rewrite has unpacked is packed again before the next begins, so rewrites need little memory.
+  return passes.next_time() > context.now and unpacking.past_deadline() and 1 or 0
 end)

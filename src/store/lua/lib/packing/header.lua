@@ -32,6 +32,16 @@ function header.read(page)
   return page
 end
 
+-- Leaves a page as `read` does if it cannot read the header.
+function header.distrust(page)
+  page.statuses, page.live, page.count = '', 0, 0
+end
+
+-- Treats every position as if its message were still there, and needed its record.
+function header.forget_statuses(page)
+  page.statuses, page.live = string.rep('r', page.count), page.count
+end
+
 -- Returns the header with the page's current statuses.
 function header.write(page)
   return string.sub(page.header, 1, STATUSES_AT - 1) .. page.statuses

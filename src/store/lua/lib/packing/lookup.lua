@@ -23,7 +23,9 @@ function lookup.prepare(ids, with_payloads)
     if page then
       is_packed[i] = true
     end
-    if page and is_readable(page, position)
+    if page and not page.is_set_aside and not is_readable(page, position) then
+      records.want(page)
+    elseif page and is_readable(page, position)
       and (with_payloads or header.status(page, position) ~= header.PLAIN)
       and not records.get(select(2, header.row(page, position)))
     then

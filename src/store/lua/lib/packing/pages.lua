@@ -7,7 +7,11 @@
 -- page-deadlines  NUMBER              when to unpack the page, because it is half empty or a message expires
 -- damaged-pages   NUMBER              when to try again to unpack it; such a page is not in `page-order`
 --
--- entry  the page's last sort key (c14), its number (I4), how many of its messages are not gone (B)
+-- entry  the page's last sort key (c14), its number (I4), how many of its messages are not gone (B),
+--        and the start of its header's SHA-1 in hexadecimal (c8)
+--
+-- A header counts only if it matches the page's entry. So a damaged header is found when it is next read, and
+-- so is an older one from a backup.
 local context = require('context')
 local partition = require('partition')
 local header = require('packing/header')
@@ -22,7 +26,15 @@ local DAMAGE_RETRY = 60e6
 local loaded, has_damaged = {}, nil
 
 local function entry_of(page)
-  return header.sort_key(page, page.count) .. struct.pack('>I4B', page.number, page.live)
+  return header.sort_key(page, page.count)
+    .. struct.pack('>I4Bc8', page.number, page.live, redis.sha1hex(page.header))
+end
+
+-- Returns the entry in the order that has this page's last sort key and number, or false.
+local function find_entry(page)
+  local start = header.sort_key(page, page.count) .. struct.pack('>I4', page.number)
+  local entry = redis.call('ZRANGE', keys.page_order, '[' .. start, '(' .. start .. '\255', 'BYLEX')[1]
+  return entry or false
 end
 
 local function set_deadline(page, at)
@@ -34,6 +46,7 @@ local function remove_from_order(page)
   redis.call('ZREM', keys.page_deadlines, int(page.number))
   if page.entry then
     redis.call('ZREM', keys.page_order, page.entry)
+    page.entry = false
   end
 end
 
@@ -51,22 +64,27 @@ function pages.load(number, entry)
   if not page then
     local stored = redis.call('HGET', keys.pages, number .. ':header')
     page = header.read({ number = number, header = stored or '' })
-    page.entry, loaded[number] = page.count > 0 and entry_of(page), page
+    page.entry, loaded[number] = entry or page.count > 0 and find_entry(page), page
     has_damaged = has_damaged or redis.call('EXISTS', keys.damaged_pages)
     page.is_set_aside = has_damaged == 1 and redis.call('ZSCORE', keys.damaged_pages, int(number))
+    if page.count > 0 and not page.is_set_aside and page.entry ~= entry_of(page) then
+      header.distrust(page)
+    end
   end
   page.entry = entry or page.entry
   if records.is_undecodable(number) then
     set_aside(page)
+  elseif page.is_set_aside and page.entry then
+    -- It was set aside while its header could not say where its entry was.
+    remove_from_order(page)
   end
   return page
 end
 
--- Loads the page of an entry in the order. Returns nil if it has now been found to be damaged.
+-- Loads the page of an entry in the order. Returns nil if it has been set aside.
 function pages.of_entry(entry)
-  local number = struct.unpack('>I4', entry, 15)
-  local page = pages.load(number, entry)
-  return not records.is_undecodable(number) and page or nil
+  local page = pages.load((struct.unpack('>I4', entry, 15)), entry)
+  return not page.is_set_aside and page or nil
 end
 
 local function nearest(...)
@@ -119,7 +137,8 @@ end
 
 -- Stores a new page. `expires` is the earliest expiry of its messages, if any has one.
 function pages.add(page, data, expires)
-  redis.call('HSET', keys.pages, page.number .. ':header', header.write(page), page.number .. ':data', data)
+  page.header = header.write(page)
+  redis.call('HSET', keys.pages, page.number .. ':header', page.header, page.number .. ':data', data)
   redis.call('ZADD', keys.page_order, '0', entry_of(page))
   count_size(page, 1)
   if expires then
@@ -149,8 +168,9 @@ function pages.remove_message(page, position)
 end
 
 local function save(page)
-  redis.call('HSET', keys.pages, page.number .. ':header', header.write(page))
-  if redis.call('ZREM', keys.page_order, page.entry) == 1 then
+  page.header = header.write(page)
+  redis.call('HSET', keys.pages, page.number .. ':header', page.header)
+  if page.entry and redis.call('ZREM', keys.page_order, page.entry) == 1 then
     redis.call('ZADD', keys.page_order, '0', entry_of(page))
     if 2 * page.live <= page.count then
       set_deadline(page, now + REWRITE_DELAY)

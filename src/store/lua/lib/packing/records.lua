@@ -43,6 +43,11 @@ function records.want(page, position)
   page.wanted[#page.wanted + 1] = position
 end
 
+-- Says that the records which the server has sent are not needed again. It then sends only the new ones.
+function records.mark_used()
+  records.are_used = true
+end
+
 function records.are_missing()
   return #wanted > 0
 end

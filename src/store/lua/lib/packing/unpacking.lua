@@ -41,7 +41,7 @@ local function take(page, position, id)
     index.remove(id)
     return true
   end
-  -- The index has lost the entry, unless the header is an older one that was put back in a repair.
+  -- The header says that the message is there, so the index has lost the entry.
   return not (number or page.is_set_aside) and redis.call('HEXISTS', keys.records, id) == 0
 end
 
@@ -49,6 +49,10 @@ end
 function unpacking.page(page)
   if records.is_undecodable(page.number) then
     return true
+  end
+  if page.is_set_aside then
+    -- Its header may be damaged or old, so the index alone says which messages are left.
+    header.forget_statuses(page)
   end
   local id_at = read_ids(page)
   if not id_at then
@@ -82,9 +86,27 @@ end
 function unpacking.for_claim(count)
   local sort_key, page = pages.earliest()
   if page and struct.unpack('>I7', sort_key) <= now and waiting.plain_rank(sort_key) < count then
-    return unpacking.page(page) and unpacking.for_claim(count)
+    if not unpacking.page(page) then
+      return false
+    end
+    records.mark_used()
+    return unpacking.for_claim(count)
   end
   return true
+end
+
+-- Unpacks one page that is half empty, has an expired message, or may have been repaired. Returns whether it
+-- found one, or false if the script must return at once.
+function unpacking.past_deadline()
+  local number = context.scored_until(keys.page_deadlines, now, 1)[1]
+    or context.scored_until(keys.damaged_pages, now, 1)[1]
+  local page = number and pages.load(tonumber(number))
+  local sort_key = page and page.entry and pages.range(page)
+  if sort_key and struct.unpack('>I7', sort_key) <= now and waiting.plain_rank(sort_key) >= MAX_AHEAD then
+    -- It is part of a backlog and would not be packed again, so it waits for its turn.
+    return redis.call('ZREM', keys.page_deadlines, number)
+  end
+  return page and unpacking.page(page)
 end
 
 -- Returns how long before its first due time a page is unpacked.
