@@ -48,7 +48,7 @@ pub use self::{
     format::{
         definition::Definition,
         keys::PartitionId,
-        version::{FIRST_FORMAT, GROUPS_FORMAT, NEWEST_FORMAT},
+        version::{FIRST_FORMAT, NEWEST_FORMAT, SECOND_FORMAT},
     },
     groups::EndpointChange,
     maintenance::{MaintenanceStatus, TickPlan},

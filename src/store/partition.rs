@@ -20,7 +20,7 @@ use super::{
         definition::Definition,
         encoding,
         keys::{KeyGroup, PartitionId},
-        version::{GROUPS_FORMAT, NEWEST_FORMAT, WRITER_VERSION, too_new},
+        version::{NEWEST_FORMAT, SECOND_FORMAT, WRITER_VERSION, too_new},
     },
     packed_records,
     redis::{Lane, Shard, reply, reply::Fields},
@@ -53,7 +53,7 @@ pub struct Partition {
     executor: Arc<Executor>,
     keys: KeyGroup,
     /// The keys in format 2, which most queues never need.
-    keys_with_groups: OnceLock<Vec<String>>,
+    format_2_keys: OnceLock<Vec<String>>,
     /// `id` as text, which every call sends.
     id_text: String,
 }
@@ -93,7 +93,7 @@ impl Partition {
             generation: definition.generation,
             format: definition.format.into(),
             routing: definition.settings.routing(),
-            keys_with_groups: OnceLock::new(),
+            format_2_keys: OnceLock::new(),
             executor,
         }
     }
@@ -146,18 +146,17 @@ impl Partition {
         context.put_u8((lane == Lane::Produce && executor.redis.min_replicas > 0).into());
         context.put_u16(self.routing.partitions as u16);
         context.put_u32(executor.redis.own.as_ref().and_then(|own| own.history).unwrap_or(0));
-        let actor = (format >= GROUPS_FORMAT).then(current_actor).flatten();
+        let actor = (format >= SECOND_FORMAT).then(current_actor).flatten();
         encoding::put_counted(
             &mut context,
             actor.as_ref().map_or(&[][..], |actor| actor.as_bytes()),
         );
         context.put_slice(records);
-        let mut command = if format < GROUPS_FORMAT {
+        let mut command = if format < SECOND_FORMAT {
             script.command(&self.keys.keys)
         } else {
             script.command_with_all(
-                self.keys_with_groups
-                    .get_or_init(|| executor.names.partition_with_groups(&self.id)),
+                self.format_2_keys.get_or_init(|| executor.names.partition_in_format_2(&self.id)),
             )
         };
         command.arg(context).arg(&executor.names.shared_channel).arg(&self.id_text);

@@ -17,7 +17,7 @@ use crate::{
         queues::{IfMissing, Queue},
         timeout::with_timeout,
     },
-    store::{EndpointChange, GROUPS_FORMAT, Partition, StoreError},
+    store::{EndpointChange, Partition, SECOND_FORMAT, StoreError},
 };
 
 impl Admin {
@@ -31,7 +31,7 @@ impl Admin {
         let (queue, _) = with_timeout(self.queues.look_up(name, IfMissing::Refuse)).await?;
         queue.routing.check_takes_groups(name)?;
         if overrides != GroupOverride::default() {
-            with_timeout(self.queues.require_format(name, GROUPS_FORMAT)).await?;
+            with_timeout(self.queues.require_format(name, SECOND_FORMAT)).await?;
         }
         if let EndpointAction::Update(EndpointUpdate { url: Some(url), .. }) = push {
             self.push_guard.check(url).await?;
@@ -73,7 +73,7 @@ impl Admin {
             self.push_guard.check(url).await?;
         }
         if overrides != GroupOverride::default() {
-            self.queues.check_format(name, GROUPS_FORMAT)?;
+            self.queues.check_format(name, SECOND_FORMAT)?;
         }
         let only = GroupQuery { prefix: group.sort_key(), ..GroupQuery::default() };
         let old = self.list_groups(name, &only, 1).await?.groups.pop();

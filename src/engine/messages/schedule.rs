@@ -10,7 +10,7 @@ use crate::{
         names::{MessageId, QueueName},
     },
     engine::queues::{Chunk, IfMissing},
-    store::{GROUPS_FORMAT, Partition},
+    store::{Partition, SECOND_FORMAT},
 };
 
 impl Messages {
@@ -25,10 +25,10 @@ impl Messages {
             Err(error) => return vec![Err(error); messages.len()],
         };
         let send = |partition: Arc<Partition>, chunk: Chunk<NewMessage>| async {
-            let needs_groups =
+            let needs_format_2 =
                 |it: &NewMessage| !it.fits_first_format() && partition.check_routing(it).is_ok();
-            if partition.format() < GROUPS_FORMAT && chunk.items().any(needs_groups) {
-                Box::pin(self.move_to_groups_format(queue)).await?;
+            if partition.format() < SECOND_FORMAT && chunk.items().any(needs_format_2) {
+                Box::pin(self.move_to_format_2(queue)).await?;
             }
             self.schedules.send(partition, chunk).await
         };
@@ -38,11 +38,11 @@ impl Messages {
 
     /// If the queue has gone or may not be moved, the script says so for the messages concerned, and
     /// the others are not affected.
-    async fn move_to_groups_format(&self, queue: &QueueName) -> Result<()> {
-        if self.queues.check_format(queue, GROUPS_FORMAT).is_err() {
+    async fn move_to_format_2(&self, queue: &QueueName) -> Result<()> {
+        if self.queues.check_format(queue, SECOND_FORMAT).is_err() {
             return Ok(());
         }
-        match self.queues.require_format(queue, GROUPS_FORMAT).await {
+        match self.queues.require_format(queue, SECOND_FORMAT).await {
             Err(Error::NotFound(_)) => Ok(()),
             other => other,
         }

@@ -13,7 +13,7 @@ use crate::{
         uid::Acceptance,
     },
     engine::queues::IfMissing,
-    store::{Changed, GROUPS_FORMAT, Partition},
+    store::{Changed, Partition, SECOND_FORMAT},
 };
 
 fn no_message(queue: &QueueName, id: &MessageId) -> Error {
@@ -36,7 +36,7 @@ impl Messages {
                     Changed::Done(message) => return Ok(Some(*message)),
                     Changed::Missing => return Ok(None),
                     Changed::NeedsNewerFormat => {
-                        Box::pin(self.queues.require_format(queue, GROUPS_FORMAT)).await?
+                        Box::pin(self.queues.require_format(queue, SECOND_FORMAT)).await?
                     }
                 }
             }

@@ -17,7 +17,7 @@ use crate::{
     domain::error::Error,
     engine::tasks::Tasks,
     store::{
-        Actor, GROUPS_FORMAT, MAX_SCRIPT_BYTES, MAX_SCRIPT_ITEMS, Partition, StoreError, acting_as,
+        Actor, MAX_SCRIPT_BYTES, MAX_SCRIPT_ITEMS, Partition, SECOND_FORMAT, StoreError, acting_as,
         current_actor,
     },
 };
@@ -98,7 +98,7 @@ impl<O: Operation> Batcher<O> {
 
     async fn send_until_idle(self: Arc<Self>, partition: Arc<Partition>) {
         let key = Arc::as_ptr(&partition).addr();
-        while let Some(jobs) = self.next_jobs(key, partition.format() >= GROUPS_FORMAT) {
+        while let Some(jobs) = self.next_jobs(key, partition.format() >= SECOND_FORMAT) {
             let items: Vec<_> = jobs.iter().flat_map(|job| job.chunk.items()).collect();
             let mut outcomes =
                 acting_as(jobs[0].actor.clone(), self.operation.run(&partition, &items))

@@ -11,7 +11,7 @@ use super::{
         write_names,
     },
     push::{read_push, write_push},
-    version::{FIRST_FORMAT, GROUPS_FORMAT, NEWEST_FORMAT, WRITER_VERSION, too_new},
+    version::{FIRST_FORMAT, NEWEST_FORMAT, SECOND_FORMAT, WRITER_VERSION, too_new},
     window::{read_window, write_window},
 };
 use crate::domain::{
@@ -129,7 +129,7 @@ impl Definition {
             || settings.window.is_some()
             || !settings.keep_history.is_zero()
             || !settings.pack_after.is_zero();
-        if is_newer { GROUPS_FORMAT } else { FIRST_FORMAT }
+        if is_newer { SECOND_FORMAT } else { FIRST_FORMAT }
     }
 
     /// Fails if only a newer server may change this queue or its messages.

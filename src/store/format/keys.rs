@@ -102,7 +102,7 @@ impl Namespace {
     }
 
     /// Returns all the keys of a partition in format 2.
-    pub fn partition_with_groups(&self, id: &PartitionId) -> Vec<String> {
+    pub fn partition_in_format_2(&self, id: &PartitionId) -> Vec<String> {
         self.group(&id.to_string(), &[&PARTITION_KEYS[..], &GROUP_KEYS].concat()).keys
     }
 

@@ -8,8 +8,8 @@ pub const REGISTRY_FORMAT: u8 = 1;
 /// The format of a new queue, and the only one that version 0.1.0 knows.
 pub const FIRST_FORMAT: u8 = 1;
 
-/// The format that groups, priorities, tags and push need.
-pub const GROUPS_FORMAT: u8 = 2;
+/// The format that groups, priorities, tags, windows, Hold, history, push and packing need.
+pub const SECOND_FORMAT: u8 = 2;
 
 /// The newest format of a queue that this server knows.
 pub const NEWEST_FORMAT: u8 = 2;

@@ -27,7 +27,7 @@ local function check_index(name)
 end
 
 return transition.run(function()
-  if not context.has_groups then
+  if not context.is_format_2 then
     return { {}, false }
   end
   local cache, limits, view = require('groups/cache'), require('groups/limits'), require('groups/view')

@@ -43,7 +43,7 @@ end
 return transition.run(function()
   if settings ~= '' and not partition.push then
     return 'no push'
-  elseif not context.has_groups then
+  elseif not context.is_format_2 then
     -- In format 1 there is no override to remove.
     return { name, 0, 0, 0, context.NEVER, '', '', '', 0, '', '' }
   end

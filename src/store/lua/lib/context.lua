@@ -53,8 +53,8 @@ setmetatable(context, {
 })
 
 -- A partition in format 2 has more keys.
-context.has_groups = #KEYS > 15
-if context.has_groups then
+context.is_format_2 = #KEYS > 15
+if context.is_format_2 then
   local keys = context.keys
   keys.index, keys.grouped_due, keys.group_order, keys.groups, keys.group_deadlines, keys.blocked_groups =
     unpack(KEYS, 16, 21)

@@ -55,7 +55,7 @@ end
 -- Gives a stopped message a new sequence number, which makes its old receipts stale. It also loses its
 -- deadline.
 function countdown.renumber(message)
-  if context.has_groups then
+  if context.is_format_2 then
     attributes.keep_accepted(message)
   end
   if message.deadline then

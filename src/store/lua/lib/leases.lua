@@ -94,7 +94,7 @@ end
 -- Returns whether a delivery counts against a limit on concurrency. It then stays open when its
 -- message is removed, because its subscriber may still be working on it.
 function leases.is_limited(lease, index)
-  local group = context.has_groups and group_of(lease, index)
+  local group = context.is_format_2 and group_of(lease, index)
   return partition.push or group and require('groups/cache').get(group).concurrency < math.huge
 end
 
@@ -106,7 +106,7 @@ function leases.settle(lease, index, sequence, id)
   elseif was == EXTENDED then
     redis.call('ZREM', keys.lease_ends, extension_member(lease, index, struct.pack('>I7', sequence) .. id))
   end
-  local group = context.has_groups and group_of(lease, index)
+  local group = context.is_format_2 and group_of(lease, index)
   if group then
     require('groups/cache').end_delivery(group)
   end

@@ -42,7 +42,7 @@ function partition.open()
   paused, partition.capacity, partition.keep_done, partition.keep_dead, partition.interval,
     partition.copy_to, policy_at = struct.unpack('>BI7I7I7dHc0', meta[3])
   partition.paused = paused == 1
-  if context.has_groups then
+  if context.is_format_2 then
     read_newer_fields()
   end
   -- In a plain partition, a message that ends leaves nothing behind, so Ack and Cancel can remove

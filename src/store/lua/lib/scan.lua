@@ -103,7 +103,7 @@ end
 -- lacks the records of packed messages, it visits nothing, and the script is called again with them.
 function scan.each(last_score, visit)
   if filter.is_indexed then
-    return context.has_groups and each_in_index(last_score, visit)
+    return context.is_format_2 and each_in_index(last_score, visit)
   end
   return each_in_state(last_score, visit)
 end

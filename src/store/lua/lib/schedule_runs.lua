@@ -20,7 +20,7 @@ local schedule_runs = {}
 
 -- Returns the outcome of a message that needs format 2, if this partition cannot take it.
 local function refusal(new, jittered)
-  if not context.has_groups then
+  if not context.is_format_2 then
     return 'u'
   elseif (jittered or new.window) and (new.group or '') ~= '' and require('groups/limits').ordered then
     return 'j'

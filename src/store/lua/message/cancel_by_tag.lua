@@ -20,7 +20,7 @@ local function first_mark()
 end
 
 return transition.run(function()
-  if not context.has_groups then
+  if not context.is_format_2 then
     return { 0, 0, {} }
   end
   local index = require('index')

@@ -26,7 +26,7 @@ local MAX_MESSAGES = 256
 
 -- A limit on a group's concurrency would mean nothing if deliveries ended before they were sent.
 local function refuses_auto_ack()
-  return context.has_groups and require('groups/limits').any_concurrency and 1 or 0
+  return context.is_format_2 and require('groups/limits').any_concurrency and 1 or 0
 end
 
 -- Returns the requests, their total credit, and whether any is from a stream rather than a Pull. A

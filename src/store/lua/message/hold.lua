@@ -10,7 +10,7 @@ local countdown = require('countdown')
 local function hold(message)
   if message.state ~= 'scheduled' then
     return message.state == 'held' and 'ok' or 'state'
-  elseif not context.has_groups then
+  elseif not context.is_format_2 then
     return 'format'
   end
   local remaining = message.window and countdown.planned(message)

@@ -41,14 +41,14 @@ end
 if ARGV[8] ~= (meta[7] or '') then
   redis.call('HSET', meta_key, 'groups', ARGV[8], 'refresh_after', '')
 end
-if context.has_groups and ARGV[9] ~= require('push/endpoints').settings('') then
+if context.is_format_2 and ARGV[9] ~= require('push/endpoints').settings('') then
   require('push/endpoints').replace('', ARGV[9])
   redis.call('HDEL', meta_key, 'push', 'probe_clock')
   if ARGV[9] ~= '' then
     redis.call('HSET', meta_key, 'push', ARGV[10])
   end
 end
-if context.has_groups then
+if context.is_format_2 then
   require('windows/definitions').put('', ARGV[11], '')
   redis.call('HDEL', meta_key, 'window', 'keep_history', 'pack_after', 'pack_pass')
   if ARGV[13] ~= '0' or redis.call('EXISTS', context.keys.page_order, context.keys.damaged_pages) > 0 then

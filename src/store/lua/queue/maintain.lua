@@ -51,7 +51,7 @@ return transition.run(function()
   lost_claims.check_history()
   local skipped_at = tonumber(redis.call('HGET', keys.meta, 'skipped_at')) or 0
   local push = partition.push or 0
-  local groups = context.has_groups and require('groups/maintenance')
+  local groups = context.is_format_2 and require('groups/maintenance')
   if not (groups and groups.check_clock()) and partition.next_deadline > now then
     return { partition.next_deadline, partition.next_deadline, partition.copy_to, {}, skipped_at, push, 0 }
   end
@@ -65,7 +65,7 @@ return transition.run(function()
     sweep(keys.dead, now - partition.keep_dead)
     except_ticks = next_sweep(keys.dead, partition.keep_dead)
   end
-  if context.has_groups then
+  if context.is_format_2 then
     require('history').sweep(4 * MAX_ITEMS)
     except_ticks = math.min(except_ticks, next_sweep(keys.history_times, partition.keep_history or 0))
   end

@@ -18,7 +18,7 @@ local keys = context.keys
 local MAX_ENDPOINTS = 10
 
 local function count_groups()
-  if not context.has_groups then
+  if not context.is_format_2 then
     return 0, 0
   end
   require('groups/cache').save()
