@@ -38,12 +38,12 @@ pub const MAX_WAIT: Duration = Duration::from_millis(250);
 const MAX_SEARCH: Duration = Duration::from_secs(2);
 
 /// Batches that are released on drop unless they have been taken, as when the caller hangs up.
-pub struct PendingClaims {
+pub struct UnsentBatches {
     claimer: Claimer,
     pub batches: Vec<Batch>,
 }
 
-impl PendingClaims {
+impl UnsentBatches {
     fn deliveries(&self) -> impl Iterator<Item = &Delivery> {
         self.batches.iter().flat_map(|batch| &batch.deliveries)
     }
@@ -53,7 +53,7 @@ impl PendingClaims {
     }
 }
 
-impl Drop for PendingClaims {
+impl Drop for UnsentBatches {
     fn drop(&mut self) {
         self.claimer.release(std::mem::take(&mut self.batches));
     }
@@ -62,7 +62,7 @@ impl Drop for PendingClaims {
 /// What one call on one partition gave.
 struct Visit {
     index: usize,
-    claims: PendingClaims,
+    claims: UnsentBatches,
     more_is_due: bool,
     needs_isolation: bool,
 }
@@ -70,7 +70,7 @@ struct Visit {
 struct Gathering<'a> {
     deliveries: &'a Deliveries,
     options: &'a SubscribeOptions,
-    pending: PendingClaims,
+    pending: UnsentBatches,
     /// The partitions that have not been asked yet.
     unasked: Vec<usize>,
     /// The partitions that have said that a message is due.
@@ -87,7 +87,7 @@ struct Gathering<'a> {
 pub async fn claim_due(
     deliveries: &Deliveries,
     options: &SubscribeOptions,
-) -> Result<PendingClaims> {
+) -> Result<UnsentBatches> {
     let queue = deliveries.queues.open(&options.queue, IfMissing::Create).await?;
     let mut unasked: Vec<_> = (0..queue.partitions.len()).collect();
     if queue.partitions.iter().any(|partition| partition.is_responsive()) {
@@ -100,7 +100,7 @@ pub async fn claim_due(
     let gathering = Gathering {
         deliveries,
         options,
-        pending: PendingClaims { claimer: deliveries.claimer.clone(), batches: Vec::new() },
+        pending: UnsentBatches { claimer: deliveries.claimer.clone(), batches: Vec::new() },
         unasked,
         due: Vec::new(),
         needs_isolation: None,
@@ -113,7 +113,7 @@ pub async fn claim_due(
 }
 
 impl Gathering<'_> {
-    async fn run(mut self, first: usize) -> Result<PendingClaims> {
+    async fn run(mut self, first: usize) -> Result<UnsentBatches> {
         let holder = self.options.holder(self.unasked.is_empty());
         self.round(vec![self.visit(first, self.options.max_in_flight, holder)]).await;
         while let credit @ 1.. = self.credit() {
@@ -225,7 +225,7 @@ impl Gathering<'_> {
             claimed.serves.admit(kind, &queue)?;
             Ok(Visit {
                 index,
-                claims: PendingClaims { claimer, batches: claimed.batches },
+                claims: UnsentBatches { claimer, batches: claimed.batches },
                 more_is_due: claimed.next.is_some_and(|next| next <= claimed.now),
                 needs_isolation: claimed.needs_isolation,
             })

@@ -51,7 +51,7 @@ pub enum Step {
 }
 
 /// A claim or a refresh that is under way.
-pub struct PendingPoll {
+pub struct PendingClaim {
     pub sent: Instant,
     invalidations: u64,
 }
@@ -108,25 +108,25 @@ impl NextWakeup {
 
     /// Forgets the next due time, which the reply will bring. Wake-ups that arrive in the meantime
     /// are kept.
-    pub fn begin_poll(&self) -> PendingPoll {
+    pub fn begin_claim(&self) -> PendingClaim {
         let mut state = self.state.lock();
         (state.next, state.next_refresh) = (None, None);
-        PendingPoll { sent: Instant::now(), invalidations: state.invalidations }
+        PendingClaim { sent: Instant::now(), invalidations: state.invalidations }
     }
 
-    pub fn end_poll(
+    pub fn end_claim(
         &self,
-        poll: &PendingPoll,
+        pending: &PendingClaim,
         now: Time,
         next: Option<Time>,
         refresh_after: Duration,
     ) {
         let mut state = self.state.lock();
-        state.clock.observe_reply(poll.sent, now);
-        state.timing.observe_reply(poll.sent, now);
+        state.clock.observe_reply(pending.sent, now);
+        state.timing.observe_reply(pending.sent, now);
         state.next = state.next.into_iter().chain(next).min();
-        if state.invalidations == poll.invalidations {
-            state.next_refresh = Some(poll.sent + refresh_after);
+        if state.invalidations == pending.invalidations {
+            state.next_refresh = Some(pending.sent + refresh_after);
         }
     }
 }

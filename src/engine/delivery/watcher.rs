@@ -3,7 +3,7 @@
 //! Nothing is claimed ahead of time. A message that a server held early could no longer be
 //! cancelled with the answer that nobody had seen it.
 
-use std::{future::pending, pin::pin, sync::Arc, time::Duration};
+use std::{future, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use tokio::{task::JoinSet, time::sleep};
@@ -17,7 +17,7 @@ use super::{
     pipelining::Pipelining,
     subscribers::Undelivered,
     timer::PreciseTimer,
-    wakeup::{NextWakeup, PendingPoll, Step},
+    wakeup::{NextWakeup, PendingClaim, Step},
 };
 use crate::{
     domain::{
@@ -126,7 +126,7 @@ struct EndedClaim {
     requests: Vec<ClaimRequest>,
     /// Whether the credit of `requests` is still reserved.
     is_reserved: bool,
-    poll: PendingPoll,
+    pending: PendingClaim,
     isolation: Option<Isolation>,
     claimed: Result<Claimed, StoreError>,
 }
@@ -189,7 +189,7 @@ impl Watcher {
         if under_way > 0 {
             match self.pipelining.next_send(under_way).filter(|_| self.isolation.is_none()) {
                 Some(instant) => self.timer.sleep_until(instant).await,
-                None => pending().await,
+                None => future::pending().await,
             }
         } else if let Some(isolation) = &self.isolation {
             self.shared.backpressure.wait_for(false).await;
@@ -203,8 +203,8 @@ impl Watcher {
 
     fn claim(&mut self, requests: Vec<ClaimRequest>) -> impl Future<Output = EndedClaim> + use<> {
         let (shared, partition) = (self.shared.clone(), self.partition.clone());
-        let (poll, mut isolation) = (self.wakeup.begin_poll(), self.isolation.take());
-        self.pipelining.observe_send(poll.sent);
+        let (pending, mut isolation) = (self.wakeup.begin_claim(), self.isolation.take());
+        self.pipelining.observe_send(pending.sent);
         let reservation = self.reservation(&requests);
         async move {
             let mut is_reserved = true;
@@ -225,7 +225,7 @@ impl Watcher {
                     claiming.await
                 }
             };
-            EndedClaim { requests, is_reserved, poll, isolation, claimed }
+            EndedClaim { requests, is_reserved, pending, isolation, claimed }
         }
     }
 
@@ -240,11 +240,11 @@ impl Watcher {
 
     /// Hands what a claim got to the subscribers, and takes note of the rest of its reply.
     fn deliver(&mut self, ended: EndedClaim) -> Result<(), StoreError> {
-        let EndedClaim { requests, is_reserved, poll, isolation, claimed } = ended;
+        let EndedClaim { requests, is_reserved, pending, isolation, claimed } = ended;
         let QueueWatch { local, claimer, .. } = &*self.shared;
         let (batches, result) = match claimed {
             Ok(Claimed { now, batches, next, serves, needs_isolation, refuses_auto_ack }) => {
-                (self.last_claim, self.is_failing) = (poll.sent.elapsed(), false);
+                (self.last_claim, self.is_failing) = (pending.sent.elapsed(), false);
                 let count = batches.iter().map(|batch| batch.deliveries.len()).sum();
                 self.pipelining.observe_reply(self.last_claim, count, now, next);
                 // The wait for an idle subscriber starts again with each message.
@@ -252,7 +252,7 @@ impl Watcher {
                 if needs_isolation && next.is_some_and(|next| next <= now) {
                     self.isolation = continued.or_else(|| Some(Isolation::start(local.clone())));
                 }
-                self.wakeup.end_poll(&poll, now, next, REFRESH_INTERVAL);
+                self.wakeup.end_claim(&pending, now, next, REFRESH_INTERVAL);
                 // A change of settings causes a refresh, which ends subscribers of the wrong kind.
                 if requests.is_empty() || requests.iter().any(|request| request.kind != serves) {
                     local.subscribers.end_where(|it| serves.admit(it.kind, &it.queue).err());

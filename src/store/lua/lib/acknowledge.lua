@@ -49,7 +49,7 @@ end
 -- Like `all`, without reading a record, if the receipts are those of one whole lease of plain messages.
 -- `packed_members` is their members, as a lease stores them. Otherwise it does nothing, and returns nil.
 function acknowledge.whole_lease(tags, packed_members, skipped)
-  if packed_members ~= '' and partition.plain and not partition.keep_history then
+  if packed_members ~= '' and partition.leaves_nothing then
     local lease, count = leases.load(string.sub(tags, 1, leases.ID_BYTES)), #ARGV - skipped
     if leases.settle_all_plain(lease, packed_members, count) then
       lease.event = 'a'
@@ -76,7 +76,7 @@ function acknowledge.all(tags, skipped)
     end
     local held, counts = leases.settle(lease, index, sequence, id), false
     if not removed[id] then
-      if held and partition.plain and release_simple(id, sequence, stored[i]) then
+      if held and partition.keep_done == 0 and release_simple(id, sequence, stored[i]) then
         plain_ids[#plain_ids + 1], counts = id, true
         if progress then
           history.add_delivery('a', id, stored[i], progress[i], leases.actor(lease) or history.caller)

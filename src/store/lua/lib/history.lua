@@ -32,17 +32,17 @@ function history.add(kind, message, actor)
 end
 
 -- Like `add`, for a caller that has not decoded the message.
-function history.add_plain(kind, id, due, attempt, actor)
+function history.add_event(kind, id, due, attempt, actor)
   append(id, pack(EVENT, kind, now, due, attempt, #actor, actor, 0, ''))
 end
 
--- Like `add_plain`, for the start or end of a delivery. `progress` is false or '' if there is none.
+-- Like `add_event`, for the start or end of a delivery. `progress` is false or '' if there is none.
 function history.add_delivery(kind, id, bytes, progress, actor)
   local ok, attempts, due = false, nil, nil
   if progress then
     ok, attempts, due = pcall(struct.unpack, '>I4I7', progress)
   end
-  history.add_plain(kind, id, ok and due or struct.unpack('>I7', bytes, 9), ok and attempts + 1 or 1, actor)
+  history.add_event(kind, id, ok and due or struct.unpack('>I7', bytes, 9), ok and attempts + 1 or 1, actor)
 end
 
 -- Records the deliveries of a claim. The last three arguments are as `dequeue.take` returns them.

@@ -33,7 +33,7 @@ end
 function insert.add(template, id, payload, old)
   local seen = old and old.seen
   if partition.keep_history then
-    history.add_plain(old and 'r' or 's', id, template.due, 0, history.caller)
+    history.add_event(old and 'r' or 's', id, template.due, 0, history.caller)
   end
   if low == 256 then
     high, low = partition.sequence_block()

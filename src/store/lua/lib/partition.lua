@@ -45,9 +45,9 @@ function partition.open()
   if context.is_format_2 then
     read_newer_fields()
   end
-  -- In a plain partition, a message that ends leaves nothing behind, so Ack and Cancel can remove
-  -- plain records in bulk. A setting that needs work for each message must turn this off.
-  partition.plain = partition.keep_done == 0
+  -- If a message that ends leaves nothing behind, Ack and Cancel can remove plain records in bulk. A
+  -- setting that needs work for each such message must turn this off.
+  partition.leaves_nothing = partition.keep_done == 0 and not partition.keep_history
   partition.policy = string.sub(meta[3], policy_at)
   sequence = tonumber(meta[4]) or 0
   partition.next_deadline = tonumber(meta[5]) or 0

@@ -89,7 +89,7 @@ function waiting.add_many_grouped(templates, members)
 end
 
 -- Removes a message that has no group or priority, and returns whether it was waiting.
-function waiting.remove_plain(member)
+function waiting.remove_ungrouped(member)
   return redis.call('ZREM', key, member) == 1
 end
 
@@ -99,7 +99,7 @@ function waiting.remove(message)
   elseif message.group then
     require('groups/waiting').remove(message)
   else
-    waiting.remove_plain(message.member)
+    waiting.remove_ungrouped(message.member)
   end
 end
 
@@ -118,21 +118,21 @@ function waiting.sort_key(member)
 end
 
 -- Counts the members of `due` that come before a sort key.
-function waiting.plain_rank(sort_key)
+function waiting.ungrouped_rank(sort_key)
   return sorted_sets.rank_of(key, struct.unpack('>I7', sort_key), string.sub(sort_key, 8))
 end
 
 -- Returns up to `limit` members of `due` from one sort key on, and before another if that is given.
-function waiting.plain_between(from, to, limit)
-  local first = waiting.plain_rank(from)
-  local after = math.min(first + limit, to and waiting.plain_rank(to) or math.huge)
+function waiting.ungrouped_between(from, to, limit)
+  local first = waiting.ungrouped_rank(from)
+  local after = math.min(first + limit, to and waiting.ungrouped_rank(to) or math.huge)
   return after > first and redis.call('ZRANGE', key, int(first), int(after - 1)) or {}
 end
 
 -- Removes `members` if they are the next in `due` from a sort key on, and returns whether it did. That costs
 -- much less than removing each by itself.
-function waiting.remove_plain_run(sort_key, members)
-  local first = waiting.plain_rank(sort_key)
+function waiting.remove_ungrouped_run(sort_key, members)
+  local first = waiting.ungrouped_rank(sort_key)
   local from, to = int(first), int(first + #members - 1)
   local found = redis.call('ZRANGE', key, from, to)
   for i = 1, #members do

@@ -40,7 +40,7 @@ local function unschedule(id, bytes)
   end
   return record.plain_sequence(bytes)
     and is_unseen(struct.unpack('>I7I7', bytes, 9))
-    and waiting.remove_plain(string.sub(bytes, 2, 8) .. id)
+    and waiting.remove_ungrouped(string.sub(bytes, 2, 8) .. id)
 end
 
 return transition.run(function()
@@ -50,12 +50,11 @@ return transition.run(function()
   local stored = redis.call('HMGET', keys.records, unpack(ARGV, IDS + 1))
   local progress = redis.call('HMGET', keys.progress, unpack(ARGV, IDS + 1))
   local outcomes, plain_ids, unscheduled = {}, {}, {}
-  local leaves_nothing = partition.plain and not partition.keep_history
   for i = 1, #stored do
     local id = ARGV[IDS + i]
     if unscheduled[id] then
       outcomes[i] = 'n'
-    elseif leaves_nothing and not progress[i] and unschedule(id, stored[i]) then
+    elseif partition.leaves_nothing and not progress[i] and unschedule(id, stored[i]) then
       outcomes[i], plain_ids[#plain_ids + 1], unscheduled[id] = 'c', id, true
     else
       outcomes[i] = cancel(id)

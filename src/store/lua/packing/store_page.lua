@@ -36,9 +36,11 @@ local function take_unchanged(page)
   local progress = redis.call('EXISTS', keys.progress) == 1
     and redis.call('HMGET', keys.progress, unpack(ids))
   local taken, taken_members, positions = {}, {}, {}
-  local took_all = not has_any(progress) and waiting.remove_plain_run(header.sort_key(page, 1), members)
+  local took_all = not has_any(progress)
+    and waiting.remove_ungrouped_run(header.sort_key(page, 1), members)
   for position = 1, #ids do
-    if took_all or not (progress and progress[position]) and waiting.remove_plain(members[position]) then
+    local has_progress = progress and progress[position]
+    if took_all or not has_progress and waiting.remove_ungrouped(members[position]) then
       local at = #taken + 1
       taken[at], taken_members[at], positions[at] = ids[position], members[position], position
     else

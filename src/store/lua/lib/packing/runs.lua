@@ -79,8 +79,8 @@ local function plan(start, merged_until)
     first_key, last_key = pages.range(page)
   end
   local is_inside = page and not precedes(start, first_key)
-  local members = is_inside and waiting.plain_between(start, last_key .. '\255', 2 * WORTH_MERGING)
-    or waiting.plain_between(start, first_key, MOST + 1)
+  local members = is_inside and waiting.ungrouped_between(start, last_key .. '\255', 2 * WORTH_MERGING)
+    or waiting.ungrouped_between(start, first_key, MOST + 1)
   local run = read_run(members)
   local count, is_quiet = #run.ids, passes.is_quiet()
   if count == 0 then
@@ -108,7 +108,7 @@ function runs.next(cursor, merged_until)
   local budget, horizon = BUDGET, struct.pack('>I7', context.now + partition.pack_after + 1)
   cursor = precedes(cursor, horizon) and horizon or cursor
   while budget > 0 do
-    local first = waiting.plain_between(cursor, nil, 1)[1]
+    local first = waiting.ungrouped_between(cursor, nil, 1)[1]
     if not first then
       return passes.finish()
     end

@@ -85,7 +85,7 @@ end
 -- Unpacks what a claim of `count` messages would otherwise overtake. Its result is as that of `page`.
 function unpacking.for_claim(count)
   local sort_key, page = pages.earliest()
-  if page and struct.unpack('>I7', sort_key) <= now and waiting.plain_rank(sort_key) < count then
+  if page and struct.unpack('>I7', sort_key) <= now and waiting.ungrouped_rank(sort_key) < count then
     if not unpacking.page(page) then
       return false
     end
@@ -102,7 +102,8 @@ function unpacking.past_deadline()
     or context.scored_until(keys.damaged_pages, now, 1)[1]
   local page = number and pages.load(tonumber(number))
   local sort_key = page and page.entry and pages.range(page)
-  if sort_key and struct.unpack('>I7', sort_key) <= now and waiting.plain_rank(sort_key) >= MAX_AHEAD then
+  local is_overdue = sort_key and struct.unpack('>I7', sort_key) <= now
+  if is_overdue and waiting.ungrouped_rank(sort_key) >= MAX_AHEAD then
     -- It is part of a backlog and would not be packed again, so it waits for its turn.
     return redis.call('ZREM', keys.page_deadlines, number)
   end
@@ -121,7 +122,7 @@ function unpacking.next_time()
     return page and now or context.NEVER, page
   end
   local time = struct.unpack('>I7', sort_key) - unpacking.lead()
-  return time <= now and waiting.plain_rank(sort_key) >= MAX_AHEAD and now + 1e6 or time, page
+  return time <= now and waiting.ungrouped_rank(sort_key) >= MAX_AHEAD and now + 1e6 or time, page
 end
 
 return unpacking
