@@ -16,10 +16,10 @@ use super::{cookies, notice::Notice, site::Site, text};
 use crate::{
     api::Caller,
     domain::{
-        calendar,
         error::{Error, Result},
         local_time,
         time::Time,
+        time_zone,
     },
 };
 
@@ -48,7 +48,7 @@ pub async fn identify(
     let notice = Notice::read(headers).filter(|_| !headers.contains_key("delayq-live"));
     let viewer = Viewer {
         caller,
-        zone: zone.and_then(|name| calendar::zone(&name).ok()).unwrap_or(TimeZone::UTC),
+        zone: zone.and_then(|name| time_zone::find(&name).ok()).unwrap_or(TimeZone::UTC),
         now: site.api.monitoring.now(),
         notice: notice.clone(),
         here: format!(".{}", request.uri().path_and_query().map_or("/", |it| it.as_str())),

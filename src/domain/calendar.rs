@@ -3,13 +3,14 @@
 use std::{ops::Range, time::Duration};
 
 use croner::Cron;
-use jiff::tz::{TimeZone, TimeZoneDatabase};
+use jiff::tz::TimeZone;
 
 use super::{
     cron,
-    error::{Error, Quoted, Result},
+    error::{Error, Result},
     recurring::{CatchUp, Recurring, Rule, Timing},
     time::{Time, micros},
+    time_zone,
 };
 
 const SECOND: u64 = 1_000_000;
@@ -33,20 +34,9 @@ pub struct Calendar {
     excluded: Vec<Range<Time>>,
 }
 
-/// Looks a schedule's time zone up. It uses the bundled zone data, because the system's may differ from
-/// one server to the next.
-pub fn zone(name: &str) -> Result<TimeZone> {
-    TimeZoneDatabase::bundled().get(name).ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| {
-        Error::invalid(
-            "time_zone",
-            format!("{} is not an IANA time zone such as Europe/Berlin", Quoted(name)),
-        )
-    })
-}
-
 impl Calendar {
     pub fn new(timing: &Timing) -> Result<Self> {
-        let zone = zone(&timing.zone)?;
+        let zone = time_zone::find(&timing.zone)?;
         let ticks = match &timing.rule {
             Rule::Cron(text) => Ticks::Cron(Box::new(cron::parse(text)?), zone),
             Rule::Every(step) if step.is_zero() || step.subsec_nanos() > 0 => {

@@ -36,6 +36,7 @@ pub mod subscriber;
 pub mod tag_cancellation;
 pub mod tick_history;
 pub mod time;
+pub mod time_zone;
 pub mod uid;
 pub mod when;
 pub mod window;

@@ -12,11 +12,11 @@ use jiff::{
 };
 
 use super::{
-    calendar,
     error::{Error, Quoted, Result},
     limits,
     open_hours::Week,
     time::Time,
+    time_zone,
 };
 
 /// A hash of what a window means, whichever way it was written.
@@ -66,7 +66,7 @@ impl Window {
             let reason = r#"is empty, so the window never opens; give hours such as "08:00-21:00", or "00:00-24:00" for whole days"#;
             return Err(refuse("open", reason.into()));
         }
-        let zone = calendar::zone(text.time_zone.trim())
+        let zone = time_zone::find(text.time_zone.trim())
             .map_err(|error| error.at(format!("{field}.time_zone")))?;
         limits::at_most("", text.open.len(), limits::OPEN_HOURS, "entries")
             .map_err(|error| error.at(format!("{field}.open")))?;

@@ -17,7 +17,7 @@ use crate::{
         output,
         output::{Output, plain, show},
     },
-    domain::{calendar, message::Body, when},
+    domain::{message::Body, time_zone, when},
     proto::{recurring::Rule, *},
 };
 
@@ -109,7 +109,7 @@ impl Command {
 impl Put {
     async fn run(self, client: &Client, out: Output) -> Result<()> {
         let zone = ZoneArg {
-            zone: Some(calendar::zone(self.zone.trim()).map_err(|error| error.at("--zone"))?),
+            zone: Some(time_zone::find(self.zone.trim()).map_err(|error| error.at("--zone"))?),
         };
         let recurring = Recurring {
             queue: self.queue,

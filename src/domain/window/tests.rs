@@ -88,7 +88,7 @@ fn windows_agree_with_the_minute_model() {
         let (model, start) =
             (Model::random(&mut rng, day.parse().unwrap()), at(&format!("{day}T00:00Z")));
         let (window, open) =
-            (model.window(name), model.minutes(&calendar::zone(name).unwrap(), start, 24 * 1_440));
+            (model.window(name), model.minutes(&time_zone::find(name).unwrap(), start, 24 * 1_440));
         let time = |minute: usize| start + MINUTE * minute as u32;
         let timeline = window.timeline(start, 32);
         for (minute, is_open) in open.iter().enumerate().take(7 * 1_440) {
