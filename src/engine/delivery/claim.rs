@@ -1,6 +1,9 @@
 //! Claims due messages from a partition, and releases those that reach no subscriber.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use tokio::sync::mpsc;
 
@@ -17,6 +20,14 @@ use crate::{
     metrics::Metrics,
     store::{ClaimRequest, Partition, StoreError, StoredEndpoint},
 };
+
+/// The longest that a Pull's claimed messages wait for more, and that it waits for a slow shard.
+pub const MAX_PULL_WAIT: Duration = Duration::from_millis(250);
+
+/// Shortens `MAX_PULL_WAIT` so that it takes little of a lease.
+pub fn pull_wait(lease: Duration) -> Duration {
+    MAX_PULL_WAIT.min(lease / 4)
+}
 
 /// The deliveries of one lease, on their way to a subscriber.
 pub struct Batch {

@@ -12,7 +12,7 @@ use tokio::{
 };
 
 use super::{
-    claim::{Batch, Claimer},
+    claim::{Batch, Claimer, pull_wait},
     service::Deliveries,
 };
 use crate::{
@@ -31,8 +31,6 @@ use crate::{
 const NEARLY_FULL: usize = limits::RESPONSE_BYTES - CLAIM_BYTES - 64 * KIB;
 /// How many partitions are claimed from at once. It bounds what is fetched and then does not fit.
 const MAX_CONCURRENT_CLAIMS: usize = 8;
-/// How long messages that have been claimed wait for more, and how long a slow shard is waited for.
-pub const MAX_WAIT: Duration = Duration::from_millis(250);
 
 /// How long a Pull goes on claiming while it gets nothing, as when a window has closed on many groups.
 const MAX_SEARCH: Duration = Duration::from_secs(2);
@@ -106,7 +104,7 @@ pub async fn claim_due(
         needs_isolation: None,
         answered: false,
         failure: None,
-        max_wait: MAX_WAIT.min(options.lease / 4),
+        max_wait: pull_wait(options.lease),
         started: Instant::now(),
     };
     gathering.run(first).await

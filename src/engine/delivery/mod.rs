@@ -1,10 +1,11 @@
 //! Gets due messages from Redis to subscribers.
 //!
-//! A `watcher` runs for each partition that has subscribers on this server. It sleeps until the
-//! earliest due time (`wakeup`, `timer`), reserves credit from the `subscribers` (`flow_control`),
-//! and makes a `claim`, or several at once if Redis is far away (`pipelining`). The transport takes
-//! the claimed messages from a `subscription`. The `dispatcher` finds the subscribers and watchers that
-//! an event from Redis concerns, and `reconcile` makes up for events that were lost.
+//! `queue_watch` runs a `watcher` for each partition that has subscribers on this server. That sleeps
+//! until the earliest due time (`wakeup`, `timer`), reserves credit from the `subscribers`
+//! (`flow_control`), and makes a `claim`. It makes several at once if Redis is far away or there is a
+//! backlog (`pipelining`). The transport takes the claimed messages from a `subscription`. The
+//! `dispatcher` finds the subscribers and watchers that an event from Redis concerns, and `reconcile`
+//! makes up for events that were lost.
 
 mod claim;
 mod dispatcher;
@@ -13,6 +14,7 @@ mod gather;
 mod isolation;
 mod pipelining;
 mod pull;
+mod queue_watch;
 mod recent_pulls;
 mod reconcile;
 mod renewal;

@@ -4,10 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{
-    gather::{MAX_WAIT, claim_due},
-    service::Deliveries,
-};
+use super::{claim::pull_wait, gather::claim_due, service::Deliveries};
 use crate::{
     domain::{
         error::{Error, Result},
@@ -27,7 +24,7 @@ impl Deliveries {
         self.dispatcher.pulls.note(&options.queue);
         if pending.batches.is_empty() && !wait.is_zero() {
             let queue = with_timeout(self.queues.open(&options.queue, IfMissing::Create)).await?;
-            let last_wait = MAX_WAIT.min(options.lease / 4);
+            let last_wait = pull_wait(options.lease);
             let mut subscription = self.attach(queue, options)?;
             let deliveries = subscription.next(deadline - Instant::now()).await?.deliveries;
             return Ok(if deliveries.is_empty() {

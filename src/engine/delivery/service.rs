@@ -7,9 +7,10 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{
     claim::Claimer,
     dispatcher::Dispatcher,
+    queue_watch::watch_queue,
     renewal::{Renewals, keep_renewing},
     subscription::Subscription,
-    watcher::QueueWatch,
+    watcher::WatchedQueue,
 };
 use crate::{
     domain::{
@@ -68,14 +69,14 @@ impl Deliveries {
     pub fn attach(&self, queue: Arc<Queue>, options: SubscribeOptions) -> Result<Subscription> {
         let joined = self.dispatcher.join(options.clone())?;
         if joined.is_first {
-            let watch = QueueWatch {
+            let watched = WatchedQueue {
                 queues: self.queues.clone(),
                 dispatcher: self.dispatcher.clone(),
                 local: joined.queue.clone(),
                 claimer: self.claimer.clone(),
                 backpressure: self.backpressure.clone(),
             };
-            self.tasks.spawn(Arc::new(watch).run(queue));
+            self.tasks.spawn(watch_queue(Arc::new(watched), queue));
         }
         let received = options
             .renew_for

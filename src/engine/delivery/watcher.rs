@@ -6,13 +6,12 @@
 use std::{future, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
-use tokio::{task::JoinSet, time::sleep};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    claim::{Claimed, Claimer},
+    claim::{Claimed, Claimer, MAX_PULL_WAIT},
     dispatcher::{Dispatcher, QueueDispatcher},
-    gather::MAX_WAIT,
     isolation::Isolation,
     pipelining::Pipelining,
     subscribers::Undelivered,
@@ -25,10 +24,7 @@ use crate::{
         receipt::LeaseId,
         subscriber::{Holder, SubscribeOptions},
     },
-    engine::{
-        backpressure::Backpressure,
-        queues::{IfMissing, Queue, Queues},
-    },
+    engine::{backpressure::Backpressure, queues::Queues},
     store::{ClaimRequest, Partition, StoreError},
 };
 
@@ -38,12 +34,12 @@ const REFRESH_INTERVAL: Duration = Duration::from_secs(60);
 /// On a cluster, a claim keeps its credit reserved for this long, or for three times as long as the
 /// previous claim took. Then the credit goes to the other partitions, in case this shard is down.
 const MIN_RESERVATION: Duration = Duration::from_millis(25);
-const RETRY_PAUSE: Duration = Duration::from_millis(200);
+pub const RETRY_PAUSE: Duration = Duration::from_millis(200);
 /// How long claimed messages wait for a subscriber that has stopped reading, before they are released.
 const UNSENT_TIMEOUT: Duration = Duration::from_millis(250);
 
-/// Keeps a watcher on each partition of one queue, for as long as it has subscribers here.
-pub struct QueueWatch {
+/// What the watchers of one queue share.
+pub struct WatchedQueue {
     pub queues: Arc<Queues>,
     pub dispatcher: Arc<Dispatcher>,
     /// The queue's subscribers on this server.
@@ -52,61 +48,8 @@ pub struct QueueWatch {
     pub backpressure: Arc<Backpressure>,
 }
 
-impl QueueWatch {
-    /// Returns when the last subscriber has left, or the queue has been deleted.
-    pub async fn run(self: Arc<Self>, mut queue: Arc<Queue>) {
-        loop {
-            // If Redis has lost its data, the queue is created again. A deleted queue stays deleted.
-            let missing = match self.watch_partitions(&queue).await {
-                None => return,
-                Some(StoreError::Deleted) => IfMissing::Refuse,
-                Some(_) => IfMissing::Create,
-            };
-            queue = loop {
-                if self.local.closed.run_until_cancelled(sleep(RETRY_PAUSE)).await.is_none() {
-                    return;
-                }
-                match self.queues.look_up(&queue.name, missing).await {
-                    Ok((queue, _)) => break queue,
-                    Err(error @ (Error::NotFound(_) | Error::FailedPrecondition(_))) => {
-                        return self.dispatcher.end(&queue.name, &self.local, &error);
-                    }
-                    Err(error) => {
-                        tracing::debug!(%error, queue = %queue.name, "cannot open the queue");
-                    }
-                }
-            };
-        }
-    }
-
-    /// Returns why this generation of the queue can no longer be watched, or `None` if the last
-    /// subscriber has left.
-    async fn watch_partitions(self: &Arc<Self>, queue: &Queue) -> Option<StoreError> {
-        let stop = self.local.closed.child_token();
-        let wakeups: Vec<Arc<NextWakeup>> =
-            queue.partitions.iter().map(|_| Arc::default()).collect();
-        self.local.wakeups.lock().clone_from(&wakeups);
-        let mut watchers = JoinSet::new();
-        for (partition, wakeup) in queue.partitions.iter().zip(wakeups) {
-            let watcher = Watcher {
-                shared: self.clone(),
-                partition: partition.clone(),
-                partitions: queue.partitions.len(),
-                wakeup,
-                timer: PreciseTimer::default(),
-                isolation: None,
-                last_claim: Duration::ZERO,
-                pipelining: Pipelining::new(queue.partitions.len()),
-                is_failing: false,
-            };
-            watchers.spawn(watcher.run(stop.clone()));
-        }
-        watchers.join_all().await.into_iter().flatten().next()
-    }
-}
-
-struct Watcher {
-    shared: Arc<QueueWatch>,
+pub struct Watcher {
+    shared: Arc<WatchedQueue>,
     partition: Arc<Partition>,
     /// How many partitions the queue has.
     partitions: usize,
@@ -132,8 +75,27 @@ struct EndedClaim {
 }
 
 impl Watcher {
+    pub fn new(
+        shared: Arc<WatchedQueue>,
+        partition: Arc<Partition>,
+        partitions: usize,
+        wakeup: Arc<NextWakeup>,
+    ) -> Self {
+        Self {
+            shared,
+            partition,
+            partitions,
+            wakeup,
+            timer: PreciseTimer::default(),
+            isolation: None,
+            last_claim: Duration::ZERO,
+            pipelining: Pipelining::new(partitions),
+            is_failing: false,
+        }
+    }
+
     /// Returns why the partition can no longer be watched, or `None` if there is no more need to.
-    async fn run(mut self, stop: CancellationToken) -> Option<StoreError> {
+    pub async fn run(mut self, stop: CancellationToken) -> Option<StoreError> {
         loop {
             let error = self.keep_claiming(&stop).await?;
             // The failed claim may have been the one to bring the next due time, and Redis may have moved.
@@ -153,7 +115,7 @@ impl Watcher {
             // A newer server has changed the queue's format. Waiting would not help, so the clients
             // are told, and can subscribe on another server.
             if let Error::FailedPrecondition(_) = error {
-                let QueueWatch { dispatcher, local, .. } = &*self.shared;
+                let WatchedQueue { dispatcher, local, .. } = &*self.shared;
                 dispatcher.end(&self.partition.id.queue, local, &error);
                 return None;
             }
@@ -234,14 +196,14 @@ impl Watcher {
         (self.shared.queues.is_cluster() && self.partitions > 1).then(|| {
             // A Pull that is served by another partition ends, so a late batch for it would be released.
             let is_pull = self.shared.local.subscribers.any_is_pull(requests);
-            (3 * self.last_claim).max(if is_pull { MAX_WAIT } else { MIN_RESERVATION })
+            (3 * self.last_claim).max(if is_pull { MAX_PULL_WAIT } else { MIN_RESERVATION })
         })
     }
 
     /// Hands what a claim got to the subscribers, and takes note of the rest of its reply.
     fn deliver(&mut self, ended: EndedClaim) -> Result<(), StoreError> {
         let EndedClaim { requests, is_reserved, pending, isolation, claimed } = ended;
-        let QueueWatch { local, claimer, .. } = &*self.shared;
+        let WatchedQueue { local, claimer, .. } = &*self.shared;
         let (batches, result) = match claimed {
             Ok(Claimed { now, batches, next, serves, needs_isolation, refuses_auto_ack }) => {
                 (self.last_claim, self.is_failing) = (pending.sent.elapsed(), false);
