@@ -15,17 +15,10 @@ pub fn members_if_whole(receipts: &[&Receipt]) -> Option<Vec<u8>> {
             Some(receipt).filter(|it| it.tag.lease_id == lease_id);
     }
     let mut packed = Vec::with_capacity(count * 32);
-    match count {
-        ..16 => packed.put_u8(0x90 + count as u8),
-        _ => packed.put_slice(&[0xDC, (count >> 8) as u8, count as u8]),
-    }
+    rmp::encode::write_array_len(&mut packed, count as u32).ok()?;
     for receipt in by_index {
         let Receipt { tag, id, .. } = receipt?;
-        match 7 + id.as_str().len() {
-            length @ ..32 => packed.put_u8(0xA0 + length as u8),
-            length @ ..256 => packed.put_slice(&[0xD9, length as u8]),
-            length => packed.put_slice(&[0xDA, (length >> 8) as u8, length as u8]),
-        }
+        rmp::encode::write_str_len(&mut packed, 7 + id.as_str().len() as u32).ok()?;
         encoding::put_number(&mut packed, tag.sequence);
         packed.put_slice(id.as_str().as_bytes());
     }
