@@ -3,9 +3,9 @@
 //! Nothing is claimed ahead of time. A message that a server held early could no longer be
 //! cancelled with the answer that nobody had seen it.
 
-use std::{future, pin::pin, sync::Arc, time::Duration};
+use std::{future, iter, pin::pin, sync::Arc, time::Duration};
 
-use futures_util::{StreamExt, stream::FuturesUnordered};
+use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
@@ -135,10 +135,18 @@ impl Watcher {
         let (mut claims, mut error) = (FuturesUnordered::new(), None);
         loop {
             let (under_way, goes_on) = (claims.len(), error.is_none() && !stop.is_cancelled());
-            // Claims end in the order in which Redis ran them, so their messages stay in order.
             tokio::select! {
                 biased;
-                Some(ended) = claims.next() => error = error.or(self.deliver(ended).err()),
+                Some(first) = claims.next() => {
+                    // Replies come in the order in which Redis ran the claims, but those that have
+                    // come together may be polled in any order.
+                    let others = iter::from_fn(|| claims.next().now_or_never().flatten());
+                    let mut ended: Vec<EndedClaim> = iter::once(first).chain(others).collect();
+                    ended.sort_by_key(|it| it.claimed.as_ref().ok().map(|claimed| claimed.now));
+                    for ended in ended {
+                        error = error.or(self.deliver(ended).err());
+                    }
+                }
                 () = stop.cancelled(), if goes_on => {}
                 requests = self.next_requests(under_way), if goes_on => claims.push(self.claim(requests)),
                 else => return error,
