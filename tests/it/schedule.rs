@@ -216,3 +216,14 @@ async fn a_message_past_its_expiry_is_dropped_not_delivered() {
     assert_eq!(w.ack(&held[..1]).await, NONE);
     assert_eq!(w.redis.ask::<u32>("HGET delayq:{q/0}:meta expired"), 2);
 }
+
+#[tokio::test]
+async fn concurrent_calls_that_find_the_scripts_gone_load_them_once() {
+    let w = World::start().await;
+    w.schedule("a", HOUR).await;
+    w.redis.ask::<()>("SCRIPT FLUSH");
+    let before = w.redis.calls("script|load");
+    let found = futures_util::future::join_all((0..50).map(|_| w.get("a"))).await;
+    assert!(found.iter().all(Option::is_some));
+    assert!(w.redis.calls("script|load") - before <= 2);
+}

@@ -1,6 +1,6 @@
 //! One Redis process, and the connections kept to it.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use redis::{Cmd, RedisResult, Value, aio::MultiplexedConnection};
 use tokio::{sync::Mutex, time::Instant};
@@ -42,6 +42,8 @@ pub struct Node {
     pub connector: Connector,
     pub responsiveness: Responsiveness,
     connections: [Mutex<ConnectionState>; 3],
+    /// When each script was last loaded, by the address of its source.
+    loaded: Mutex<HashMap<usize, Instant>>,
 }
 
 impl Node {
@@ -51,6 +53,7 @@ impl Node {
             connector,
             responsiveness: Responsiveness::default(),
             connections: Default::default(),
+            loaded: Mutex::default(),
         }
     }
 
@@ -66,15 +69,25 @@ impl Node {
         source: &str,
         replicas: u16,
     ) -> Result<Value, Failure> {
+        let sent = Instant::now();
         match self.send_confirmed(lane, command, replicas).await {
             Err(Failure::NoScript) => {
-                let mut load = redis::cmd("SCRIPT");
-                load.arg("LOAD").arg(source);
-                self.send(lane, &load).await.map_err(Failure::before_sending)?;
+                Box::pin(self.load(lane, source, sent)).await.map_err(Failure::before_sending)?;
                 self.send_confirmed(lane, command, replicas).await
             }
             reply => reply,
         }
+    }
+
+    /// Loads a script that a call found missing, unless another call has done so since that one was `sent`.
+    /// A bundle is large, and Redis serves nobody while it compiles one.
+    async fn load(&self, lane: Lane, source: &str, sent: Instant) -> Result<(), Failure> {
+        let (mut loaded, key) = (self.loaded.lock().await, source.as_ptr().addr());
+        if loaded.get(&key).is_none_or(|at| *at < sent) {
+            self.send(lane, redis::cmd("SCRIPT").arg("LOAD").arg(source)).await?;
+            loaded.insert(key, Instant::now());
+        }
+        Ok(())
     }
 
     /// Logs in again on each open connection, if the password has changed.
