@@ -208,3 +208,17 @@ fn bundle(when_full: WhenFull, first_line: &str) -> Bundle {
     let scripts: Vec<_> = scripts.map(|script| (script.file, script.main)).collect();
     Bundle::link(first_line, &scripts, MODULES)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_required_module_is_listed() {
+        let sources = SCRIPTS.iter().map(|it| it.main).chain(MODULES.iter().map(|it| it.1));
+        for rest in sources.flat_map(|source| source.split("require('").skip(1)) {
+            let name = rest.split('\'').next();
+            assert!(MODULES.iter().any(|module| Some(module.0) == name), "{name:?} is missing");
+        }
+    }
+}
