@@ -87,6 +87,8 @@ impl<O: Operation> Batcher<O> {
             let waiting = all.entry(Arc::as_ptr(&partition).addr()).or_insert_with(idle);
             let needs_sender = waiting.senders < if job.fills_a_call() { 2 } else { 1 };
             waiting.senders += usize::from(needs_sender);
+            // Jobs whose callers have given up no longer count against any memory budget.
+            while waiting.jobs.pop_front_if(|job| job.reply.is_closed()).is_some() {}
             waiting.jobs.push_back(job);
             needs_sender
         };
