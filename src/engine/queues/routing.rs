@@ -181,7 +181,7 @@ impl Queues {
     where
         F: Future<Output = Result<T, StoreError>>,
     {
-        loop {
+        for _ in 0..MAX_ROUNDS {
             let queue = with_timeout(self.open(name, IfMissing::Refuse)).await?;
             let one = |index: usize| {
                 self.on_partition(
@@ -199,5 +199,6 @@ impl Queues {
                 return Ok(replies);
             }
         }
+        Err(changing(name))
     }
 }
