@@ -200,11 +200,9 @@ impl Call<'_> {
             let sent = executor.run(call.script, keys.slot, call.lane, &call.command);
             let mut fields = Fields::of(sent.await?)?;
             let (status, now) = (fields.vec()?, fields.time()?);
+            executor.send_lease_updates(&fields.vec()?);
             return match status.as_slice() {
-                b"ok" => {
-                    executor.send_lease_updates(&fields.vec()?);
-                    Ok(read(fields.value()?, now)?)
-                }
+                b"ok" => Ok(read(fields.value()?, now)?),
                 b"again" if started.elapsed() < REPEAT_TIMEOUT => continue,
                 b"again" => {
                     Err(Error::Unavailable("the queue is taking back lapsed leases".into()).into())
@@ -218,7 +216,6 @@ impl Call<'_> {
                     if status == b"next" {
                         records.clear();
                     }
-                    executor.send_lease_updates(&fields.vec()?);
                     packed_records::supply(&self.partition.id, fields.array()?, &mut records)?;
                     repeated = Some(call.repeated(&records));
                     continue;
