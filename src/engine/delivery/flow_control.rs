@@ -97,7 +97,7 @@ impl SubscriberState {
     }
 
     /// Reserves credit for one of the `claims` that may be under way at once. Each gets only its share,
-    /// so that a slow partition cannot tie up all the credit.
+    /// so that a slow partition leaves credit for the others. One that has a backlog may hold two shares.
     ///
     /// With `alone`, it reserves one message, and a subscriber that was idle gets no other until that
     /// is answered.

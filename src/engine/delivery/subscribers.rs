@@ -48,7 +48,7 @@ pub enum Outgoing {
 pub struct Undelivered {
     /// Batches whose subscriber has left, or no longer has room.
     pub orphans: Vec<Batch>,
-    /// Batches whose subscriber stopped waiting during the claim, as it does when another partition
+    /// Batches whose subscriber stopped waiting during the claim, as it does when another claim
     /// serves it first. They are in its outbox.
     pub unread: Vec<LeaseId>,
 }

@@ -17,7 +17,7 @@ use crate::{
 pub struct Packer {
     tasks: Tasks,
     running: Mutex<HashSet<PartitionId>>,
-    /// A shard's partitions take turns, so that its other calls wait behind one page at most.
+    /// A shard's partitions take turns, so that its other calls wait behind one page of this work at most.
     turns: PerKey<Shard, Semaphore>,
 }
 

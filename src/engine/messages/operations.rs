@@ -1,4 +1,4 @@
-//! The three script calls that are batched.
+//! The batched script calls of Schedule, Cancel and Ack.
 
 use std::sync::Arc;
 

@@ -212,6 +212,11 @@ function waiting.count_between(from, to)
   return count
 end
 
+-- Counts the members of `due` that are due at or after `time`.
+function waiting.count_ungrouped_from(time)
+  return redis.call('ZCOUNT', key, int(time), '+inf')
+end
+
 -- Wakes the servers that watch this partition, if the script has added a new earliest message.
 function waiting.close()
   if earliest_added and context.first_score(key) >= earliest_added then

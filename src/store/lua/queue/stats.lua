@@ -28,7 +28,7 @@ local function count_groups()
 end
 
 local function count_packing()
-  local far_off = redis.call('ZCOUNT', keys.due, context.int(context.now + 3600e6), '+inf')
+  local far_off = waiting.count_ungrouped_from(context.now + 3600e6)
   if not partition.pack_after then
     return { far_off, 0, 0, 0, 0, 0, 0 }
   end
