@@ -25,7 +25,7 @@ fn head_start(harness: &Harness, count: u32) -> Duration {
     let packing = harness
         .flags
         .pack_after
-        .map(|after| after + 3 * LEAD_TIME + Duration::from_micros(10) * count);
+        .map(|after| after + 3 * LEAD_TIME + Duration::from_micros(35) * count);
     LEAD_TIME + Duration::from_micros(20) * count + packing.unwrap_or_default()
 }
 
