@@ -90,16 +90,16 @@ def until_saved(redis: Redis) -> None:
         time.sleep(1)
 
 
-def hundred_million() -> None:
+def hundred_million(count: int = 100_000_000) -> None:
     """One queue with 100 million packed messages. It needs 20 GB of memory, and runs only when it is named."""
-    count, folder, rows = 100_000_000, tempfile.mkdtemp(), []
+    folder, rows = tempfile.mkdtemp(), []
     beside: list[Measurement] = []
     try:
-        # Without rewrites, the append-only file would take 80 GB.
+        # The benchmarks never rewrite the append-only file, so it would take tens of gigabytes.
         with redis_server("--dir", folder, "--appendonly", "no") as redis, server(redis) as delayq:
             flags = ["--backlog", str(count), "--fixed-delay", "--streams", "0", *JSON, *PACKED]
             with delayq.started("by-id", "idle", "--duration", "120s", *flags) as lines:
-                time.sleep(600)
+                time.sleep(count / 100_000)  # The fill is well under way by then.
                 beside.append(delayq.bench("lateness", *JSON)["lateness"])
                 for line in lines:
                     if line.name == "backlog":
