@@ -1,5 +1,10 @@
 //! Packed messages when Redis is full, or when their pages have been damaged.
 
+use std::{
+    io::{BufRead, BufReader, Write},
+    os::unix::net::UnixStream,
+};
+
 use crate::support::*;
 
 const PAGES: &str = "delayq:{q/0}:pages";
@@ -46,6 +51,38 @@ async fn a_full_redis_delivers_packed_messages_in_order_with_the_unpacked() {
     all.extend(w.drain(375).await);
     assert_eq!(numbers(&all), Vec::from_iter(0..385));
     assert_eq!(w.redis.data_keys(), NONE);
+}
+
+#[tokio::test]
+async fn a_claim_that_others_keep_overtaking_carries_only_one_page() {
+    const PAGE_BYTES: usize = 36_000;
+    let w = packed_world_with(|request| request.with_text("x".repeat(PAGE_BYTES / 4))).await;
+    let proxy = Proxy::to(Target::Unix(w.redis.socket())).await;
+    let distant = Server::on(&proxy.url(), &[]).await;
+    let distant_api = distant.api();
+    assert!(distant_api.pull(1).await.is_empty());
+    // In a full Redis only claims unpack, so each of the pulls below takes the first page.
+    w.redis.ask::<()>("CONFIG SET maxmemory 1");
+    w.redis.set_clock(7_200);
+    let mut monitor = UnixStream::connect(w.redis.socket()).unwrap();
+    monitor.write_all(b"MONITOR\r\n").unwrap();
+    proxy.delay(ms(3));
+    let overtaking = async {
+        for _ in 0..90 {
+            w.pull(4).await;
+        }
+    };
+    match tokio::join!(distant_api.try_pull(4, NOW, HOUR), overtaking).0 {
+        Ok(deliveries) => assert_eq!(deliveries.len(), 4),
+        // On a slow machine it is overtaken until it gives up.
+        Err(status) => assert_eq!(status.code(), Code::Unavailable),
+    }
+
+    w.redis.ask::<String>("ECHO finished");
+    let commands = BufReader::new(monitor).lines().map(Result::unwrap);
+    let longest =
+        commands.take_while(|line| !line.contains("finished")).map(|line| line.len()).max();
+    assert!((PAGE_BYTES..2 * PAGE_BYTES).contains(&longest.unwrap()), "{longest:?}");
 }
 
 #[tokio::test]

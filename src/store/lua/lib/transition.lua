@@ -33,7 +33,7 @@ function transition.run(work, adds_messages)
   end
   local records = package.loaded['packing/records']
   if records and records.are_missing() then
-    status, reply = records.are_used and 'next' or 'packed', records.request()
+    status, reply = records.are_replaced and 'next' or 'packed', records.request()
   end
   -- Revocations go first, since a server forgets a lease once it hears that it has ended.
   close('revocations')

@@ -13,11 +13,11 @@ local ENOUGH_MESSAGES, MAX_PAGES = 128, 4
 function reader.read(from_due, from_member, last_due)
   local from_sequence = #from_member >= 7 and struct.unpack('>I7', from_member) or 0
   local page = pages.from(struct.pack('>I7I7', from_due, from_sequence))
-  local scored, count, pages_read = {}, 0, 0
+  local scored, places, pages_read, is_complete = {}, {}, 0, true
   local function has_more()
     return page and struct.unpack('>I7', (pages.range(page))) <= last_due
   end
-  while has_more() and count < ENOUGH_MESSAGES and pages_read < MAX_PAGES do
+  while has_more() and #places < ENOUGH_MESSAGES and pages_read < MAX_PAGES do
     if page.count == 0 then
       records.want(page)
     end
@@ -25,17 +25,21 @@ function reader.read(from_due, from_member, last_due)
       local due, sequence = header.row(page, position)
       if due > from_due or due == from_due and sequence >= from_sequence then
         local _, id = records.get(sequence)
-        if id then
-          scored[2 * count + 1], scored[2 * count + 2] = record.member(sequence, id), due
-        else
-          records.want(page, position)
+        places[#places + 1], is_complete = { page, position }, is_complete and id
+        if is_complete then
+          scored[2 * #places - 1], scored[2 * #places] = record.member(sequence, id), due
         end
-        count = count + 1
       end
     end
     page, pages_read = pages.from(page.entry .. '\255'), pages_read + 1
   end
-  return not records.are_missing() and scored or nil, has_more()
+  if is_complete and not records.are_missing() then
+    return scored, has_more()
+  end
+  records.replace()
+  for _, place in ipairs(places) do
+    records.want(unpack(place))
+  end
 end
 
 return reader

@@ -43,9 +43,10 @@ function records.want(page, position)
   page.wanted[#page.wanted + 1] = position
 end
 
--- Says that the records which the server has sent are not needed again. It then sends only the new ones.
-function records.mark_used()
-  records.are_used = true
+-- Has the server send only the records that this call asks for, and none that it has sent before. Otherwise
+-- the arguments would keep growing while other calls unpack each page first.
+function records.replace()
+  records.are_replaced = true
 end
 
 function records.are_missing()

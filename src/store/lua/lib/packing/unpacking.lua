@@ -15,23 +15,30 @@ local MAX_LEAD = 600e6
 -- Unpacking runs at most this many messages ahead of the claims, so that a backlog stays packed.
 local MAX_AHEAD = 1e6
 
+-- Asks for all of a page's records, in place of those that the server has sent.
+local function request(page)
+  records.replace()
+  records.want(page)
+  for position in header.next_live, page, 0 do
+    records.want(page, position)
+  end
+end
+
 -- Returns the ids of a page's messages by position, or nil if their records have to be asked for.
 local function read_ids(page)
   local id_at, ids = {}, {}
   if page.count == 0 then
-    records.want(page)
+    return request(page)
   end
   for position in header.next_live, page, 0 do
     local _, id = records.get(select(2, header.row(page, position)))
     if not id then
-      records.want(page, position)
+      return request(page)
     end
     id_at[position], ids[#ids + 1] = id, id
   end
-  if not records.are_missing() then
-    index.preload(ids)
-    return id_at
-  end
+  index.preload(ids)
+  return id_at
 end
 
 -- Removes a message from the index, and returns whether it is still there to be unpacked.
@@ -86,11 +93,7 @@ end
 function unpacking.for_claim(count)
   local sort_key, page = pages.earliest()
   if page and struct.unpack('>I7', sort_key) <= now and waiting.ungrouped_rank(sort_key) < count then
-    if not unpacking.page(page) then
-      return false
-    end
-    records.mark_used()
-    return unpacking.for_claim(count)
+    return unpacking.page(page) and unpacking.for_claim(count)
   end
   return true
 end
