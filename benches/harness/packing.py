@@ -72,13 +72,18 @@ def packed_lateness() -> None:
     print_table(["p50 / p99 ms", "never packed", "packed"], rows)
 
 
-def packed_scripts() -> None:
-    """The longest script while ten million messages are scheduled, packed, unpacked and delivered."""
-    with redis_server(*SLOW_LOG) as redis, server(redis) as delayq:
+def slow_scripts(append_only: str) -> list[str]:
+    """Counts the scripts that Redis runs while ten million messages are scheduled, packed, unpacked and delivered."""
+    with redis_server(*SLOW_LOG, "--appendonly", append_only) as redis, server(redis) as delayq:
         delayq.bench("lateness", "--rate", 100_000, "--duration", "100s", *JSON, *PACKED)
         slow = redis.slowest_micros() or [3000]
-        row = [f"{redis.calls('evalsha'):,}", str(sum(micros > 10_000 for micros in slow)), f"{slow[-1] / 1000:.1f}"]
-    print_table(["scripts", "over 10 ms", "longest, ms"], [row])
+        return [f"{redis.calls('evalsha'):,}", str(sum(micros > 10_000 for micros in slow)), f"{slow[-1] / 1000:.1f}"]
+
+
+def packed_scripts() -> None:
+    """The longest script. A virtual machine can pause while its disk is flushed, so one run has no such flushes."""
+    rows = [[append_only, *slow_scripts(append_only)] for append_only in ("yes", "no")]
+    print_table(["appendonly", "scripts", "over 10 ms", "longest, ms"], rows)
 
 
 def seconds_to_load(folder: str) -> float:
