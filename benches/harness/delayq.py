@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from . import bodies
 from .distance import far_away
@@ -32,9 +33,9 @@ def read_measurement(text: bytes) -> Measurement:
     return Measurement(line["name"], line["seconds"], line["per_second"], millis)
 
 
-def late(line: Measurement) -> str:
-    """The median and the 99th percentile."""
-    return f"{line.millis[50]:.2f} / {line.millis[99]:.2f}"
+def late(*rounds: Measurement) -> str:
+    """The 50th and the 99th percentile, each as its median over `rounds`."""
+    return " / ".join(f"{median(line.millis[p] for line in rounds):.2f}" for p in (50, 99))
 
 
 @dataclass

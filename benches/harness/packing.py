@@ -51,11 +51,6 @@ def packed_calls() -> None:
     print_table(["pending", "calls at once", *(f"{name}, µs packed / not" for name in CALLS)], rows)
 
 
-def median_lateness(rounds: list[Measurement]) -> str:
-    """The median over `rounds` of the 50th and of the 99th percentile."""
-    return " / ".join(f"{median(line.millis[p] for line in rounds):.2f}" for p in (50, 99))
-
-
 def packed_lateness() -> None:
     """Lateness of messages that were packed, and of the same load without packing, as medians of three rounds."""
     loads = {
@@ -68,7 +63,7 @@ def packed_lateness() -> None:
         for is_packed in (False, True) * 3:
             with redis_server() as redis, server(redis) as delayq:
                 rounds[is_packed].append(delayq.bench(name, *load, *JSON, *(PACKED if is_packed else []))[name])
-        rows.append([name, *map(median_lateness, rounds.values())])
+        rows.append([name, late(*rounds[False]), late(*rounds[True])])
     print_table(["p50 / p99 ms", "never packed", "packed"], rows)
 
 

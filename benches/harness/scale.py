@@ -46,9 +46,8 @@ def backlog() -> None:
                 if line.name == "backlog":
                     each = (redis.memory() - before) / pending
                 rounds[line.name].append(line)
-            lateness = [median(line.millis[p] for line in rounds["lateness"]) for p in (50, 99)]
             rates = [median(line.per_second for line in rounds[name]) for name in ("schedule far ahead", "cancel")]
-            row = [f"{pending:,}", f"{each:.0f}", f"{lateness[0]:.2f} / {lateness[1]:.2f}"]
+            row = [f"{pending:,}", f"{each:.0f}", late(*rounds["lateness"])]
             rows.append([*row, *(f"{1e6 / rate:.1f}" for rate in rates), f"{delayq.megabytes('VmHWM'):.0f}"])
     headings = ["pending", "Redis bytes each", "lateness p50 / p99 ms", "Schedule µs", "Cancel µs", "server's peak MB"]
     print_table(headings, rows)
