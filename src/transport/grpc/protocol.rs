@@ -9,13 +9,14 @@ use http::{
     Method, StatusCode, Version,
     header::{CONTENT_TYPE, EXPECT, ORIGIN},
 };
+use http_body::Body as _;
 use http_body_util::{BodyExt, Limited};
 use tokio::time::timeout;
 use tonic::Status;
 
 use super::{
     connect::{Connect, Refusal, media_type},
-    middleware::{Call, Handler, Middleware, Request, Response},
+    middleware::{Call, Handler, Middleware, OWN_SERVICES, Request, Response},
 };
 use crate::domain::limits::KIB;
 
@@ -24,7 +25,13 @@ pub struct ChooseProtocol(pub Connect);
 impl Middleware for ChooseProtocol {
     async fn handle(&self, call: &mut Call, inner: &impl Handler) -> Result<Response, Status> {
         if is_grpc(&call.request) && !call.request.headers().contains_key(ORIGIN) {
-            return Ok(inner.respond(call).await);
+            // The other services have streaming requests, whose end may not come before the answer.
+            let has_one_request = call.request.uri().path().starts_with(OWN_SERVICES);
+            let response = inner.respond(call).await;
+            if has_one_request && !call.request.body().is_end_stream() {
+                Box::pin(discard_body(&mut call.request)).await;
+            }
+            return Ok(response);
         }
         // Boxed, so that the future of a gRPC call stays small.
         Ok(Box::pin(self.respond_in_http(call, inner)).await)
