@@ -43,6 +43,19 @@ async fn a_stream_holds_ten_by_default_and_whatever_ends_a_delivery_frees_room()
 }
 
 #[tokio::test]
+async fn a_large_stream_that_is_nearly_full_is_still_given_a_single_overdue_message() {
+    let w = World::start().await;
+    w.fill(400, NOW).await;
+    let mut stream = w.subscribe(300, HOUR).await;
+    let held = stream.take(300).await;
+    for (position, next) in ["300", "301"].into_iter().enumerate() {
+        w.ack(&held[position..=position]).await;
+        assert_eq!(ids(&stream.take(1).await), [next]);
+    }
+    assert_eq!(leased(&w).await, 300);
+}
+
+#[tokio::test]
 async fn streams_share_a_burst_and_a_trickle_evenly() {
     let w = World::start().await;
     let mut streams = join_all((0..4).map(|_| w.subscribe(100, HOUR))).await;

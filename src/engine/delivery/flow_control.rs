@@ -96,6 +96,12 @@ impl SubscriberState {
         limit.saturating_sub(self.in_flight + self.reserved)
     }
 
+    /// Returns whether it holds plenty of messages, and has too little credit for its share of one of `claims`.
+    pub fn can_wait_for_credit(&self, claims: usize) -> bool {
+        let share = self.options.max_in_flight.div_ceil(claims).min(MAX_SCRIPT_ITEMS);
+        self.in_flight > MAX_SCRIPT_ITEMS && self.is_full() && self.credit() < share
+    }
+
     /// Reserves credit for one of the `claims` that may be under way at once. Each gets only its share,
     /// so that a slow partition leaves credit for the others. One that has a backlog may hold two shares.
     ///

@@ -13,6 +13,9 @@ const MIN_INTERVAL: Duration = Duration::from_millis(2);
 /// The most claims that are under way for one partition, and for all the partitions of a queue.
 const MAX_DEPTH: usize = 8;
 const MAX_DEPTH_FOR_QUEUE: usize = 32;
+/// How long a claim of overdue messages may wait for more credit. A subscriber that acknowledges
+/// messages one by one would otherwise cause a claim for every few of them.
+const LINGER: Duration = Duration::from_millis(4);
 
 pub struct Pipelining {
     max_depth: usize,
@@ -22,6 +25,8 @@ pub struct Pipelining {
     is_busy: bool,
     /// Whether the latest claim took all that one can, and left more.
     has_backlog: bool,
+    /// Whether the latest claim left messages that were already due.
+    is_behind: bool,
     last_sent: Instant,
 }
 
@@ -32,6 +37,7 @@ impl Pipelining {
             round_trip: None,
             is_busy: false,
             has_backlog: false,
+            is_behind: false,
             last_sent: Instant::now(),
         }
     }
@@ -51,6 +57,11 @@ impl Pipelining {
         (under_way < self.depth()).then(|| self.last_sent + interval)
     }
 
+    /// Returns how long the next claim may wait in order to be larger.
+    pub fn linger(&self) -> Option<Duration> {
+        self.is_behind.then_some(LINGER)
+    }
+
     pub fn observe_send(&mut self, sent: Instant) {
         self.last_sent = sent;
     }
@@ -66,6 +77,7 @@ impl Pipelining {
         let round_trip = self.round_trip.map_or(round_trip, |shortest| shortest.min(round_trip));
         self.round_trip = Some(round_trip);
         self.is_busy = next.is_some_and(|next| next < now + round_trip);
+        self.is_behind = next.is_some_and(|next| next <= now);
         self.has_backlog = self.is_busy && claimed == MAX_SCRIPT_ITEMS;
     }
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::{sync::Notify, time::timeout};
 
 use super::{claim::Batch, flow_control::SubscriberState};
 use crate::{
@@ -31,7 +31,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 #[derive(Default)]
 pub struct Subscribers {
     state: Mutex<State>,
-    /// Notified when some subscriber has credit again, after none had.
+    /// Notified after each change that leaves some subscriber with credit.
     credit: Notify,
     /// Watchers wait for credit in the order of this lock, so that a busy partition cannot starve
     /// the others. It is never held during a call to Redis.
@@ -87,6 +87,11 @@ impl State {
         Some(result)
     }
 
+    fn is_worth_claiming(&self, claims: usize) -> bool {
+        let next = self.ready.iter().take(MAX_REQUESTS_PER_CLAIM);
+        next.filter_map(|key| self.by_stream.get(&key.1)).any(|it| !it.can_wait_for_credit(claims))
+    }
+
     fn next_rank(&mut self) -> u64 {
         self.last_rank += 1;
         self.last_rank
@@ -96,9 +101,8 @@ impl State {
 impl Subscribers {
     fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.state.lock();
-        let had_credit = !state.ready.is_empty();
         let result = change(&mut state);
-        if (!had_credit || state.isolating > 0) && !state.ready.is_empty() {
+        if !state.ready.is_empty() {
             self.credit.notify_waiters();
         }
         result
@@ -186,9 +190,24 @@ impl Subscribers {
 
     /// Waits until some subscribers have credit, and reserves the share of one of `claims`. The caller
     /// must pass the requests to `deliver` afterwards, whether or not the claim works.
-    pub async fn reserve(&self, claims: usize) -> Vec<ClaimRequest> {
+    ///
+    /// If the claim would be small, it first waits for more credit, for at most `linger`.
+    pub async fn reserve(&self, claims: usize, linger: Option<Duration>) -> Vec<ClaimRequest> {
         let _turn = self.turn.lock().await;
+        if let Some(linger) = linger {
+            let _ = timeout(linger, self.until_worth_claiming(claims)).await;
+        }
         self.reserve_where(claims, false, |state, _| state.isolating == 0).await
+    }
+
+    async fn until_worth_claiming(&self, claims: usize) {
+        loop {
+            let credit = pin!(self.credit.notified());
+            if self.state.lock().is_worth_claiming(claims) {
+                return;
+            }
+            credit.await;
+        }
     }
 
     /// Like `reserve`, for messages that must be delivered alone. It takes one message's credit from
@@ -346,7 +365,7 @@ mod tests {
         assert!(subscribers.poll_next(1, &Context::from_waker(Waker::noop())).is_pending());
         let holder =
             |waited| subscribers.reserve_alone(waited).now_or_never().map(|it| it[0].holder);
-        subscribers.reserve(10).now_or_never().unwrap();
+        subscribers.reserve(10, None).now_or_never().unwrap();
         assert_eq!(holder(Duration::ZERO), None);
         assert_eq!(holder(2 * IDLE_TIMEOUT), Some(Holder::Busy));
         assert_eq!(holder(Duration::ZERO), Some(Holder::Busy));

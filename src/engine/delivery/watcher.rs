@@ -168,7 +168,8 @@ impl Watcher {
             return Vec::new();
         }
         self.shared.backpressure.wait_for(false).await;
-        self.shared.local.subscribers.reserve(self.partitions * self.pipelining.depth()).await
+        let claims = self.partitions * self.pipelining.depth();
+        self.shared.local.subscribers.reserve(claims, self.pipelining.linger()).await
     }
 
     fn claim(&mut self, requests: Vec<ClaimRequest>) -> impl Future<Output = EndedClaim> + use<> {
