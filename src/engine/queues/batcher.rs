@@ -52,6 +52,27 @@ impl<O: Operation> Job<O> {
     }
 }
 
+/// The jobs of a script call that has ended, and the outcomes of all their items.
+struct Finished<O: Operation> {
+    jobs: Vec<Job<O>>,
+    outcomes: Result<Vec<O::Outcome>, StoreError>,
+}
+
+impl<O: Operation> Finished<O> {
+    fn answer(self) {
+        let mut outcomes = self.outcomes.map(Vec::into_iter);
+        for Job { chunk, reply, .. } in self.jobs {
+            let own = match &mut outcomes {
+                Ok(outcomes) => Ok(outcomes.take(chunk.count()).collect()),
+                Err(error) => Err(error.clone()),
+            };
+            // Once the chunk is dropped, the caller can take its items back without a copy.
+            drop(chunk);
+            let _ = reply.send(own);
+        }
+    }
+}
+
 /// One partition's jobs that have not been sent yet.
 struct Waiting<O: Operation> {
     jobs: VecDeque<Job<O>>,
@@ -100,21 +121,17 @@ impl<O: Operation> Batcher<O> {
 
     async fn send_until_idle(self: Arc<Self>, partition: Arc<Partition>) {
         let key = Arc::as_ptr(&partition).addr();
+        let mut previous: Option<Finished<O>> = None;
         while let Some(jobs) = self.next_jobs(key, partition.format() >= SECOND_FORMAT) {
             let items: Vec<_> = jobs.iter().flat_map(|job| job.chunk.items()).collect();
-            let mut outcomes =
-                acting_as(jobs[0].actor.clone(), self.operation.run(&partition, &items))
-                    .await
-                    .map(Vec::into_iter);
-            for Job { chunk, reply, .. } in jobs {
-                let own = match &mut outcomes {
-                    Ok(outcomes) => Ok(outcomes.take(chunk.count()).collect()),
-                    Err(error) => Err(error.clone()),
-                };
-                // Once the chunk is dropped, the caller can take its items back without a copy.
-                drop(chunk);
-                let _ = reply.send(own);
-            }
+            let running = acting_as(jobs[0].actor.clone(), self.operation.run(&partition, &items));
+            // This call is sent before the previous one's callers are woken, so that Redis need not wait for them.
+            let answering = async { previous.take().map(Finished::answer) };
+            let (outcomes, _) = tokio::join!(biased; running, answering);
+            previous = Some(Finished { jobs, outcomes });
+        }
+        if let Some(last) = previous {
+            last.answer();
         }
     }
 
