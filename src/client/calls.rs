@@ -41,14 +41,19 @@ impl Client {
         Self { timeout: Some(timeout), ..self }
     }
 
-    pub(super) async fn timed<T>(
+    pub(super) fn timed<T>(
         &self,
         call: impl Future<Output = Result<Response<T>, Status>>,
-    ) -> Result<T, Status> {
-        let Some(timeout) = self.timeout else { return call.await.map(Response::into_inner) };
-        let timed_out =
-            |_| Status::deadline_exceeded(format!("the server did not answer within {timeout:?}"));
-        tokio::time::timeout(timeout, call).await.map_err(timed_out)?.map(Response::into_inner)
+    ) -> impl Future<Output = Result<T, Status>> {
+        // The future of a call is large, and every future around it would hold copies of it.
+        let call = Box::pin(call);
+        async move {
+            let Some(timeout) = self.timeout else { return call.await.map(Response::into_inner) };
+            let timed_out = |_| {
+                Status::deadline_exceeded(format!("the server did not answer within {timeout:?}"))
+            };
+            tokio::time::timeout(timeout, call).await.map_err(timed_out)?.map(Response::into_inner)
+        }
     }
 
     /// Every call of the `DelayQueue` service, as generated.
