@@ -25,8 +25,8 @@ pub struct Pipelining {
     is_busy: bool,
     /// Whether the latest claim took all that one can, and left more.
     has_backlog: bool,
-    /// Whether the latest claim left messages that were already due.
-    is_behind: bool,
+    /// Set if the latest claim left messages that were already due.
+    linger_until: Option<Instant>,
     last_sent: Instant,
 }
 
@@ -37,7 +37,7 @@ impl Pipelining {
             round_trip: None,
             is_busy: false,
             has_backlog: false,
-            is_behind: false,
+            linger_until: None,
             last_sent: Instant::now(),
         }
     }
@@ -57,9 +57,10 @@ impl Pipelining {
         (under_way < self.depth()).then(|| self.last_sent + interval)
     }
 
-    /// Returns how long the next claim may wait in order to be larger.
-    pub fn linger(&self) -> Option<Duration> {
-        self.is_behind.then_some(LINGER)
+    /// Returns until when the next claim may wait in order to be larger. The time counts from the
+    /// latest reply, so the waits of partitions that take turns do not add up.
+    pub fn linger_until(&self) -> Option<Instant> {
+        self.linger_until
     }
 
     pub fn observe_send(&mut self, sent: Instant) {
@@ -77,7 +78,7 @@ impl Pipelining {
         let round_trip = self.round_trip.map_or(round_trip, |shortest| shortest.min(round_trip));
         self.round_trip = Some(round_trip);
         self.is_busy = next.is_some_and(|next| next < now + round_trip);
-        self.is_behind = next.is_some_and(|next| next <= now);
+        self.linger_until = next.filter(|next| *next <= now).map(|_| Instant::now() + LINGER);
         self.has_backlog = self.is_busy && claimed == MAX_SCRIPT_ITEMS;
     }
 }
@@ -109,6 +110,13 @@ mod tests {
         assert_eq!(pipelining.next_send(1), None);
         pipelining.observe_reply(MIN_INTERVAL, MAX_SCRIPT_ITEMS, now, Some(now));
         assert!(pipelining.next_send(1).is_some() && pipelining.next_send(2).is_none());
+    }
+
+    #[test]
+    fn a_claim_lingers_only_for_overdue_messages_and_counts_from_the_reply() {
+        assert_eq!(after_reply(1, 1, 1).linger_until(), None);
+        let (before, pipelining, after) = (Instant::now(), after_reply(1, 1, 0), Instant::now());
+        assert!((before..=after).contains(&(pipelining.linger_until().unwrap() - LINGER)));
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::{sync::Notify, time::timeout};
+use tokio::{sync::Notify, time::timeout_at};
 
 use super::{claim::Batch, flow_control::SubscriberState};
 use crate::{
@@ -191,11 +191,11 @@ impl Subscribers {
     /// Waits until some subscribers have credit, and reserves the share of one of `claims`. The caller
     /// must pass the requests to `deliver` afterwards, whether or not the claim works.
     ///
-    /// If the claim would be small, it first waits for more credit, for at most `linger`.
-    pub async fn reserve(&self, claims: usize, linger: Option<Duration>) -> Vec<ClaimRequest> {
+    /// If the claim would be small, it first waits for more credit, at most until `linger_until`.
+    pub async fn reserve(&self, claims: usize, linger_until: Option<Instant>) -> Vec<ClaimRequest> {
         let _turn = self.turn.lock().await;
-        if let Some(linger) = linger {
-            let _ = timeout(linger, self.until_worth_claiming(claims)).await;
+        if let Some(deadline) = linger_until {
+            let _ = timeout_at(deadline.into(), self.until_worth_claiming(claims)).await;
         }
         self.reserve_where(claims, false, |state, _| state.isolating == 0).await
     }

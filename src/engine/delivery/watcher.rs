@@ -169,7 +169,7 @@ impl Watcher {
         }
         self.shared.backpressure.wait_for(false).await;
         let claims = self.partitions * self.pipelining.depth();
-        self.shared.local.subscribers.reserve(claims, self.pipelining.linger()).await
+        self.shared.local.subscribers.reserve(claims, self.pipelining.linger_until()).await
     }
 
     fn claim(&mut self, requests: Vec<ClaimRequest>) -> impl Future<Output = EndedClaim> + use<> {
