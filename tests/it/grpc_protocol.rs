@@ -64,12 +64,19 @@ async fn the_server_ends_a_call_at_its_grpc_timeout() {
 #[tokio::test]
 async fn a_call_that_is_refused_before_its_body_arrives_still_gets_its_status() {
     let w = World::start().await;
-    let request = w.request("a", NOW).with_data(vec![0; 60_000]).encode_to_vec();
+    let request = w.request("a", NOW).with_data(vec![0; 500_000]).encode_to_vec();
     for (timeout, status) in [("soon", 3), ("0m", 4)].repeat(20) {
         let header = format!("grpc-timeout: {timeout}");
         let reply = post(&w, "DelayQueue/Schedule", request.clone(), &[GRPC, &header]).await;
         assert_contains(&reply.text, &format!("grpc-status: {status}"));
     }
+    for _ in 0..20 {
+        let reply = post(&w, "NoSuchService/Schedule", request.clone(), &[GRPC]).await;
+        assert_contains(&reply.text, "grpc-status: 12");
+    }
+    let too_large = w.request("a", NOW).with_data(vec![0; 20 << 20]).encode_to_vec();
+    let reply = post(&w, "DelayQueue/Schedule", too_large, &[GRPC]).await;
+    assert_contains(&reply.text, "grpc-status: 3");
 }
 
 #[tokio::test]

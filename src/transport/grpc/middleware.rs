@@ -15,9 +15,6 @@ use tower::{Layer, Service};
 use super::response_budget::ConnectionUsage;
 use crate::{api::grpc::Identity, domain::access::Access};
 
-/// How the path of every call of delayq's own services starts.
-pub const OWN_SERVICES: &str = "/delayq.v1.";
-
 pub type Request = http::Request<Body>;
 pub type Response = http::Response<Body>;
 

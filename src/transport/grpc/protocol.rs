@@ -10,23 +10,24 @@ use http::{
     header::{CONTENT_TYPE, EXPECT, ORIGIN},
 };
 use http_body::Body as _;
-use http_body_util::{BodyExt, Limited};
+use http_body_util::BodyExt;
 use tokio::time::timeout;
 use tonic::Status;
 
 use super::{
     connect::{Connect, Refusal, media_type},
-    middleware::{Call, Handler, Middleware, OWN_SERVICES, Request, Response},
+    middleware::{Call, Handler, Middleware, Request, Response},
 };
-use crate::domain::limits::KIB;
+
+const DISCARD_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct ChooseProtocol(pub Connect);
 
 impl Middleware for ChooseProtocol {
     async fn handle(&self, call: &mut Call, inner: &impl Handler) -> Result<Response, Status> {
         if is_grpc(&call.request) && !call.request.headers().contains_key(ORIGIN) {
-            // The other services have streaming requests, whose end may not come before the answer.
-            let has_one_request = call.request.uri().path().starts_with(OWN_SERVICES);
+            // Reflection has a stream of requests, whose end may not come before the answer.
+            let has_one_request = !call.request.uri().path().starts_with("/grpc.reflection.");
             let response = inner.respond(call).await;
             if has_one_request && !call.request.body().is_end_stream() {
                 Box::pin(discard_body(&mut call.request)).await;
@@ -64,7 +65,7 @@ pub fn is_grpc<B>(request: &http::Request<B>) -> bool {
 /// client that waits to be asked for its body is not asked.
 async fn discard_body(request: &mut Request) {
     if !request.headers().contains_key(EXPECT) {
-        let body = Limited::new(std::mem::take(request.body_mut()), 64 * KIB);
-        let _ = timeout(Duration::from_secs(1), body.collect()).await;
+        let discard = async { while let Some(Ok(_)) = request.body_mut().frame().await {} };
+        let _ = timeout(DISCARD_TIMEOUT, discard).await;
     }
 }

@@ -60,13 +60,13 @@ impl Default for RequestBudget {
 
 impl Middleware for RequestBudget {
     async fn handle(&self, call: &mut Call, inner: &impl Handler) -> Result<Response, Status> {
-        let body = std::mem::take(call.request.body_mut());
         let method = call.request.uri().path().rsplit('/').next().unwrap_or_default();
         let budget = if DRAINING.contains(&method) { &self.draining } else { &self.other };
         let mut memory = RequestMemory::new(budget.clone())?;
         let too_slow =
             |_| Error::invalid("request", format!("did not arrive within {READ_TIMEOUT:?}"));
-        let bytes = timeout(READ_TIMEOUT, read(body, &mut memory)).await.map_err(too_slow)??;
+        let reading = read(call.request.body_mut(), &mut memory);
+        let bytes = timeout(READ_TIMEOUT, reading).await.map_err(too_slow)??;
 
         *call.request.body_mut() = Body::new(Full::new(bytes));
         let (response, decoded) = memory.scope(inner.respond(call)).await;
@@ -81,7 +81,7 @@ impl Middleware for RequestBudget {
 }
 
 /// Charges for bytes as they arrive, so that merely announcing a large request costs nothing.
-async fn read(mut body: Body, memory: &mut RequestMemory) -> Result<Bytes, Status> {
+async fn read(body: &mut Body, memory: &mut RequestMemory) -> Result<Bytes, Status> {
     // Chunks that must wait for more are copied, since each keeps the connection's read buffer alive.
     let mut buffer = BytesMut::new();
     while let Some(frame) = body.frame().await {

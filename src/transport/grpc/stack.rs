@@ -12,7 +12,7 @@ use super::{
     connect::{Connect, DecodeConnect},
     deadline::EnforceDeadline,
     health::HealthService,
-    middleware::{Call, Handler, Middleware, OWN_SERVICES, Response, Tonic},
+    middleware::{Call, Handler, Middleware, Response, Tonic},
     protocol::ChooseProtocol,
     request_budget::RequestBudget,
     stream_body::EncodeStreams,
@@ -47,7 +47,7 @@ pub fn build(
         .layer(RecordCalls::new(metrics)?.into_layer())
         .layer(EnforceDeadline.into_layer())
         .layer(Authenticate(authenticator).into_layer())
-        .service(Route { prefix: OWN_SERVICES, matching: own, other: Tonic(standard) }))
+        .service(Route { prefix: "/grpc.", matching: Tonic(standard), other: own }))
 }
 
 /// Returns the health and reflection services.
