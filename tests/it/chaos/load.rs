@@ -111,11 +111,11 @@ impl Load {
     }
 
     /// Stops producing, and waits until every queue is empty.
-    pub async fn finish(self) {
+    pub async fn finish(mut self) {
         let shared = &self.shared;
         shared.producing.store(false, Relaxed);
         let last = now();
-        self.producers.join_all().await;
+        std::mem::take(&mut self.producers).join_all().await;
         let first = shared.history.lock().ticks.0;
         until("the ticks have caught up", async || {
             shared.stats(TICKS).await.totals.unwrap().ticked > (last - first) / 1_000_000
@@ -132,20 +132,28 @@ impl Load {
                 shared.history.lock().groups_left += left;
                 continue;
             }
-            let is_empty = |stats: QueueStats| stats.scheduled + stats.leased + stats.held == 0;
-            until(&format!("{queue} is empty"), async || {
-                if queue == TIMED && self.servers == Servers::Current {
-                    business_time::release_the_rest(shared).await;
-                }
-                is_empty(shared.stats(queue).await)
-            })
-            .await;
+            self.drain(queue).await;
             let api = Api { client: shared.clients[0].clone(), queue: queue.into() };
             let dead = api.list(in_state(State::Dead), 1_000).await;
             shared.history.lock().dead.extend(dead);
         }
         let made = shared.stats(TICKS).await.totals.unwrap().ticked;
         shared.history.lock().ticks = (first, last, made);
+    }
+
+    /// Waits until a queue is empty. A long run may leave a backlog, so it fails only if that stops shrinking.
+    async fn drain(&self, queue: &'static str) {
+        let mut fewest = u64::MAX;
+        while fewest > 0 {
+            fewest = until_some(&format!("{queue} has fewer than {fewest} messages"), async || {
+                if queue == TIMED && self.servers == Servers::Current {
+                    business_time::release_the_rest(&self.shared).await;
+                }
+                let stats = self.shared.stats(queue).await;
+                Some(stats.scheduled + stats.leased + stats.held).filter(|left| *left < fewest)
+            })
+            .await;
+        }
     }
 }
 
