@@ -127,19 +127,24 @@ fn check_order(history: &History, report: &mut Report) {
             // overtake it.
             && !history.overlaps_fault(sent.requested, first.claimed, |_| true) && history.clock_error(sent.requested) + history.clock_error(first.claimed) == 0
         {
-            claims
-                .entry(crc32fast::hash(id.as_bytes()) % PARTITIONS)
-                .or_default()
-                .push((sent, first.claimed));
+            claims.entry(crc32fast::hash(id.as_bytes()) % PARTITIONS).or_default().push((
+                id,
+                sent,
+                first.claimed,
+            ));
         }
     }
     for claims in claims.values_mut() {
-        claims.sort_by_key(|(sent, claimed)| (sent.due, *claimed));
+        claims.sort_by_key(|(_, sent, claimed)| (sent.due, *claimed));
         let mut overtaking = std::collections::BTreeSet::new();
-        for (sent, claimed) in claims.iter().rev() {
+        for (id, sent, claimed) in claims.iter().rev() {
             let overtaken = sent.accepted < *claimed
                 && overtaking.range(sent.accepted..*claimed).next().is_some();
-            report.violations.out_of_order += u64::from(overtaken);
+            if overtaken {
+                let faults = history.faults_near(*claimed);
+                println!("{id} was overtaken, and claimed at {claimed}: {sent:?} {faults:?}");
+                report.violations.out_of_order += 1;
+            }
             report.order_checked += 1;
             overtaking.insert(*claimed);
         }
