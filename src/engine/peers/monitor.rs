@@ -22,7 +22,10 @@ use super::{
     resync::Resync,
 };
 use crate::{
-    domain::{error::Result, time::Time},
+    domain::{
+        error::{Error, Result},
+        time::Time,
+    },
     engine::clock::{ClockEstimate, RedisClock},
     store::{Event, EventStream, Primary, PubSub, WakeupKind},
 };
@@ -63,7 +66,12 @@ impl Monitor {
     /// Subscribes, and reads the primary's clock.
     pub async fn connect(&mut self) -> Result<()> {
         let Listeners { pubsub, .. } = &*self.listeners;
-        self.events = Some(pubsub.subscribe(&self.primary).await?);
+        self.events = match pubsub.subscribe(&self.primary).await {
+            // Redis 8.8 refuses SUBSCRIBE when it is full. The server must still start, so that the
+            // queues drain, and `run` polls until there is room.
+            Err(Error::Exhausted(_)) => None,
+            subscribed => Some(subscribed?),
+        };
         self.heartbeat().await
     }
 
