@@ -117,3 +117,15 @@ async fn a_dead_or_silent_subscription_to_redis_delays_nothing_for_long() {
         until("it answers", async || w.client.get("q", "a").await.is_ok()).await;
     }
 }
+
+#[tokio::test]
+async fn a_server_that_cannot_subscribe_to_redis_still_delivers_and_ends_leases() {
+    let w = World::start().await;
+    let mut stream = w.subscribe(1, SECOND).await;
+    w.redis.ask::<()>("ACL SETUSER default -subscribe");
+    w.redis.ask::<()>("CLIENT KILL TYPE pubsub");
+    w.schedule("a", NOW).await;
+    for attempt in 1..=2 {
+        assert_eq!(stream.take(1).await[0].message.as_ref().unwrap().attempt, attempt);
+    }
+}

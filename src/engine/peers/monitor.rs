@@ -31,6 +31,8 @@ use crate::{
 };
 
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+/// Without events, only a sweep of all queues finds the leases that have ended.
+const POLLS_PER_SWEEP: u64 = 20;
 /// After this many heartbeats in a row have not arrived, the subscription is taken to be dead.
 const MAX_MISSED: u32 = 3;
 /// If Redis's clock is this far from the estimate, it has been set and every sleep is wrong.
@@ -76,7 +78,7 @@ impl Monitor {
     }
 
     pub async fn run(mut self) {
-        let mut warned = false;
+        let mut polls = 0_u64;
         loop {
             if let Some(events) = self.events.take() {
                 self.listen(events).await;
@@ -85,15 +87,19 @@ impl Monitor {
             }
             match self.listeners.pubsub.subscribe(&self.primary).await {
                 Ok(events) => {
-                    (self.events, warned) = (Some(events), false);
+                    (self.events, polls) = (Some(events), 0);
                     self.listeners.resync.everything();
                 }
                 Err(error) => {
                     if self.report_heartbeat().await {
-                        if !std::mem::replace(&mut warned, true) {
+                        if polls == 0 {
                             tracing::warn!(%error, "cannot subscribe to events; polling Redis instead");
                         }
-                        self.listeners.resync.dispatcher.invalidate_all();
+                        match polls % POLLS_PER_SWEEP {
+                            0 => self.listeners.resync.everything(),
+                            _ => self.listeners.resync.dispatcher.invalidate_all(),
+                        }
+                        polls += 1;
                     }
                     sleep(RECONNECT_PAUSE).await;
                 }
