@@ -33,7 +33,15 @@ pub fn repair(folder: Option<PathBuf>) -> Result<Option<Repaired>> {
     let dir = DataDir::open(&folder)?;
     let _lock = dir.lock_for_redis()?.context("a Redis still has the files open; stop it first")?;
     let files = dir.path.join(FILES);
-    if check(&files, &[])?.is_ok() {
+    let mut names = listed_files(&files)?;
+    let newest = names.pop().context("the manifest lists no files, so restore a backup")?;
+    for name in names {
+        ensure!(
+            check(&files, &name, &[])?.is_ok(),
+            "{name} is damaged, and only the newest file can be repaired, so restore a backup"
+        );
+    }
+    if check(&files, &newest, &[])?.is_ok() {
         return Ok(None);
     }
 
@@ -43,11 +51,22 @@ pub fn repair(folder: Option<PathBuf>) -> Result<Option<Repaired>> {
         format!("nothing was changed, since a copy cannot be made in {}", copy.display())
     })?;
     dir.forget_history()?;
-    check(&files, &["--fix"])?
+    check(&files, &newest, &["--fix"])?
         .map_err(|said| anyhow::anyhow!("Redis cannot repair it, so restore a backup: {said}"))?;
     let after: u64 =
         files.read_dir()?.map(|file| Ok(file?.metadata()?.len())).sum::<Result<_>>()?;
     Ok(Some(Repaired { bytes_removed: before.saturating_sub(after), copy }))
+}
+
+/// Returns the files that Redis loads, oldest first. Each is checked by itself, because Valkey 9's check
+/// of a whole manifest takes its own snapshot for a damaged append-only file.
+fn listed_files(files: &Path) -> Result<Vec<String>> {
+    // A line reads `file NAME seq 1 type b`. Type `h` is a file that a rewrite has replaced.
+    let manifest = fs::read_to_string(files.join(MANIFEST))?;
+    let loaded = manifest.lines().filter(|line| !line.ends_with(" type h"));
+    Ok(loaded
+        .filter_map(|line| Some(line.strip_prefix("file ")?.split(' ').next()?.into()))
+        .collect())
 }
 
 /// Returns the number of bytes copied.
@@ -63,11 +82,11 @@ fn copy_files(from: &Path, to: &Path) -> Result<u64> {
 
 /// Runs Redis's own checker, which is the server program under another name. If it finds a fault, the
 /// inner result has its last line.
-fn check(files: &Path, flags: &[&str]) -> Result<Result<(), String>> {
+fn check(files: &Path, name: &str, flags: &[&str]) -> Result<Result<(), String>> {
     let mut checker = Command::new(find_program()?)
-        .arg0("redis-check-aof")
+        .arg0(if name.ends_with(".rdb") { "redis-check-rdb" } else { "redis-check-aof" })
         .args(flags)
-        .arg(MANIFEST)
+        .arg(name)
         .current_dir(files)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -146,6 +146,9 @@ async fn zeros_at_the_end_of_its_file_are_repaired_with_one_command() {
     assert_eq!(server.api().cancel("0").await, CancelOutcome::Interrupted);
     server.api().drain(2).await;
     server.stop().await;
+
+    fs::write(file.with_file_name("appendonly.aof.1.base.rdb"), [0; 100]).unwrap();
+    assert_contains(&repair().await.error(), "base.rdb is damaged");
 }
 
 #[cfg(target_os = "linux")]
