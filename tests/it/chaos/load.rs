@@ -127,12 +127,12 @@ impl Load {
         queues.dedup();
         queues.extend(self.endpoint.iter().flat_map(|_| [PUSHED, PUSHED_IN_ORDER]));
         for queue in queues {
+            self.drain(queue).await;
             if [ORDERED, LIMITED].contains(&queue) {
                 let left = groups_left(shared, queue).await;
                 shared.history.lock().groups_left += left;
                 continue;
             }
-            self.drain(queue).await;
             let api = Api { client: shared.clients[0].clone(), queue: queue.into() };
             let dead = api.list(in_state(State::Dead), 1_000).await;
             shared.history.lock().dead.extend(dead);
@@ -319,7 +319,7 @@ async fn cancel_by_tag(
     }
 }
 
-/// Waits for a queue's groups to end, and returns how many have not.
+/// Waits for an empty queue's groups to end, and returns how many have not.
 async fn groups_left(shared: &Shared, queue: &'static str) -> u64 {
     let started = std::time::Instant::now();
     loop {
