@@ -22,7 +22,7 @@ use std::{sync::Arc, time::Duration};
 
 use self::{
     faults::{Deployment, Store},
-    history::{FaultWindow, now},
+    history::{FaultWindow, PLAIN, now},
     load::{Load, Servers},
     shared::Shared,
 };
@@ -45,6 +45,7 @@ async fn run_chaos(name: &str, store: Store) {
     // Order is checked only away from faults, so the run starts with a time that has none.
     until("messages have been delivered", async || shared.history.lock().deliveries.len() > 800)
         .await;
+    until("messages have been packed", async || shared.stats(PLAIN).await.packed > 0).await;
     let kinds = deployment.kinds();
     let mut remaining = Vec::new();
     for _ in 0..setting("CHAOS_FAULTS", kinds.len() as u64) {
@@ -69,7 +70,6 @@ async fn run_chaos(name: &str, store: Store) {
     println!("messages were found packed {times_packed} times");
     assert!(
         report.messages > 0
-            && times_packed > 0
             && report.faults > 0
             && report.cancelled > 0
             && report.order_checked > 0
