@@ -8,7 +8,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{data_dir::DataDir, local_redis::find_program};
 
@@ -61,12 +61,22 @@ pub fn repair(folder: Option<PathBuf>) -> Result<Option<Repaired>> {
 /// Returns the files that Redis loads, oldest first. Each is checked by itself, because Valkey 9's check
 /// of a whole manifest takes its own snapshot for a damaged append-only file.
 fn listed_files(files: &Path) -> Result<Vec<String>> {
-    // A line reads `file NAME seq 1 type b`. Type `h` is a file that a rewrite has replaced.
-    let manifest = fs::read_to_string(files.join(MANIFEST))?;
-    let loaded = manifest.lines().filter(|line| !line.ends_with(" type h"));
-    Ok(loaded
-        .filter_map(|line| Some(line.strip_prefix("file ")?.split(' ').next()?.into()))
-        .collect())
+    const DAMAGED: &str = "the manifest is damaged, so restore a backup";
+    let manifest = fs::read_to_string(files.join(MANIFEST)).context(DAMAGED)?;
+    ensure!(manifest.ends_with('\n'), DAMAGED);
+    let mut names = Vec::new();
+    for line in manifest.lines() {
+        match line.split(' ').collect::<Vec<_>>()[..] {
+            ["file", name, "seq", _, "type", "b" | "i", ..] => {
+                ensure!(files.join(name).exists(), "{name} is missing, so restore a backup");
+                names.push(name.into());
+            }
+            // A rewrite has replaced this file.
+            ["file", _, "seq", _, "type", "h", ..] => {}
+            _ => bail!(DAMAGED),
+        }
+    }
+    Ok(names)
 }
 
 /// Returns the number of bytes copied.

@@ -149,6 +149,14 @@ async fn zeros_at_the_end_of_its_file_are_repaired_with_one_command() {
 
     fs::write(file.with_file_name("appendonly.aof.1.base.rdb"), [0; 100]).unwrap();
     assert_contains(&repair().await.error(), "base.rdb is damaged");
+    fs::remove_file(&file).unwrap();
+    assert_contains(&repair().await.error(), "incr.aof is missing");
+    let manifest = file.with_file_name("appendonly.aof.manifest");
+    let whole = fs::read(&manifest).unwrap();
+    for damaged in [&whole[..whole.len() - 12], &[&whole[..], &[0; 50]].concat(), b"\0\0\n"] {
+        fs::write(&manifest, damaged).unwrap();
+        assert_contains(&repair().await.error(), "the manifest is damaged");
+    }
 }
 
 #[cfg(target_os = "linux")]
