@@ -31,7 +31,7 @@ use crate::{
 };
 
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
-/// Without events, only a sweep of all queues finds the leases that have ended.
+/// Without events, only a sweep of all queues finds the leases that have ended. This makes one every 5 s.
 const POLLS_PER_SWEEP: u64 = 20;
 /// After this many heartbeats in a row have not arrived, the subscription is taken to be dead.
 const MAX_MISSED: u32 = 3;
