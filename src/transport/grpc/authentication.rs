@@ -2,7 +2,10 @@
 
 use tonic::Status;
 
-use super::middleware::{Call, Handler, Middleware, Response};
+use super::{
+    middleware::{Call, Handler, Middleware, Response},
+    paths,
+};
 use crate::api::{auth, auth::Authenticator};
 
 pub struct Authenticate(pub Authenticator);
@@ -10,7 +13,7 @@ pub struct Authenticate(pub Authenticator);
 impl Middleware for Authenticate {
     async fn handle(&self, call: &mut Call, inner: &impl Handler) -> Result<Response, Status> {
         // Probes carry no token, so health checks need none.
-        if !call.request.uri().path().starts_with("/grpc.health.v1.Health/") {
+        if !call.request.uri().path().starts_with(paths::HEALTH) {
             let access =
                 self.0.authenticate(auth::credentials(call.request.headers(), "Bearer"))?;
             call.access = Some(access);

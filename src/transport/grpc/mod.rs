@@ -9,6 +9,7 @@ mod deadline;
 mod health;
 mod listener;
 mod middleware;
+mod paths;
 mod protocol;
 mod request_budget;
 mod response_budget;

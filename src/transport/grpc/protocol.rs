@@ -17,6 +17,7 @@ use tonic::Status;
 use super::{
     connect::{Connect, Refusal, media_type},
     middleware::{Call, Handler, Middleware, Request, Response},
+    paths,
 };
 
 const DISCARD_TIMEOUT: Duration = Duration::from_secs(1);
@@ -27,7 +28,7 @@ impl Middleware for ChooseProtocol {
     async fn handle(&self, call: &mut Call, inner: &impl Handler) -> Result<Response, Status> {
         if is_grpc(&call.request) && !call.request.headers().contains_key(ORIGIN) {
             // Reflection has a stream of requests, whose end may not come before the answer.
-            let has_one_request = !call.request.uri().path().starts_with("/grpc.reflection.");
+            let has_one_request = !call.request.uri().path().starts_with(paths::REFLECTION);
             let response = inner.respond(call).await;
             if has_one_request && !call.request.body().is_end_stream() {
                 Box::pin(discard_body(&mut call.request)).await;

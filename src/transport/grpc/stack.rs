@@ -13,6 +13,7 @@ use super::{
     deadline::EnforceDeadline,
     health::HealthService,
     middleware::{Call, Handler, Middleware, Response, Tonic},
+    paths,
     protocol::ChooseProtocol,
     request_budget::RequestBudget,
     stream_body::EncodeStreams,
@@ -47,7 +48,7 @@ pub fn build(
         .layer(RecordCalls::new(metrics)?.into_layer())
         .layer(EnforceDeadline.into_layer())
         .layer(Authenticate(authenticator).into_layer())
-        .service(Route { prefix: "/grpc.", matching: Tonic(standard), other: own }))
+        .service(Route { prefix: paths::STANDARD, matching: Tonic(standard), other: own }))
 }
 
 /// Returns the health and reflection services.

@@ -6,7 +6,7 @@ use tonic::Status;
 use tonic_health::pb::health_server::HealthServer;
 use tower::ServiceExt;
 
-use super::{connect::Refusal, connection, health::HealthService, protocol::is_grpc};
+use super::{connect::Refusal, connection, health::HealthService, paths, protocol::is_grpc};
 use crate::transport::listener::{HANDSHAKE_TIMEOUT, Peer, Port};
 
 /// Returns once the port is closing. Its clients are then asked to connect again.
@@ -23,7 +23,7 @@ async fn serve_connection(peer: Peer, health: HealthServer<HealthService>) -> hy
             let waiting = Status::unavailable("the server is waiting for Redis");
             if !is_grpc(&request) {
                 Ok(Refusal::from(waiting).into())
-            } else if request.uri().path().starts_with("/grpc.health.v1.Health/") {
+            } else if request.uri().path().starts_with(paths::HEALTH) {
                 health.oneshot(request.map(tonic::body::Body::new)).await
             } else {
                 Ok(waiting.into_http())
