@@ -41,7 +41,7 @@ impl Partition {
         loop {
             let mut call = self.call(script, Lane::Produce);
             call.arg(id.as_str()).arg(&plan).arg(if_uid.unwrap_or_default().0).arg(&options);
-            let (mut fields, now) = call.run(|value, now| Ok((Fields::of(value)?, now))).await?;
+            let mut fields = call.run(|value, _| Fields::of(value)).await?;
             let outcome = fields.vec()?;
             let message = match fields.value()? {
                 Value::Nil => None,
@@ -51,7 +51,9 @@ impl Partition {
                 (b"ok", Some(message)) => Ok(Changed::Done(Box::new(message))),
                 (b"plan", Some(message)) => {
                     plan = fields.vec()?;
-                    encoding::put_number(&mut plan, change.plan(&message, now)?);
+                    let start = fields.time()?;
+                    encoding::put_number(&mut plan, start.0);
+                    encoding::put_number(&mut plan, change.plan(&message, start)?);
                     continue;
                 }
                 (b"state", Some(message)) => Err(change.refusal(&message).into()),

@@ -59,6 +59,42 @@ async fn a_window_follows_redis_clock_and_recovers_when_that_is_set_back() {
 }
 
 #[tokio::test]
+async fn a_clock_that_is_set_back_during_a_hold_does_not_shorten_open_time() {
+    let redis = Redis::with_fake_clock().await;
+    let server = Server::on(&redis.url(), &[]).await;
+    let api = server.api();
+    let request =
+        ScheduleRequest { count_open_time: true, ..api.within("a", 24 * HOUR, &around_now()) };
+    let due = time(api.send(request).await.due_time);
+    api.hold("a").await.unwrap();
+    redis.set_clock(-600);
+    assert!(api.resume("a").await.unwrap() >= due);
+}
+
+/// Hold takes two round trips for a message that has a window.
+#[tokio::test]
+async fn a_clock_that_is_set_back_in_the_middle_of_a_hold_call_does_not_bring_the_message_forward()
+{
+    let redis = Redis::with_fake_clock().await;
+    let proxy = Proxy::to(Target::Unix(redis.socket())).await;
+    let server = Server::on(&proxy.url(), &[]).await;
+    let api = server.api();
+    let due = time(api.send(api.within("stepped", HOUR, ALWAYS)).await.due_time);
+    redis.ask::<()>("CONFIG SET slowlog-log-slower-than 0");
+    proxy.delay(ms(100));
+    let step = async {
+        until("the first script has read the message", async || {
+            let commands = format!("{:?}", redis.ask::<redis::Value>("SLOWLOG GET 128"));
+            commands.contains("stepped") && commands.contains("HGET")
+        })
+        .await;
+        redis.set_clock(-600);
+    };
+    tokio::join!(api.hold("stepped"), step).0.unwrap();
+    assert!(api.resume("stepped").await.unwrap() >= due);
+}
+
+#[tokio::test]
 async fn a_damaged_window_stays_closed_and_stops_nothing_else() {
     let w = World::start().await;
     w.send_all([w.within("a", NOW, ALWAYS), w.request("b", NOW)]).await;

@@ -2,12 +2,14 @@
 --
 -- ARGV   4  the id   5  a plan, or nothing   6  the sequence number that it must have been accepted
 --        with, or 0
--- Reply  { the outcome, the message's view without its payload or nil, its version or nil }
+-- Reply  { the outcome, the message's view without its payload or nil, its version or nil,
+--          the time that a plan counts from or nil }
 --        Outcomes: ok, missing, state (the message's state rules the change out), horizon (it would
 --        be due too far ahead), format (the partition must be in format 2) and plan.
 --
 -- Only the server can count the hours of a window. For a message that has one, the outcome is `plan`
--- until the call is repeated with the message's version and the number (I7) that the script needs.
+-- until the call is repeated with a plan: the message's version, the time that it counts from (I7) and
+-- the number (I7) that the script needs.
 --
 -- The sorted set `held` has each held message's member, and since when it has been held.
 local context = require('context')
@@ -27,9 +29,19 @@ local function version(message)
   return struct.pack('>I7I7', message.sequence or 0, message.due)
 end
 
--- Returns the plan's number if it was made for the message as it is now.
+-- Returns the time that a change counts from. If the clock has gone back since a Hold, the message must
+-- not become due sooner than it was.
+function countdown.start(message)
+  return math.max(now, message.held_since or 0)
+end
+
+-- Returns the plan's number if it was made for the message as it is now, and the clock has not gone back.
 function countdown.planned(message)
-  return string.sub(ARGV[5], 1, 14) == version(message) and struct.unpack('>I7', ARGV[5], 15)
+  if string.sub(ARGV[5], 1, 14) ~= version(message) then
+    return false
+  end
+  local start, number = struct.unpack('>I7I7', ARGV[5], 15)
+  return start <= countdown.start(message) and number
 end
 
 -- Calls `change` on the message of the call, which returns an outcome, and makes the reply.
@@ -41,7 +53,7 @@ function countdown.run(change)
   if not (message and messages.has_uid(message, ARGV[6])) then
     return { 'missing', false }
   end
-  return { change(message), view.of(message, true), version(message) }
+  return { change(message), view.of(message, true), version(message), countdown.start(message) }
 end
 
 -- Takes a scheduled message out of its sorted sets.

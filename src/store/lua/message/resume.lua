@@ -4,7 +4,6 @@
 -- Reply  as in `countdown`
 -- Work   one message
 local transition = require('transition')
-local context = require('context')
 local countdown = require('countdown')
 
 local function resume(message)
@@ -15,9 +14,7 @@ local function resume(message)
   if opening == false then
     return 'plan'
   end
-  -- If the clock has gone back since the Hold, the message must not become due sooner than it was.
-  local start = math.max(context.now, message.held_since)
-  countdown.resume(message, math.max(start + message.remaining, opening or 0))
+  countdown.resume(message, math.max(countdown.start(message) + message.remaining, opening or 0))
   return 'ok'
 end
 
