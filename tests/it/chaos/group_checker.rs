@@ -62,12 +62,19 @@ fn check_order(history: &History, messages: &mut Messages, report: &mut Report) 
             && times.map(|time| history.clock_error(time)).sum::<u64>() == 0
     });
     messages.sort_by_key(|(sent, seen)| (sent.due, seen.first().map(|first| first.claimed)));
-    let mut latest_success = 0;
-    for (_, seen) in messages.iter().filter(|(_, seen)| !seen.is_empty()) {
-        report.violations.out_of_order_in_a_group += u64::from(seen[0].claimed <= latest_success);
+    // The message that has succeeded last so far, and the claim of that delivery.
+    let mut latest: Option<(&Scheduled, u64)> = None;
+    for (sent, seen) in messages.iter().filter(|(_, seen)| !seen.is_empty()) {
+        let first = seen[0].claimed;
+        if let Some(overtaken) = latest.filter(|(_, succeeded)| first <= *succeeded) {
+            let faults = history.faults_near(first);
+            println!("{sent:?} {seen:?} overtook {overtaken:?} in its group {faults:?}");
+            report.violations.out_of_order_in_a_group += 1;
+        }
         report.group_order_checked += 1;
         let success = seen.iter().find(|seen| seen.answer == Some(Answer::Ack));
-        latest_success = success.map_or(latest_success, |seen| seen.claimed.max(latest_success));
+        let success = success.map(|seen| (*sent, seen.claimed));
+        latest = latest.into_iter().chain(success).max_by_key(|(_, claimed)| *claimed);
     }
 }
 

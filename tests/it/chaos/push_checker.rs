@@ -18,7 +18,7 @@ pub fn check_pushed(history: &History, report: &mut Report) {
         }
     }
     for messages in by_group.values_mut() {
-        check_order(messages, report);
+        check_order(history, messages, report);
     }
 }
 
@@ -51,13 +51,16 @@ fn check_message(history: &History, sent: &Scheduled, requests: &[Webhook], repo
 }
 
 /// No request may arrive before the endpoint has accepted each message that is due before its own.
-fn check_order(messages: &mut [(u64, &[Webhook])], report: &mut Report) {
+fn check_order(history: &History, messages: &mut [(u64, &[Webhook])], report: &mut Report) {
     let first_arrival = |requests: &[Webhook]| requests.iter().map(|it| it.arrived).min();
     messages.sort_by_key(|(due, requests)| (*due, first_arrival(requests)));
     let mut latest_success = 0;
     for (_, requests) in messages {
-        let overtakes = first_arrival(requests).is_some_and(|first| first < latest_success);
-        report.violations.out_of_order_in_a_group += u64::from(overtakes);
+        if let Some(first) = first_arrival(requests).filter(|first| *first < latest_success) {
+            let faults = history.faults_near(first);
+            println!("{requests:?} overtook a push that succeeded at {latest_success} {faults:?}");
+            report.violations.out_of_order_in_a_group += 1;
+        }
         report.push_order_checked += 1;
         let success = requests.iter().filter_map(|request| request.succeeded).min();
         latest_success = latest_success.max(success.unwrap_or(0));
