@@ -46,7 +46,11 @@ async fn run_chaos(name: &str, store: Store) {
     until("messages have been delivered", async || shared.history.lock().deliveries.len() > 800)
         .await;
     until("messages have been packed", async || shared.stats(PLAIN).await.packed > 0).await;
-    let kinds = deployment.kinds();
+    let mut kinds = deployment.kinds();
+    if let Ok(only) = std::env::var("CHAOS_ONLY") {
+        kinds.retain(|kind| format!("{kind:?}") == only);
+        assert!(!kinds.is_empty(), "CHAOS_ONLY names no fault of this topology");
+    }
     let mut remaining = Vec::new();
     for _ in 0..setting("CHAOS_FAULTS", kinds.len() as u64) {
         if remaining.is_empty() {
