@@ -154,3 +154,18 @@ fn deliveries_near_a_clock_step_are_checked_in_the_order_of_their_claims() {
     let behind = Received { claimed: second.claimed - STEP_MICROS, ..second };
     assert_eq!(two_holders(&[(Fault::StepClock, DUE + 1_000)], &[behind]), 0);
 }
+
+#[test]
+fn overtaking_is_put_down_to_a_lost_cancel_only_if_there_was_a_cancel_and_a_failover() {
+    let counts = |fault, is_cancelled: bool| {
+        let mut history = clean();
+        history.faults.push(FaultWindow { kind: fault, start: DUE, end: 2 * DUE });
+        deliveries(&mut history, "g/0")[0] = seen(ORDERED, 2 * DUE);
+        history.messages.get_mut("g/0").unwrap().cancelled_by_tag = is_cancelled.then_some(3 * DUE);
+        let report = check(&history);
+        (report.violations.out_of_order_in_a_group, report.out_of_order_after_a_lost_cancel)
+    };
+    assert_eq!(counts(Fault::KillLonePrimary, true), (0, 1));
+    assert_eq!(counts(Fault::KillLonePrimary, false), (1, 0));
+    assert_eq!(counts(Fault::KillServer, true), (1, 0));
+}

@@ -53,6 +53,9 @@ fn check_limit(history: &History, messages: &Messages, limit: usize, report: &mu
 }
 
 /// No message may be claimed before the delivery that succeeded of each one that is due before it.
+///
+/// A failover can undo a CancelByTag that no replica has confirmed, together with the claims that
+/// followed it. The message then comes back after its successors, which is counted separately.
 fn check_order(history: &History, messages: &mut Messages, report: &mut Report) {
     // These have no certain due time, or claims that cannot be compared.
     messages.retain(|(sent, seen)| {
@@ -62,19 +65,25 @@ fn check_order(history: &History, messages: &mut Messages, report: &mut Report) 
             && times.map(|time| history.clock_error(time)).sum::<u64>() == 0
     });
     messages.sort_by_key(|(sent, seen)| (sent.due, seen.first().map(|first| first.claimed)));
-    // The message that has succeeded last so far, and the claim of that delivery.
-    let mut latest: Option<(&Scheduled, u64)> = None;
+    // The latest claim that succeeded so far, of any message and of one that nobody cancels.
+    let (mut latest, mut latest_uncancelled) = (0, 0);
     for (sent, seen) in messages.iter().filter(|(_, seen)| !seen.is_empty()) {
         let first = seen[0].claimed;
-        if let Some(overtaken) = latest.filter(|(_, succeeded)| first <= *succeeded) {
+        let in_a_failover = history.overlaps_fault(first, first, |fault| fault.kind.is_failover());
+        if first <= latest && first > latest_uncancelled && in_a_failover {
+            report.out_of_order_after_a_lost_cancel += 1;
+        } else if first <= latest {
             let faults = history.faults_near(first);
-            println!("{sent:?} {seen:?} overtook {overtaken:?} in its group {faults:?}");
+            println!("{sent:?} {seen:?} overtook a claim at {latest} in its group {faults:?}");
             report.violations.out_of_order_in_a_group += 1;
         }
         report.group_order_checked += 1;
-        let success = seen.iter().find(|seen| seen.answer == Some(Answer::Ack));
-        let success = success.map(|seen| (*sent, seen.claimed));
-        latest = latest.into_iter().chain(success).max_by_key(|(_, claimed)| *claimed);
+        if let Some(success) = seen.iter().find(|seen| seen.answer == Some(Answer::Ack)) {
+            latest = latest.max(success.claimed);
+            if sent.cancelled_by_tag.is_none() {
+                latest_uncancelled = latest_uncancelled.max(success.claimed);
+            }
+        }
     }
 }
 

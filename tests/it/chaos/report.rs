@@ -36,6 +36,7 @@ pub struct Report {
     pub duplicates: u64,
     pub two_holders_after_a_lost_claim: u64,
     pub over_a_group_limit_after_a_lost_claim: u64,
+    pub out_of_order_after_a_lost_cancel: u64,
     pub group_order_checked: u64,
     pub cancelled_by_tag: u64,
     pub with_a_window: u64,
