@@ -156,16 +156,20 @@ fn deliveries_near_a_clock_step_are_checked_in_the_order_of_their_claims() {
 }
 
 #[test]
-fn overtaking_is_put_down_to_a_lost_cancel_only_if_there_was_a_cancel_and_a_failover() {
-    let counts = |fault, is_cancelled: bool| {
+fn overtaking_is_put_down_to_a_lost_cancel_only_after_a_failed_cancel_and_across_a_failover() {
+    let counts = |kind, start, failed_cancel| {
         let mut history = clean();
-        history.faults.push(FaultWindow { kind: fault, start: DUE, end: 2 * DUE });
+        history.faults.push(FaultWindow { kind, start, end: 2 * DUE });
         deliveries(&mut history, "g/0")[0] = seen(ORDERED, 2 * DUE);
-        history.messages.get_mut("g/0").unwrap().cancelled_by_tag = is_cancelled.then_some(3 * DUE);
+        let overtaken = history.messages.get_mut("g/0").unwrap();
+        overtaken.cancelled_by_tag = Some(3 * DUE);
+        overtaken.failed_cancel_by_tag = failed_cancel;
         let report = check(&history);
         (report.violations.out_of_order_in_a_group, report.out_of_order_after_a_lost_cancel)
     };
-    assert_eq!(counts(Fault::KillLonePrimary, true), (0, 1));
-    assert_eq!(counts(Fault::KillLonePrimary, false), (1, 0));
-    assert_eq!(counts(Fault::KillServer, true), (1, 0));
+    assert_eq!(counts(Fault::KillLonePrimary, DUE, Some(DUE)), (0, 1));
+    assert_eq!(counts(Fault::KillLonePrimary, DUE, None), (1, 0));
+    assert_eq!(counts(Fault::KillLonePrimary, DUE, Some(DUE + 2_000)), (1, 0));
+    assert_eq!(counts(Fault::KillLonePrimary, DUE / 2, Some(DUE)), (1, 0));
+    assert_eq!(counts(Fault::KillServer, DUE, Some(DUE)), (1, 0));
 }

@@ -1,6 +1,6 @@
 //! Checks a history against the guarantees of groups and tags.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use super::{history::*, report::Report};
 
@@ -65,26 +65,33 @@ fn check_order(history: &History, messages: &mut Messages, report: &mut Report) 
             && times.map(|time| history.clock_error(time)).sum::<u64>() == 0
     });
     messages.sort_by_key(|(sent, seen)| (sent.due, seen.first().map(|first| first.claimed)));
-    // The latest claim that succeeded so far, of any message and of one that nobody cancels.
-    let (mut latest, mut latest_uncancelled) = (0, 0);
+    // The messages so far that have succeeded, with the claim of that delivery, and the latest of those.
+    let (mut successes, mut latest) = (Vec::<(&Scheduled, u64)>::new(), 0);
     for (sent, seen) in messages.iter().filter(|(_, seen)| !seen.is_empty()) {
         let first = seen[0].claimed;
-        let in_a_failover = history.overlaps_fault(first, first, |fault| fault.kind.is_failover());
-        if first <= latest && first > latest_uncancelled && in_a_failover {
-            report.out_of_order_after_a_lost_cancel += 1;
-        } else if first <= latest {
+        if first <= latest {
+            let overtaken: Vec<_> = successes.iter().filter(|(_, claim)| first <= *claim).collect();
             let faults = history.faults_near(first);
-            println!("{sent:?} {seen:?} overtook a claim at {latest} in its group {faults:?}");
-            report.violations.out_of_order_in_a_group += 1;
+            println!("{sent:?} {seen:?} overtook {overtaken:?} in its group {faults:?}");
+            match overtaken.iter().all(|(it, claim)| lost_its_cancel(history, it, first..*claim)) {
+                true => report.out_of_order_after_a_lost_cancel += 1,
+                false => report.violations.out_of_order_in_a_group += 1,
+            }
         }
         report.group_order_checked += 1;
         if let Some(success) = seen.iter().find(|seen| seen.answer == Some(Answer::Ack)) {
+            successes.push((sent, success.claimed));
             latest = latest.max(success.claimed);
-            if sent.cancelled_by_tag.is_none() {
-                latest_uncancelled = latest_uncancelled.max(success.claimed);
-            }
         }
     }
+}
+
+/// Whether a CancelByTag that failed was sent before a period, and a primary was replaced within it.
+fn lost_its_cancel(history: &History, sent: &Scheduled, period: Range<u64>) -> bool {
+    // One second into a failover, the old primary has stopped and the new one has not taken over.
+    let is_within = |fault: &FaultWindow| period.contains(&(fault.start + 1_000_000));
+    sent.failed_cancel_by_tag.is_some_and(|time| time < period.start)
+        && history.faults.iter().any(|fault| fault.kind.is_failover() && is_within(fault))
 }
 
 fn check_tags(history: &History, messages: &Messages, report: &mut Report) {

@@ -63,6 +63,8 @@ pub struct Scheduled {
     pub cancel: Option<(CancelOutcome, u64)>,
     /// When a CancelByTag for its tag had finished.
     pub cancelled_by_tag: Option<u64>,
+    /// When the first try of that CancelByTag was sent, if it failed.
+    pub failed_cancel_by_tag: Option<u64>,
     /// Its window is open in the even minutes (0) or in the odd ones (1).
     pub open_parity: Option<u64>,
     /// From when a Hold had succeeded until Resume was first sent.
