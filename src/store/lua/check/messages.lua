@@ -1,6 +1,7 @@
 -- Every message is in exactly one state, and every entry about a message has its message.
 local damaged = require('core.damaged')
 local done = require('core.done')
+local payloads = require('core.payloads')
 local record = require('core.record')
 local index = require('features.index')
 local window_lists = require('features.groups.window_lists')
@@ -87,7 +88,7 @@ function messages.record(tx, check, id, bytes)
   local state, sets = messages.state(tx, message)
   report.expect(check, sets == (state == State.LEASED and 0 or 1), id, 'is in several states, or is held in name only')
   report.expect(check, message.sequence <= tx.sequence, id, 'has a sequence number that was not given out')
-  report.expect(check, not message.external or damaged.has_body(tx, id), id, 'has lost its body')
+  report.expect(check, not message.external or payloads.external_size(tx, message) > 0, id, 'has lost its body')
   report.expect(check, state ~= State.DEAD or message.progress, id, 'is a dead letter without its attempts')
   report.expect(check, not (tx.uses.packing and page_index.find(tx, id)), id, 'is also packed')
   if message.expires and message.expires > tx.now and (state == State.SCHEDULED or state == State.LEASED) then

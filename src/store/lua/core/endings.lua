@@ -4,6 +4,7 @@ local waiting = require('core.waiting')
 local dead_letters = require('core.dead_letters')
 local damaged = require('core.damaged')
 local done = require('core.done')
+local payloads = require('core.payloads')
 local revocations = require('core.revocations')
 local endings = {}
 
@@ -75,7 +76,7 @@ function endings.finish(tx, ended, ending)
       damaged.note_removal(tx, message.id)
     end
     if message.external or message.damaged then
-      redis.call('HDEL', keys.bodies, message.id)
+      payloads.remove(tx, message)
     end
     if message.expires then
       redis.call('ZREM', keys.expiry, message.member)

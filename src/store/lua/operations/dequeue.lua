@@ -1,6 +1,7 @@
 -- Takes due messages out of the waiting set, in order, up to a count and a number of bytes.
 local damaged = require('core.damaged')
 local messages = require('core.messages')
+local payloads = require('core.payloads')
 local record = require('core.record')
 local retry = require('core.retry')
 local sorted_sets = require('core.sorted_sets')
@@ -102,7 +103,7 @@ local function deliverable_size(tx, message, member)
   if not message or message.member ~= member or message.expires and message.expires <= tx.now then
     return nil
   end
-  local external = message.external and redis.call('HSTRLEN', tx.keys.bodies, message.id)
+  local external = message.external and payloads.external_size(tx, message)
   return external ~= 0 and #message.bytes + (external or 0) + #(message.progress or '')
     + 2 * #(message.policy or '') + OVERHEAD + ID_COPIES * #message.id or nil
 end
@@ -114,7 +115,7 @@ end
 ---@return boolean
 local function reject(tx, member, message)
   local is_its_own = message and message.member == member
-  local lacks_body = message and is_its_own and message.external and not damaged.has_body(tx, message.id)
+  local lacks_body = message and is_its_own and message.external and payloads.external_size(tx, message) == 0
   if message and (message.damaged or lacks_body) then
     damaged.quarantine(tx, member, message.damaged and message.bytes or nil)
     return true
@@ -212,7 +213,7 @@ function dequeue.take(tx, bounds)
       count = count + 1
       members[count], ids[count], records[count] = member, id, bytes
       if message.progress or message.external then
-        local payload = message.external and redis.call('HGET', tx.keys.bodies, id) or nil
+        local payload = message.external and payloads.read(tx, message) or nil
         table.insert(taken.extras, { position = count, progress = message.progress, payload = payload })
       end
     else

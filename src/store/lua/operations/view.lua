@@ -1,17 +1,10 @@
 -- A message as Get and ListMessages show it.
+local payloads = require('core.payloads')
 local record = require('core.record')
 local grouped = require('features.groups.waiting')
 local holds = require('features.holds')
 local windows = require('features.windows.definitions')
 local view = {}
-
----@param tx Transaction
----@param message Message
----@return string
-local function payload_of(tx, message)
-  return (message.external or message.damaged) and redis.call('HGET', tx.keys.bodies, message.id)
-    or record.payload(message)
-end
 
 ---@param tx Transaction
 ---@param message Message
@@ -26,7 +19,7 @@ function view.of(tx, message, without_payload)
     created = message.created,
     attempt = record.attempt(message),
     error = message.error,
-    payload = without_payload and '' or payload_of(tx, message),
+    payload = without_payload and '' or payloads.read(tx, message),
     fields = message.fields,
     policy = message.policy,
     expires = holds.expiry(tx, message),

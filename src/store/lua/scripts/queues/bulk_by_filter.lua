@@ -2,6 +2,7 @@
 -- a dead letter, after the operation began, so the operation ends however busy the queue is.
 --
 -- Work: 192 messages loaded, or 768 skipped, and 4 MiB of bodies freed.
+local payloads = require('core.payloads')
 local bulk_action = require('operations.bulk_action')
 local filter = require('operations.filter')
 local scan = require('operations.scan')
@@ -17,7 +18,7 @@ return function(tx, args)
   local reached = scan.each(tx, args.filter, is_live and Limit.NEVER or args.began, function(message)
     -- Reschedule, Hold and Resume give a message a new sequence number, which must not save it from a Purge.
     if (not args.options.redrive_over and message.accepted or message.sequence) <= args.began then
-      bytes = bytes + (message.external and redis.call('HSTRLEN', tx.keys.bodies, message.id) or 0)
+      bytes = bytes + (message.external and payloads.external_size(tx, message) or 0)
       count = count + (bulk_action.apply(tx, args.options, message) and 1 or 0)
     end
     return bytes >= 4 * 2 ^ 20

@@ -1,6 +1,7 @@
 -- Lists the next messages that match a filter.
 --
 -- Work: 192 messages loaded, or 768 skipped.
+local payloads = require('core.payloads')
 local scan = require('operations.scan')
 local view = require('operations.view')
 
@@ -10,7 +11,7 @@ local view = require('operations.view')
 return function(tx, args)
   local found, bytes = {}, args.max_bytes
   local reached = scan.each(tx, args.filter, Limit.NEVER, function(message, position)
-    local is_large = message.external and redis.call('HSTRLEN', tx.keys.bodies, message.id) > args.max_bytes
+    local is_large = message.external and payloads.external_size(tx, message) > args.max_bytes
     local shown = view.of(tx, message, is_large)
     found[#found + 1] = { position = ScanPosition.encode(position), view = shown, is_payload_omitted = is_large }
     bytes = bytes - #shown.error - #shown.payload - #(shown.window or '')
