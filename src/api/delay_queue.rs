@@ -120,6 +120,18 @@ impl DelayQueueApi {
         Ok(RescheduleResponse { due_time: Some(moved.due.into()) })
     }
 
+    pub async fn update(&self, caller: &Caller, request: UpdateRequest) -> Result<UpdateResponse> {
+        let queue = caller.access.queue(Right::Produce, &request.queue)?;
+        let (id, edit) = (MessageId::new(request.id.clone())?, requests::edit(&request)?);
+        let if_uid = Acceptance::from_uid(&request.if_uid, (&queue).into(), &id);
+        let updated = self.messages.update(&queue, &id, if_uid, &edit).await?;
+        Ok(UpdateResponse {
+            due_time: Some(updated.due.into()),
+            state: State::from(updated.state).into(),
+            uid: updated.acceptance.uid((&queue).into(), &id),
+        })
+    }
+
     pub async fn hold(&self, caller: &Caller, request: HoldRequest) -> Result<HoldResponse> {
         let HoldRequest { queue, id, if_uid } = request;
         let held = self.change_countdown(caller, [queue, id, if_uid], Ok(Change::Hold)).await?;

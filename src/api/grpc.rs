@@ -74,6 +74,7 @@ service! {
         cancel_batch(CancelBatchRequest) -> CancelBatchResponse;
         cancel_by_tag(CancelByTagRequest) -> CancelByTagResponse;
         reschedule(RescheduleRequest) -> RescheduleResponse;
+        update(UpdateRequest) -> UpdateResponse;
         hold(HoldRequest) -> HoldResponse;
         resume(ResumeRequest) -> ResumeResponse;
         get(GetRequest) -> GetResponse;

@@ -17,7 +17,7 @@ use tokio::runtime;
 use self::{
     args::remote::Remote,
     commands::{
-        advance, bulk, doctor, export, groups, history, listing, messages, outbox, queues,
+        advance, bulk, doctor, edit, export, groups, history, listing, messages, outbox, queues,
         recurring, single, subscribe,
     },
     output::ClosedPipe,
@@ -59,6 +59,8 @@ enum Call {
     Cancel(messages::Cancel),
     /// Move a scheduled message to another time
     Reschedule(single::Reschedule),
+    /// Change the body or the headers of a message that is scheduled, held or dead
+    Edit(edit::Edit),
     /// Stop a message's countdown
     Hold(single::Target),
     /// Restart a held message's countdown; `queue resume` is for a paused queue
@@ -112,6 +114,7 @@ impl Call {
             Self::Schedule(command) => command.run(client, out).await,
             Self::Cancel(command) => command.run(client, out).await,
             Self::Reschedule(command) => command.run(client, out).await,
+            Self::Edit(command) => command.run(client, out).await,
             Self::Hold(target) => target.hold(client, out).await,
             Self::Resume(target) => target.resume(client, out).await,
             Self::Get(target) => target.get(client, out).await,

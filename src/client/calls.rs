@@ -14,8 +14,8 @@ use super::{
 use crate::domain::limits;
 use crate::proto::{
     CancelOutcome, CancelRequest, Event, GetHistoryRequest, GetRequest, HoldRequest, Message,
-    RescheduleRequest, ResumeRequest, ScheduleRequest, ScheduleResponse, admin_client::AdminClient,
-    delay_queue_client::DelayQueueClient,
+    RescheduleRequest, ResumeRequest, ScheduleRequest, ScheduleResponse, UpdateRequest,
+    admin_client::AdminClient, delay_queue_client::DelayQueueClient,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -142,6 +142,11 @@ impl Client {
             ..Default::default()
         };
         due_time(self.timed(self.delay_queue().reschedule(request)).await?.due_time)
+    }
+
+    /// Changes the body or the headers of a message that is scheduled, held or dead. See [`UpdateRequest::new`].
+    pub async fn update(&self, request: UpdateRequest) -> Result<(), Status> {
+        self.timed(self.delay_queue().update(request)).await.map(drop)
     }
 
     /// Stops a scheduled message's countdown, and returns the time that remains.

@@ -14,6 +14,8 @@
 //! # Ok::<(), delayq::Status>(())
 //! ```
 
+use std::collections::BTreeMap;
+
 use tonic::Status;
 
 use super::traces::ScheduleSpan;
@@ -21,7 +23,7 @@ use crate::{
     domain::limits,
     proto::{
         CancelByTagRequest, CancelRequest, HoldRequest, RescheduleRequest, ResumeRequest,
-        ScheduleRequest, reflection::dynamic, schedule_request,
+        ScheduleRequest, UpdateRequest, reflection::dynamic, schedule_request, update_request,
     },
 };
 
@@ -66,6 +68,32 @@ fn check_tag(tag: &str) -> Result<(), Status> {
     require((1..=limits::TAG_BYTES).contains(&tag.len()), "a tag must be 1 to 128 bytes")
 }
 
+fn check_target(queue: &str, id: &str) -> Result<(), Status> {
+    check_queue(queue)?;
+    require((1..=limits::ID_BYTES).contains(&id.len()), "an id must be 1 to 256 bytes")
+}
+
+fn check_payload(body_bytes: usize, headers: &BTreeMap<String, String>) -> Result<(), Status> {
+    require(body_bytes <= limits::BODY_BYTES, "a body must be at most 1 MiB")?;
+    let bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
+    let fit = headers.len() <= limits::HEADERS && bytes <= limits::HEADER_BYTES;
+    require(fit, "there can be 64 headers, with 16 KiB in all")
+}
+
+impl Request for UpdateRequest {
+    fn prepare(&mut self) -> Result<(), Status> {
+        check_target(&self.queue, &self.id)?;
+        let changes = self.body.is_some() || !self.headers.is_empty() || self.update_mask.is_some();
+        require(changes, "an update needs a body, headers or a mask")?;
+        let body = match &self.body {
+            Some(update_request::Body::Data(data)) => data.len(),
+            Some(update_request::Body::Text(text)) => text.len(),
+            None => 0,
+        };
+        check_payload(body, &self.headers)
+    }
+}
+
 impl Request for ScheduleRequest {
     fn prepare(&mut self) -> Result<(), Status> {
         check_queue(&self.queue)?;
@@ -76,11 +104,7 @@ impl Request for ScheduleRequest {
             Some(schedule_request::Body::Text(text)) => text.len(),
             None => 0,
         };
-        require(body <= limits::BODY_BYTES, "a body must be at most 1 MiB")?;
-        let headers: usize =
-            self.headers.iter().map(|(name, value)| name.len() + value.len()).sum();
-        let fit = self.headers.len() <= limits::HEADERS && headers <= limits::HEADER_BYTES;
-        require(fit, "there can be 64 headers, with 16 KiB in all")?;
+        check_payload(body, &self.headers)?;
         require(
             self.group.len() <= limits::GROUP_BYTES && !self.group.contains('/'),
             "a group is up to 128 bytes, with no /",
@@ -107,8 +131,7 @@ macro_rules! on_one_message {
     ($($request:ty),*) => {$(
         impl Request for $request {
             fn prepare(&mut self) -> Result<(), Status> {
-                check_queue(&self.queue)?;
-                require((1..=limits::ID_BYTES).contains(&self.id.len()), "an id must be 1 to 256 bytes")
+                check_target(&self.queue, &self.id)
             }
         }
     )*};

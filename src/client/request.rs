@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 
 use crate::proto::{
-    Message, OnConflict, ScheduleRequest, Window, message, reschedule_request, schedule_request,
-    wire_duration,
+    Message, OnConflict, ScheduleRequest, UpdateRequest, Window, message, reschedule_request,
+    schedule_request, update_request, wire_duration,
 };
 
 /// When a message is due. A `Duration` and a `SystemTime` both convert into it.
@@ -111,6 +111,25 @@ impl ScheduleRequest {
     #[must_use]
     pub fn with_conflict(self, on_conflict: OnConflict) -> Self {
         Self { on_conflict: on_conflict.into(), ..self }
+    }
+}
+
+impl UpdateRequest {
+    /// An update that changes nothing yet. Give it a body, `headers` or both.
+    pub fn new(queue: impl Into<String>, id: impl Into<String>) -> Self {
+        Self { queue: queue.into(), id: id.into(), ..Self::default() }
+    }
+
+    /// Sets a new body of text.
+    #[must_use]
+    pub fn with_text(self, text: impl Into<String>) -> Self {
+        Self { body: Some(update_request::Body::Text(text.into())), ..self }
+    }
+
+    /// Sets a new body of bytes.
+    #[must_use]
+    pub fn with_data(self, data: impl Into<Bytes>) -> Self {
+        Self { body: Some(update_request::Body::Data(data.into())), ..self }
     }
 }
 

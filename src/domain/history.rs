@@ -41,6 +41,7 @@ event_kinds! {
     Cancelled = "cancelled",
     Expired = "expired",
     Purged = "purged",
+    Updated = "updated",
 }
 
 impl EventKind {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{
     attributes::GroupName,
     countdown::Change,
+    edit::Edit,
     error::{Error, Result},
     message::NewMessage,
     names::{MessageId, QueueName},
@@ -57,13 +58,14 @@ pub enum Action {
     Schedule(Box<NewMessage>),
     Cancel(MessageId, Option<Acceptance>),
     Change(MessageId, Option<Acceptance>, Change),
+    Update(MessageId, Option<Acceptance>, Box<Edit>),
 }
 
 impl Action {
     pub fn id(&self) -> &MessageId {
         match self {
             Self::Schedule(message) => &message.id,
-            Self::Cancel(id, _) | Self::Change(id, ..) => id,
+            Self::Cancel(id, _) | Self::Change(id, ..) | Self::Update(id, ..) => id,
         }
     }
 

@@ -14,7 +14,7 @@ use super::{
 
 /// The running totals, by the names under which scripts count them. The proto's `QueueTotals` has a
 /// field of each name.
-pub const OUTCOMES: [&str; 14] = [
+pub const OUTCOMES: [&str; 15] = [
     "scheduled",
     "delivered",
     "acknowledged",
@@ -29,6 +29,7 @@ pub const OUTCOMES: [&str; 14] = [
     "purged",
     "ticked",
     "forgotten",
+    "updated",
 ];
 
 #[derive(Clone, Debug, Default)]

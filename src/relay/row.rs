@@ -16,7 +16,8 @@ use crate::{
     proto::{OutboxKey, OutboxRow, outbox_row::Request, reflection},
 };
 
-const METHODS: [&str; 6] = ["Schedule", "Cancel", "CancelByTag", "Reschedule", "Hold", "Resume"];
+const METHODS: [&str; 7] =
+    ["Schedule", "Cancel", "CancelByTag", "Reschedule", "Hold", "Resume", "Update"];
 
 pub struct Row {
     pub seq: i64,
@@ -46,6 +47,7 @@ fn request(method: &str, json: &[u8]) -> Result<Request> {
         Some("Reschedule") => Request::Reschedule(decode(json)?),
         Some("Hold") => Request::Hold(decode(json)?),
         Some("Resume") => Request::Resume(decode(json)?),
+        Some("Update") => Request::Update(decode(json)?),
         _ => {
             let advice = match closest(method, METHODS) {
                 Some(meant) => format!("did you mean {meant}?"),
@@ -66,6 +68,7 @@ fn target(request: &Request) -> Result<Target> {
         Request::Reschedule(it) => (&it.queue, &it.id),
         Request::Hold(it) => (&it.queue, &it.id),
         Request::Resume(it) => (&it.queue, &it.id),
+        Request::Update(it) => (&it.queue, &it.id),
         Request::CancelByTag(it) => {
             let pattern =
                 |text: &String| text.parse().map_err(|why: &str| Error::invalid("queues", why));

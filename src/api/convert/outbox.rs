@@ -43,45 +43,53 @@ fn token(request: &wire::ApplyOutboxRequest) -> Result<FencingToken> {
     Ok(FencingToken { outbox_id: outbox_id.clone(), epoch, call_number })
 }
 
-fn row(access: &Access, outbox_id: &str, wire: wire::OutboxRow) -> Result<Row> {
-    let key = key(wire.key.unwrap_or_default())?;
-    let (queue, id, if_uid, change) =
-        match wire.request.ok_or_else(|| Error::invalid("request", "is required"))? {
-            Request::Schedule(request) => {
-                let (queue, lacks_id) =
-                    (access.queue(Right::Produce, &request.queue)?, request.id.is_empty());
-                let mut message = NewMessage::try_from(request)?;
-                if lacks_id {
-                    message.id = key.message_id(outbox_id, message.attributes.group.as_ref())?;
-                }
-                return Ok(Row::OnMessage(
-                    queue,
-                    MessageRow { key, action: Action::Schedule(message.into()) },
-                ));
-            }
-            Request::CancelByTag(request) => {
-                let cancellation = requests::tag_cancellation(request.tag, &request.queues)?;
-                let resume = cancellation.decode_token(&request.resume_token)?;
-                return Ok(Row::CancelByTag(key, cancellation, resume));
-            }
-            Request::Cancel(it) => (it.queue, it.id, it.if_uid, None),
-            Request::Hold(it) => (it.queue, it.id, it.if_uid, Some(Change::Hold)),
-            Request::Resume(it) => (it.queue, it.id, it.if_uid, Some(Change::Resume)),
-            Request::Reschedule(it) => {
-                let change = Change::Reschedule {
-                    due: requests::new_due(it.due)?,
-                    gives_up_place: it.give_up_place,
-                };
-                (it.queue, it.id, it.if_uid, Some(change))
-            }
-        };
+/// Reads the row of a call on one stored message.
+fn on_message(
+    access: &Access,
+    key: RowKey,
+    [queue, id, if_uid]: [String; 3],
+    action: impl FnOnce(MessageId, Option<Acceptance>) -> Action,
+) -> Result<Row> {
     let (queue, id) = (access.queue(Right::Produce, &queue)?, MessageId::new(id)?);
     let if_uid = Acceptance::from_uid(&if_uid, (&queue).into(), &id);
-    let action = match change {
-        Some(change) => Action::Change(id, if_uid, change),
-        None => Action::Cancel(id, if_uid),
-    };
-    Ok(Row::OnMessage(queue, MessageRow { key, action }))
+    Ok(Row::OnMessage(queue, MessageRow { key, action: action(id, if_uid) }))
+}
+
+fn row(access: &Access, outbox_id: &str, wire: wire::OutboxRow) -> Result<Row> {
+    let key = key(wire.key.unwrap_or_default())?;
+    let changing =
+        |target, change| on_message(access, key, target, |id, uid| Action::Change(id, uid, change));
+    match wire.request.ok_or_else(|| Error::invalid("request", "is required"))? {
+        Request::Schedule(request) => {
+            let (queue, lacks_id) =
+                (access.queue(Right::Produce, &request.queue)?, request.id.is_empty());
+            let mut message = NewMessage::try_from(request)?;
+            if lacks_id {
+                message.id = key.message_id(outbox_id, message.attributes.group.as_ref())?;
+            }
+            Ok(Row::OnMessage(queue, MessageRow { key, action: Action::Schedule(message.into()) }))
+        }
+        Request::CancelByTag(request) => {
+            let cancellation = requests::tag_cancellation(request.tag, &request.queues)?;
+            let resume = cancellation.decode_token(&request.resume_token)?;
+            Ok(Row::CancelByTag(key, cancellation, resume))
+        }
+        Request::Cancel(it) => {
+            on_message(access, key, [it.queue, it.id, it.if_uid], Action::Cancel)
+        }
+        Request::Hold(it) => changing([it.queue, it.id, it.if_uid], Change::Hold),
+        Request::Resume(it) => changing([it.queue, it.id, it.if_uid], Change::Resume),
+        Request::Reschedule(it) => {
+            let (due, gives_up_place) = (requests::new_due(it.due)?, it.give_up_place);
+            changing([it.queue, it.id, it.if_uid], Change::Reschedule { due, gives_up_place })
+        }
+        Request::Update(it) => {
+            let edit = requests::edit(&it)?.into();
+            on_message(access, key, [it.queue, it.id, it.if_uid], |id, uid| {
+                Action::Update(id, uid, edit)
+            })
+        }
+    }
 }
 
 pub fn request(access: &Access, wire: wire::ApplyOutboxRequest) -> Result<OutboxRequest> {

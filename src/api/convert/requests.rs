@@ -10,6 +10,7 @@ use crate::{
     api::caller::Caller,
     domain::{
         attributes::{Attributes, Tag},
+        edit::Edit,
         error::{Error, Quoted, Result},
         limits,
         message::{Body, Nack, NackAction, NewMessage, OnConflict, Origin, Payload},
@@ -22,7 +23,7 @@ use crate::{
         when,
     },
     proto as wire,
-    proto::{reschedule_request, schedule_request},
+    proto::{reschedule_request, schedule_request, update_request},
 };
 
 fn due(wire: Option<schedule_request::Due>) -> Result<Due> {
@@ -138,6 +139,16 @@ impl TryFrom<wire::ScheduleRequest> for NewMessage {
             jitter: optional_duration("jitter", request.jitter)?.unwrap_or_default(),
         })
     }
+}
+
+pub fn edit(request: &wire::UpdateRequest) -> Result<Edit> {
+    let body = request.body.clone().map(|body| match body {
+        update_request::Body::Data(data) => Body::Data(data),
+        update_request::Body::Text(text) => Body::Text(text),
+    });
+    let mask = request.update_mask.as_ref().map_or(&[][..], |mask| &mask.paths);
+    limits::at_most("update_mask", mask.len(), 2 * limits::HEADERS + 1, "paths")?;
+    Edit::new(Payload::new(body, request.headers.clone())?, mask)
 }
 
 /// Checks a repeated field's length and each of its elements.

@@ -47,6 +47,11 @@ impl BodyArgs {
         }
     }
 
+    /// Whether the arguments name a body, as opposed to leaving it to standard input.
+    pub fn has_body(&self) -> bool {
+        self.text.is_some() || self.file.is_some()
+    }
+
     pub fn headers(&self) -> BTreeMap<String, String> {
         self.headers.iter().cloned().collect()
     }

@@ -4,6 +4,7 @@ pub mod advance;
 pub mod bulk;
 mod damage;
 pub mod doctor;
+pub mod edit;
 mod exec;
 pub mod export;
 pub mod groups;

@@ -6,6 +6,7 @@ use super::service::Messages;
 use crate::{
     domain::{
         countdown::Change,
+        edit::Edit,
         error::{Error, Result},
         history::Event,
         message::{CancelOutcome, Message},
@@ -40,6 +41,27 @@ impl Messages {
             call,
         );
         changed.await?.ok_or_else(|| no_message(queue, id))
+    }
+
+    /// Returns the message without its payload.
+    pub async fn update(
+        &self,
+        queue: &QueueName,
+        id: &MessageId,
+        if_uid: Option<Acceptance>,
+        edit: &Edit,
+    ) -> Result<Message> {
+        let call = |partition: Arc<Partition>| async move {
+            let _permit = self.backpressure.read_permit([&partition]).await?;
+            partition.update(id, if_uid, edit).await
+        };
+        let updated = self.queues.on_partition(
+            queue,
+            IfMissing::Refuse,
+            |routing| routing.partition_of(id),
+            call,
+        );
+        updated.await?.ok_or_else(|| no_message(queue, id))
     }
 
     pub async fn cancel_if_uid(

@@ -10,7 +10,10 @@ use crate::{
     domain::{
         countdown::Change,
         error::Error,
-        outbox::{Action, InsertClock, Instants, Outcome, RowKey, changed_at, scheduled_at},
+        message::Message,
+        outbox::{
+            Action, InsertClock, Instants, MessageRow, Outcome, RowKey, changed_at, scheduled_at,
+        },
         time::Time,
     },
     engine::{
@@ -91,15 +94,27 @@ impl Share<'_> {
                     Change::Hold | Change::Resume => RowScript::HoldOrResume,
                 };
                 let change = changed_at(*change, clock.convert(first.key.created));
-                match handle(script).change_countdown(id, *uid, change).await {
-                    Ok(Some(_)) => Outcome::Applied,
-                    Ok(None) => first.action.if_missing(no_message(&self.partition.id.queue, id)),
-                    Err(StoreError::Failed(error)) => Outcome::of_error(error),
-                    Err(other) => return Err(other),
-                }
+                self.outcome_of(first, handle(script).change_countdown(id, *uid, change).await)?
+            }
+            Action::Update(id, uid, edit) => {
+                self.outcome_of(first, handle(RowScript::Update).update(id, *uid, edit).await)?
             }
         };
         self.record(step.iter().map(|placed| (*placed, outcome.clone())))
+    }
+
+    /// Reads the result of a call that changes one message.
+    fn outcome_of(
+        &self,
+        MessageRow { action, .. }: &MessageRow,
+        changed: Result<Option<Message>, StoreError>,
+    ) -> Result<Outcome, StoreError> {
+        match changed {
+            Ok(Some(_)) => Ok(Outcome::Applied),
+            Ok(None) => Ok(action.if_missing(no_message(&self.partition.id.queue, action.id()))),
+            Err(StoreError::Failed(error)) => Ok(Outcome::of_error(error)),
+            Err(other) => Err(other),
+        }
     }
 
     async fn run_schedules(

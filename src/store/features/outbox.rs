@@ -14,7 +14,9 @@ use crate::{
             declare::{Binary, Joined, Script, ScriptInfo},
             keys::Features,
             scripts::{
-                messages::{Cancel, CancelByTag, CancelIfUid, Hold, Reschedule, Resume, Schedule},
+                messages::{
+                    Cancel, CancelByTag, CancelIfUid, Hold, Reschedule, Resume, Schedule, Update,
+                },
                 outbox::{BeginOutbox, LatestInsert, OutboxCall, RowReply},
             },
             stored::outbox::{OutboxKey, OutboxState},
@@ -40,6 +42,7 @@ pub enum RowScript<'a> {
     CancelByTag,
     Reschedule,
     HoldOrResume,
+    Update,
 }
 
 impl RowScript<'_> {
@@ -49,7 +52,8 @@ impl RowScript<'_> {
             Self::Cancel => (RowReply::Cancel, &[Cancel::INFO, CancelIfUid::INFO]),
             Self::CancelByTag => (RowReply::CancelByTag, &[CancelByTag::INFO]),
             Self::Reschedule => (RowReply::Reschedule, &[Reschedule::INFO]),
-            Self::HoldOrResume => (RowReply::HoldOrResume, &[Hold::INFO, Resume::INFO]),
+            Self::HoldOrResume => (RowReply::Change, &[Hold::INFO, Resume::INFO]),
+            Self::Update => (RowReply::Change, &[Update::INFO]),
         }
     }
 }

@@ -6,4 +6,5 @@ mod get;
 mod history;
 mod schedule;
 mod schedule_runs;
+mod update;
 mod view;

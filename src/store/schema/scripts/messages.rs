@@ -187,7 +187,7 @@ schema! {
         /// The message's state rules the change out.
         WrongState = 's',
         TooFarAhead = 'h',
-        /// The message has a window, so the call must be repeated with a plan.
+        /// The call must be repeated with something that the server works out from the message.
         NeedsPlan = 'p',
     }
 
@@ -199,6 +199,25 @@ schema! {
         version: Option<Bytes>,
         /// The time that a plan counts from.
         start: Option<Time>,
+    }
+
+    /// Only the server can change a part of a payload. So the first call has the outcome `NeedsPlan`, and the
+    /// second brings the new payload.
+    script Update<'a> ["messages/update", Transaction, Produce, Refuse -> UpdateReply] {
+        id: &'a str,
+        /// The sequence number that the message must have been accepted with.
+        accepted: Option<u64>,
+        /// The `version` of the reply that the new payload was made from.
+        version: Option<Bytes>,
+        payload: &'a [u8],
+    }
+
+    reply UpdateReply {
+        outcome: CountdownOutcome,
+        /// It has the payload only with `NeedsPlan`.
+        view: Option<MessageView>,
+        /// It changes whenever the payload does.
+        version: Option<Bytes>,
     }
 
     script Get<'a> ["messages/get", Transaction, Admin, Run -> Option<GetReply>] {

@@ -40,6 +40,7 @@ schema! {
         Cancel = 'c',
         CancelByTag = 't',
         Reschedule = 'r',
-        HoldOrResume = 'h',
+        /// Hold, Resume or Update, which fail if there is no such message.
+        Change = 'h',
     }
 }

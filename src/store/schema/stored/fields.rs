@@ -25,6 +25,9 @@ schema! {
         /// No replacement with a `max_delay` makes it due later than this.
         deadline: Option<Time> = 6,
         window: Option<WindowField> = 7,
+        /// Update has changed its payload. Packing tells records apart by their sequence numbers, which
+        /// Update keeps, so such a message is not packed again.
+        is_updated: Option<bool> = 8,
     }
 
     layout HoldField {

@@ -38,5 +38,6 @@ schema! {
         Cancelled = 'c',
         Expired = 'e',
         Purged = 'g',
+        Updated = 'w',
     }
 }

@@ -48,7 +48,7 @@ local function packable(tx, member, id, bytes)
     return bytes
   end
   local message = record.decode(id, bytes)
-  if message.member ~= member or (message.expires or message.due) < message.due then
+  if message.member ~= member or message.is_updated or (message.expires or message.due) < message.due then
     return nil
   elseif message.external and runs.takes_payload(tx, id) then
     message.external = false

@@ -2,6 +2,7 @@
 --
 -- Work: one page.
 local partition = require('core.partition')
+local record = require('core.record')
 local sorted_sets = require('core.sorted_sets')
 local waiting = require('core.waiting')
 local header = require('features.packing.header')
@@ -20,24 +21,34 @@ local function overlaps_another(tx, page)
   return other ~= nil and not sorted_sets.precedes(header.sort_key(page, page.count), pages.first_key(other))
 end
 
--- Takes the unchanged messages out of the waiting set, and marks the others as gone. Every change gives a
--- message a new sequence number or a progress entry.
+-- Returns a table in which the position of each id that has been delivered or updated is true. Every other
+-- change gives a message a new sequence number.
+---@param tx Transaction
+---@param ids string[]
+---@return table<number, boolean>
+local function changed_in_place(tx, ids)
+  local progress = redis.call('EXISTS', tx.keys.progress) == 1 and redis.call('HMGET', tx.keys.progress, unpack(ids))
+  local records = partition.counter(tx, Total.UPDATED) > 0 and redis.call('HMGET', tx.keys.records, unpack(ids))
+  local changed = {}
+  for i = 1, (progress or records) and #ids or 0 do
+    local bytes = records and records[i]
+    local is_updated = bytes and not record.plain_sequence(bytes) and record.decode(ids[i], bytes).is_updated
+    changed[i] = (is_updated or progress and progress[i]) and true or nil
+  end
+  return changed
+end
+
+-- Takes the unchanged messages out of the waiting set, and marks the others as gone.
 ---@param tx Transaction
 ---@param page Page
 ---@param args StorePage
 ---@return { ids: string[], members: string[], positions: number[] }
 local function take_unchanged(tx, page, args)
-  local progress, has_progress = {}, false
-  if redis.call('EXISTS', tx.keys.progress) == 1 then
-    progress = redis.call('HMGET', tx.keys.progress, unpack(args.ids))
-  end
-  for _, entry in ipairs(progress) do
-    has_progress = has_progress or entry ~= false
-  end
-  local took_all = not has_progress and unpacked.remove_run(tx, header.sort_key(page, 1), args.members)
+  local changed = changed_in_place(tx, args.ids)
+  local took_all = not next(changed) and unpacked.remove_run(tx, header.sort_key(page, 1), args.members)
   local ids, members, positions = {}, {}, {}
   for position, member in ipairs(args.members) do
-    if took_all or not progress[position] and waiting.remove_member(tx, member) then
+    if took_all or not changed[position] and waiting.remove_member(tx, member) then
       local at = #ids + 1
       ids[at], members[at], positions[at] = args.ids[position], member, position
     else

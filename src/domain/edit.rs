@@ -1,0 +1,68 @@
+//! What an Update changes in a stored message.
+
+use std::collections::BTreeMap;
+
+use super::{
+    error::{Error, Quoted, Result},
+    message::{Body, Message, Payload, State},
+};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Edit {
+    body: Option<Option<Body>>,
+    all_headers: Option<BTreeMap<String, String>>,
+    /// A header without a value is removed.
+    single_headers: BTreeMap<String, Option<String>>,
+}
+
+impl Edit {
+    /// Takes from `given` what `mask` names, or what is populated if that is empty.
+    pub fn new(given: Payload, mask: &[String]) -> Result<Self> {
+        let mut edit = Self::default();
+        for path in mask {
+            match (path.as_str(), path.strip_prefix("headers.")) {
+                ("body" | "data" | "text", _) => edit.body = Some(given.body.clone()),
+                ("headers", _) => edit.all_headers = Some(given.headers.clone()),
+                (_, Some(name)) => {
+                    edit.single_headers.insert(name.into(), given.headers.get(name).cloned());
+                }
+                (other, None) => {
+                    let reason = format!("{} is not body, headers or headers.NAME", Quoted(other));
+                    return Err(Error::invalid("update_mask", reason));
+                }
+            }
+        }
+        if mask.is_empty() {
+            edit.body = given.body.map(Some);
+            edit.all_headers = Some(given.headers).filter(|headers| !headers.is_empty());
+        }
+        if edit == Self::default() {
+            let reason = "is required if there is neither a body nor a header";
+            return Err(Error::invalid("update_mask", reason));
+        }
+        Ok(edit)
+    }
+
+    /// Returns the payload that the message is to have.
+    pub fn applied_to(&self, message: Message) -> Result<Payload> {
+        let mut headers = self.all_headers.clone().unwrap_or(message.payload.headers);
+        for (name, value) in &self.single_headers {
+            match value {
+                Some(value) => headers.insert(name.clone(), value.clone()),
+                None => headers.remove(name),
+            };
+        }
+        Payload::new(self.body.clone().unwrap_or(message.payload.body), headers)
+    }
+
+    /// The error for a message that cannot be changed as it is now.
+    pub fn refusal(Message { id, state, .. }: &Message) -> Error {
+        Error::FailedPrecondition(match state {
+            State::Dead => format!("message {id} is damaged, and cannot be updated"),
+            _ => format!(
+                "message {id} is {}, and only a scheduled, held or dead message can be updated",
+                state.name()
+            ),
+        })
+    }
+}
