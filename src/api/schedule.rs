@@ -81,5 +81,5 @@ pub async fn on_queue(
     let results = engine.schedule(queue, &messages).await;
     let hash = queue.into();
     let pairs = Arc::unwrap_or_clone(messages).into_iter().zip(results);
-    pairs.map(|(message, result)| Ok(responses::scheduled(hash, message.id, result?))).collect()
+    pairs.map(|(message, result)| Ok(responses::scheduled(hash, message, result?))).collect()
 }

@@ -114,6 +114,15 @@ impl Request for ScheduleRequest {
         require(is_priority, "a priority must be from -2 to 2")?;
         require(self.tags.len() <= limits::TAGS, "there can be 8 tags")?;
         self.tags.iter().try_for_each(|tag| check_tag(tag))?;
+        if let Some(digest) = &self.digest {
+            let is_key = (1..=limits::DIGEST_KEY_BYTES).contains(&digest.key.len());
+            require(is_key, "a digest's key must be 1 to 200 bytes")?;
+            require(
+                digest.max_items as usize <= limits::DIGEST_ITEMS,
+                "a digest can have 1,000 items",
+            )?;
+            require(self.on_conflict == 0, "on_conflict cannot be given with digest")?;
+        }
         ScheduleSpan::start(self);
         Ok(())
     }

@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 
 use crate::proto::{
-    Message, OnConflict, ScheduleRequest, UpdateRequest, Window, message, reschedule_request,
-    schedule_request, update_request, wire_duration,
+    Digest, Item, Message, OnConflict, ScheduleRequest, UpdateRequest, Window, item, message,
+    reschedule_request, schedule_request, update_request, wire_duration,
 };
 
 /// When a message is due. A `Duration` and a `SystemTime` both convert into it.
@@ -100,11 +100,20 @@ impl ScheduleRequest {
     }
 
     /// Makes it a debounce with a bound. It replaces any message with its id, and is due at most
-    /// `max_delay` after the first of them.
+    /// `max_delay` after the first of them. With [`Self::with_digest`], it makes the digest wait for a lull.
     #[must_use]
     pub fn with_max_delay(self, max_delay: Duration) -> Self {
-        Self { max_delay: Some(wire_duration(max_delay)), ..self }
-            .with_conflict(OnConflict::Replace)
+        let bounded = Self { max_delay: Some(wire_duration(max_delay)), ..self };
+        if bounded.digest.is_some() { bounded } else { bounded.with_conflict(OnConflict::Replace) }
+    }
+
+    /// Makes it an item of the digest with this key, which falls due at once when it has `max_items`. The id
+    /// then names the item.
+    #[must_use]
+    pub fn with_digest(self, key: impl Into<String>, max_items: u32) -> Self {
+        // This undoes what an earlier `with_max_delay` has set.
+        let on_conflict = if self.max_delay.is_some() { 0 } else { self.on_conflict };
+        Self { digest: Some(Digest { key: key.into(), max_items }), on_conflict, ..self }
     }
 
     /// Sets what happens if the id is taken.
@@ -160,6 +169,17 @@ impl Message {
         match &self.body {
             Some(message::Body::Data(data)) => data,
             Some(message::Body::Text(text)) => text.as_bytes(),
+            None => &[],
+        }
+    }
+}
+
+impl Item {
+    /// The body, whether it was sent as text or as bytes.
+    pub fn bytes(&self) -> &[u8] {
+        match &self.body {
+            Some(item::Body::Data(data)) => data,
+            Some(item::Body::Text(text)) => text.as_bytes(),
             None => &[],
         }
     }

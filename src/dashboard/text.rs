@@ -70,6 +70,9 @@ fn as_text(bytes: &[u8]) -> Option<&str> {
 
 /// The start of a body, for a table.
 pub fn preview(payload: &Payload) -> String {
+    if let Some(digest) = &payload.digest {
+        return format!("a digest of {}", count(digest.items.len() as u64));
+    }
     match as_text(bytes(payload)) {
         Some(text) => text.chars().take(120).collect(),
         None => format!("{} bytes", count(bytes(payload).len() as u64)),

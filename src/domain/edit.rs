@@ -45,6 +45,12 @@ impl Edit {
 
     /// Returns the payload that the message is to have.
     pub fn applied_to(&self, message: Message) -> Result<Payload> {
+        if message.payload.digest.is_some() {
+            return Err(Error::FailedPrecondition(format!(
+                "message {} is a digest, whose items cannot be changed",
+                message.id
+            )));
+        }
         let mut headers = self.all_headers.clone().unwrap_or(message.payload.headers);
         for (name, value) in &self.single_headers {
             match value {

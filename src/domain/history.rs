@@ -42,6 +42,7 @@ event_kinds! {
     Expired = "expired",
     Purged = "purged",
     Updated = "updated",
+    Appended = "appended",
 }
 
 impl EventKind {
@@ -50,7 +51,14 @@ impl EventKind {
         use EventKind::*;
         matches!(
             self,
-            Scheduled | Replaced | Rescheduled | Resumed | Retried | Postponed | Redriven
+            Scheduled
+                | Replaced
+                | Rescheduled
+                | Resumed
+                | Retried
+                | Postponed
+                | Redriven
+                | Appended
         )
     }
 }

@@ -6,6 +6,7 @@ use bytes::Bytes;
 
 use super::{
     attributes::Attributes,
+    digest::DigestOptions,
     error::Result,
     limits,
     message_window::MessageWindow,
@@ -37,6 +38,28 @@ impl Body {
 pub struct Payload {
     pub body: Option<Body>,
     pub headers: BTreeMap<String, String>,
+    /// A digest has this, and no body of its own.
+    pub digest: Option<Box<Digest>>,
+}
+
+/// What a digest has collected.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Digest {
+    pub key: String,
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Item {
+    pub id: String,
+    pub payload: Payload,
+    pub created: Time,
+}
+
+impl Item {
+    pub fn size(&self) -> usize {
+        self.id.len() + self.payload.size()
+    }
 }
 
 impl Payload {
@@ -49,7 +72,7 @@ impl Payload {
             limits::at_most(field, body.as_bytes().len(), limits::BODY_BYTES, "bytes of body")?;
         }
         limits::at_most("headers", headers.len(), limits::HEADERS, "headers")?;
-        let payload = Self { body, headers };
+        let payload = Self { body, headers, digest: None };
         limits::at_most("headers", payload.header_bytes(), limits::HEADER_BYTES, "bytes in all")?;
         Ok(payload)
     }
@@ -62,9 +85,20 @@ impl Payload {
         }
     }
 
-    /// Returns the bytes of the body and headers.
+    pub fn items(&self) -> &[Item] {
+        self.digest.as_ref().map_or(&[], |digest| &digest.items)
+    }
+
+    /// Returns the bytes of the body, the headers and the items.
     pub fn size(&self) -> usize {
-        self.body.as_ref().map_or(0, |body| body.as_bytes().len()) + self.header_bytes()
+        let items: usize = self.items().iter().map(Item::size).sum();
+        self.body.as_ref().map_or(0, |body| body.as_bytes().len()) + self.header_bytes() + items
+    }
+
+    /// Returns an upper bound on what a response adds to `size`.
+    fn framing(&self) -> usize {
+        let items: usize = self.items().iter().map(|item| 32 + item.payload.framing()).sum();
+        8 * self.headers.len() + items + self.digest.as_ref().map_or(0, |it| it.key.len())
     }
 
     fn header_bytes(&self) -> usize {
@@ -127,7 +161,7 @@ impl Message {
     /// Returns an upper bound on its size in a response, with a receipt and the queue's name.
     pub fn size(&self) -> usize {
         let steps = self.retry.as_ref().map_or(0, |policy| policy.delays().len() + 1);
-        let framing = 340 + self.attributes.size() + 8 * self.payload.headers.len() + 16 * steps;
+        let framing = 340 + self.attributes.size() + self.payload.framing() + 16 * steps;
         let window = self.window.as_ref().map_or(0, |own| own.window.size());
         self.payload.size() + self.last_error.len() + window + 3 * self.id.as_str().len() + framing
     }
@@ -174,10 +208,12 @@ pub struct NewMessage {
     pub expire_after: Option<Duration>,
     /// The most that may be added to `due` at random.
     pub jitter: Duration,
-    /// The longest that replacements may put it off. It needs `OnConflict::Replace`.
+    /// The longest that replacements may put it off. It needs `OnConflict::Replace` or a digest.
     pub max_delay: Option<Duration>,
     pub window: Option<MessageWindow>,
     pub origin: Option<Box<Origin>>,
+    /// With this it is an item for a digest, and `id` names the item.
+    pub digest: Option<Box<DigestOptions>>,
 }
 
 /// What happened to an imported message before it was imported.
@@ -196,6 +232,11 @@ pub struct Origin {
 }
 
 impl NewMessage {
+    /// Returns what decides its partition.
+    pub fn routing_id(&self) -> &MessageId {
+        self.digest.as_ref().map_or(&self.id, |digest| &digest.key)
+    }
+
     /// Returns what gives an imported message the uid that it had, if it can keep that in `queue`.
     pub fn imported_acceptance(&self, queue: &QueueName) -> Option<Acceptance> {
         Acceptance::imported(&self.origin.as_ref()?.uid, queue.into(), &self.id)
@@ -217,6 +258,7 @@ pub enum ScheduleOutcome {
     Created,
     Kept,
     Replaced,
+    Appended,
     /// `OnConflict::ReplaceOnly` found, and kept, the message with this sequence number.
     Occupied(u64),
 }

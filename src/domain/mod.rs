@@ -8,6 +8,7 @@ pub mod clock_jumps;
 pub mod countdown;
 pub mod cron;
 pub mod delay_cause;
+pub mod digest;
 pub mod edit;
 pub mod error;
 pub mod finding;

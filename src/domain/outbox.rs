@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{
     attributes::GroupName,
     countdown::Change,
+    digest::key_or_id,
     edit::Edit,
     error::{Error, Result},
     message::NewMessage,
@@ -62,11 +63,17 @@ pub enum Action {
 }
 
 impl Action {
+    /// Returns the message's id, or the key of the digest that it adds to.
     pub fn id(&self) -> &MessageId {
         match self {
-            Self::Schedule(message) => &message.id,
+            Self::Schedule(message) => message.routing_id(),
             Self::Cancel(id, _) | Self::Change(id, ..) | Self::Update(id, ..) => id,
         }
+    }
+
+    /// Rows that may act on the same message have the same subject.
+    pub fn subject(&self) -> &str {
+        key_or_id(self.id().as_str())
     }
 
     /// Returns the outcome for a message or a queue that does not exist.

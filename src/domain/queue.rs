@@ -14,7 +14,7 @@ use super::{
 
 /// The running totals, by the names under which scripts count them. The proto's `QueueTotals` has a
 /// field of each name.
-pub const OUTCOMES: [&str; 15] = [
+pub const OUTCOMES: [&str; 16] = [
     "scheduled",
     "delivered",
     "acknowledged",
@@ -30,6 +30,7 @@ pub const OUTCOMES: [&str; 15] = [
     "ticked",
     "forgotten",
     "updated",
+    "appended",
 ];
 
 #[derive(Clone, Debug, Default)]

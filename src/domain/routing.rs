@@ -2,6 +2,7 @@
 
 use super::{
     attributes::GroupName,
+    digest::key_or_id,
     error::{Error, Quoted, Result},
     names::{MessageId, QueueName},
 };
@@ -28,8 +29,10 @@ impl Routing {
             return 0;
         }
         let group = (self.by == PartitionBy::Group).then(|| id.as_str().split_once('/')).flatten();
-        let key = group
-            .map_or_else(|| without_tick(id.as_str().as_bytes()), |(group, _)| group.as_bytes());
+        let key = group.map_or_else(
+            || without_tick(key_or_id(id.as_str()).as_bytes()),
+            |(group, _)| group.as_bytes(),
+        );
         crc32fast::hash(key) as usize % self.partitions
     }
 
@@ -93,6 +96,7 @@ mod tests {
         for by in [PartitionBy::Id, PartitionBy::Group] {
             assert_eq!(partition(by, "123456789"), 0xCBF4_3926 % 64);
             assert_eq!(partition(by, "123456789@2027-01-05T09:00:00Z"), 0xCBF4_3926 % 64);
+            assert_eq!(partition(by, "123456789@digest-1798765432123456"), 0xCBF4_3926 % 64);
             assert_ne!(partition(by, "user@1"), partition(by, "user@2"));
         }
         assert_eq!(partition(PartitionBy::Group, "123456789/a/b"), 0xCBF4_3926 % 64);

@@ -8,6 +8,7 @@ use prost_types::Timestamp;
 use super::{backlog::Target, database::StoredRow};
 use crate::{
     domain::{
+        digest::key_or_id,
         error::{Error, Quoted, Result},
         names::QueueName,
         spelling::closest,
@@ -63,7 +64,9 @@ fn request(method: &str, json: &[u8]) -> Result<Request> {
 
 fn target(request: &Request) -> Result<Target> {
     let (queue, id) = match request {
-        Request::Schedule(it) => (&it.queue, &it.id),
+        Request::Schedule(it) => {
+            (&it.queue, it.digest.as_ref().map_or(&it.id, |digest| &digest.key))
+        }
         Request::Cancel(it) => (&it.queue, &it.id),
         Request::Reschedule(it) => (&it.queue, &it.id),
         Request::Hold(it) => (&it.queue, &it.id),
@@ -76,7 +79,7 @@ fn target(request: &Request) -> Result<Target> {
         }
     };
     let mut hasher = DefaultHasher::new();
-    (queue, id).hash(&mut hasher);
+    (queue, key_or_id(id)).hash(&mut hasher);
     Ok(Target::Message {
         queue: QueueName::new(queue)?,
         id: (!id.is_empty()).then(|| hasher.finish()),

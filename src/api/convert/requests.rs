@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{
+    digests,
     values::{duration, known, optional_duration, optional_time, unix_nanos},
     windows,
 };
@@ -85,9 +86,13 @@ fn max_delay(request: &wire::ScheduleRequest) -> Result<Option<Duration>> {
     let refuse = |reason| Err(Error::invalid("max_delay", reason));
     match optional_duration("max_delay", request.max_delay)? {
         Some(Duration::ZERO) => refuse("must be above zero; leave it out for no deadline"),
-        Some(_) if request.on_conflict() != wire::OnConflict::Replace => refuse(
-            "needs on_conflict to be ON_CONFLICT_REPLACE, since it bounds how long replacements put a message off",
-        ),
+        Some(_)
+            if request.on_conflict() != wire::OnConflict::Replace && request.digest.is_none() =>
+        {
+            refuse(
+                "needs on_conflict to be ON_CONFLICT_REPLACE, or a digest, since it bounds how long later requests put a message off",
+            )
+        }
         max_delay => Ok(max_delay),
     }
 }
@@ -96,8 +101,9 @@ fn max_delay(request: &wire::ScheduleRequest) -> Result<Option<Duration>> {
 impl TryFrom<wire::ScheduleRequest> for NewMessage {
     type Error = Error;
 
-    fn try_from(request: wire::ScheduleRequest) -> Result<Self> {
+    fn try_from(mut request: wire::ScheduleRequest) -> Result<Self> {
         let max_delay = max_delay(&request)?;
+        let (digest, items) = (digests::options(&mut request)?, digests::imported(&mut request)?);
         let body = request.body.map(|body| match body {
             schedule_request::Body::Data(data) => Body::Data(data),
             schedule_request::Body::Text(text) => Body::Text(text),
@@ -122,7 +128,8 @@ impl TryFrom<wire::ScheduleRequest> for NewMessage {
                 id if id.is_empty() => MessageId::generate(attributes.group.as_ref()),
                 id => MessageId::new(id)?,
             },
-            payload: Payload::new(body, request.headers)?,
+            payload: Payload { digest: items, ..Payload::new(body, request.headers)? },
+            digest,
             due,
             window: windows::of_message(request.window, request.count_open_time, due)?,
             origin,

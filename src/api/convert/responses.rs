@@ -3,7 +3,9 @@
 use crate::{
     domain::{
         attributes::{GroupName, Tag},
-        message::{Body, CancelOutcome, Delivery, Message, ScheduleOutcome, Scheduled, State},
+        message::{
+            Body, CancelOutcome, Delivery, Message, NewMessage, ScheduleOutcome, Scheduled, State,
+        },
         names::{MessageId, QueueName},
         receipt::{QueueHash, Receipt},
         revocation::{Revocation, RevocationReason},
@@ -48,11 +50,17 @@ pub fn cancelled_by_tag(outcome: TagOutcome, resume_token: String) -> wire::Canc
     }
 }
 
-pub fn scheduled(queue: QueueHash, id: MessageId, scheduled: Scheduled) -> wire::ScheduleResponse {
+pub fn scheduled(
+    queue: QueueHash,
+    new: NewMessage,
+    scheduled: Scheduled,
+) -> wire::ScheduleResponse {
+    let id = new.digest.map_or(new.id, |digest| digest.id(scheduled.acceptance.0));
     let outcome = match scheduled.outcome {
         ScheduleOutcome::Created => wire::ScheduleOutcome::Created,
         ScheduleOutcome::Kept | ScheduleOutcome::Occupied(_) => wire::ScheduleOutcome::Kept,
         ScheduleOutcome::Replaced => wire::ScheduleOutcome::Replaced,
+        ScheduleOutcome::Appended => wire::ScheduleOutcome::Appended,
     };
     wire::ScheduleResponse {
         uid: scheduled.acceptance.uid(queue, &id),
@@ -68,7 +76,11 @@ pub fn message(queue: &QueueName, message: Message) -> wire::Message {
 }
 
 fn message_with_hash(queue: &QueueName, hash: QueueHash, message: Message) -> wire::Message {
+    let (digest_key, items) =
+        message.payload.digest.map(|it| (it.key, it.items)).unwrap_or_default();
     wire::Message {
+        digest_key,
+        items: items.into_iter().map(Into::into).collect(),
         uid: message.acceptance.uid(hash, &message.id),
         queue: queue.as_str().into(),
         id: message.id.into_string(),

@@ -91,7 +91,7 @@ impl Exec {
         let feeding = async {
             if let Some(mut input) = input {
                 let _ = input.write_all(b"\n").await;
-                let _ = input.write_all(message.bytes()).await;
+                let _ = input.write_all(&standard_input(message)).await;
             }
             std::future::pending().await
         };
@@ -106,6 +106,16 @@ impl Exec {
         watchdog.dismiss().await;
         ended
     }
+}
+
+/// Returns the body, or for a digest its key and items as JSON.
+fn standard_input(message: &Message) -> Vec<u8> {
+    if message.items.is_empty() {
+        return message.bytes().into();
+    }
+    serde_json::json!({ "key": message.digest_key, "items": show::items_json(message) })
+        .to_string()
+        .into()
 }
 
 /// Returns the process groups that `process` and its descendants lead. A program such as `timeout` makes one of its

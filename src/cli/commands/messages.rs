@@ -18,7 +18,7 @@ use crate::{
     },
     domain::{limits, message::Body, when},
     proto::{
-        CancelBatchRequest, CancelOutcome, GetQueueRequest, OnConflict, ScheduleOutcome,
+        CancelBatchRequest, CancelOutcome, Digest, GetQueueRequest, OnConflict, ScheduleOutcome,
         ScheduleRequest, State, wire_duration,
     },
 };
@@ -40,9 +40,17 @@ pub struct Schedule {
 
     #[command(flatten)]
     attributes: AttributeArgs,
-    /// What to do if the id is taken
-    #[arg(long, value_name = "POLICY", default_value = "keep")]
-    on_conflict: Conflict,
+    /// What to do if the id is taken [default: keep]
+    #[arg(long, value_name = "POLICY")]
+    on_conflict: Option<Conflict>,
+
+    /// Add it as an item to the open digest with this key, or open one; --id then names the item
+    #[arg(long, value_name = "KEY", conflicts_with = "on_conflict")]
+    digest: Option<String>,
+
+    /// Close the digest, and make it due at once, when it has this many items [default: 100]
+    #[arg(long, value_name = "N", requires = "digest", value_parser = clap::value_parser!(u32).range(1..))]
+    max_items: Option<u32>,
 
     /// Drop the message if it is still waiting this long past its due time
     #[arg(long, value_name = "DELAY", value_parser = when::delay)]
@@ -52,7 +60,7 @@ pub struct Schedule {
     #[arg(long, value_name = "DELAY", value_parser = when::delay)]
     jitter: Option<Duration>,
 
-    /// With --on-conflict replace: be due at most this long after the first message under the id
+    /// With --on-conflict replace or --digest: move the due time, but at most this far past the first request
     #[arg(long, value_name = "DELAY", value_parser = when::delay)]
     max_delay: Option<Duration>,
     #[command(flatten)]
@@ -97,8 +105,10 @@ impl Schedule {
             max_delay: self.max_delay.map(wire_duration),
             window: self.window.window(self.due.zone.zone.as_ref())?,
             count_open_time: self.count_open_time,
+            on_conflict: self.on_conflict.map_or(OnConflict::Unspecified, Into::into).into(),
+            digest: (self.digest.clone())
+                .map(|key| Digest { key, max_items: self.max_items.unwrap_or(0) }),
             ..ScheduleRequest::new(&self.queue, self.due.due()?)
-                .with_conflict(self.on_conflict.into())
         };
         let response = client
             .schedule(match self.body.body()? {
@@ -122,6 +132,13 @@ impl Schedule {
                 show::time_in(response.due_time, &self.due.zone.for_display()),
             );
             match response.outcome() {
+                ScheduleOutcome::Kept if self.digest.is_some() => {
+                    format!("the item is already in {id}, which is {state}")
+                }
+                ScheduleOutcome::Appended if response.state() == State::Held => {
+                    format!("added to {id}, which is held")
+                }
+                ScheduleOutcome::Appended => format!("added to {id}, due {due}"),
                 ScheduleOutcome::Kept if response.state() == State::Held => {
                     format!("kept the existing {id}: held")
                 }

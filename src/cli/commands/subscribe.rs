@@ -29,7 +29,8 @@ pub struct Subscribe {
 
     /// Run this shell command for each message. Exit 0 acknowledges it; anything else retries
     ///
-    /// The body is the command's standard input. Its environment has DELAYQ_MESSAGE_QUEUE, _ID,
+    /// The body is the command's standard input, and a digest comes as JSON with its key and items.
+    /// The command's environment has DELAYQ_MESSAGE_QUEUE, _ID,
     /// _ATTEMPT, _DUE_TIME and _HEADERS, and a DELAYQ_HEADER_NAME for each header. The lease is extended
     /// while it runs. It is stopped if the message is cancelled or the lease is lost.
     #[arg(long, value_name = "CMD")]

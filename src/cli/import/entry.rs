@@ -208,7 +208,7 @@ impl Entry {
 }
 
 /// Reads base64, which databases and mail programs wrap in lines.
-fn base64(text: &str) -> Result<Vec<u8>> {
+pub fn base64(text: &str) -> Result<Vec<u8>> {
     let hex = text.strip_prefix("\\x").or(text.strip_prefix("0x"));
     ensure!(
         !hex.is_some_and(|digits| digits.bytes().all(|it| it.is_ascii_hexdigit())),

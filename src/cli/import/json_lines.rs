@@ -6,10 +6,10 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::entry::Entry;
+use super::entry::{Entry, base64};
 use crate::{
     domain::when,
-    proto::{Origin, RetryPolicy, Window, wire_duration},
+    proto::{Item, Origin, RetryPolicy, Window, item::Body, wire_duration},
 };
 
 /// The fields of one line. An unknown field is refused, because it may be a misspelling.
@@ -49,6 +49,20 @@ struct Line {
     remaining: Option<String>,
     #[serde(alias = "deadlineTime")]
     deadline_time: Option<String>,
+    #[serde(alias = "digestKey")]
+    digest_key: Option<String>,
+    items: Option<Vec<ItemFields>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ItemFields {
+    id: String,
+    text: Option<String>,
+    data: Option<String>,
+    headers: BTreeMap<String, String>,
+    #[serde(alias = "createTime")]
+    create_time: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -109,12 +123,22 @@ pub fn is_comment(line: &str) -> bool {
     ["#", "//", "--"].iter().any(|marker| line.trim_start().starts_with(marker))
 }
 
+fn time(field: &str, text: Option<String>) -> Result<Option<prost_types::Timestamp>> {
+    text.map(|text| text.parse().with_context(|| format!("{field} is not an RFC 3339 time")))
+        .transpose()
+}
+
+fn item(ItemFields { id, text, data, headers, create_time }: ItemFields) -> Result<Item> {
+    let body = match (text, data) {
+        (text, None) => text.map(Body::Text),
+        (None, Some(data)) => Some(Body::Data(base64(&data)?.into())),
+        _ => bail!("an item has both text and data"),
+    };
+    Ok(Item { id, body, headers, create_time: time("an item's create_time", create_time)? })
+}
+
 pub fn read(text: &str) -> Result<Entry> {
     let line = parse(text)?;
-    let time = |field: &str, text: Option<String>| {
-        text.map(|text| text.parse().with_context(|| format!("{field} is not an RFC 3339 time")))
-            .transpose()
-    };
     let (dead, running) =
         match line.state.unwrap_or_default().to_lowercase().trim_start_matches("state_") {
             "" => (false, 0),
@@ -176,6 +200,8 @@ pub fn read(text: &str) -> Result<Entry> {
             remaining: remaining.map(wire_duration),
             deadline_time: time("deadline_time", line.deadline_time)?,
             uid: line.uid.unwrap_or_default(),
+            digest_key: line.digest_key.unwrap_or_default(),
+            items: line.items.into_iter().flatten().map(item).collect::<Result<_>>()?,
         },
         ignored: String::new(),
     })

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::{
     cli::output::{self, json},
     domain::{when, window::WindowText},
-    proto::{Message, RetryPolicy, Window, message::Body},
+    proto::{Item, Message, RetryPolicy, Window, message::Body},
 };
 
 pub fn instant(time: Option<prost_types::Timestamp>) -> Option<Timestamp> {
@@ -73,10 +73,22 @@ pub fn base64(bytes: &[u8]) -> String {
     STANDARD.encode(bytes)
 }
 
-/// The body as text if it is valid UTF-8, and otherwise as base64.
-pub fn body(message: &Message) -> String {
-    let bytes = message.bytes();
+/// Returns bytes as text if they are valid UTF-8, and otherwise as base64.
+fn readable(bytes: &[u8]) -> String {
     str::from_utf8(bytes).map_or_else(|_| format!("base64:{}", base64(bytes)), String::from)
+}
+
+/// Returns the body, or the bodies of a digest's items.
+pub fn body(message: &Message) -> String {
+    if message.items.is_empty() {
+        return readable(message.bytes());
+    }
+    let bodies: Vec<_> = message.items.iter().map(|item| readable(item.bytes())).collect();
+    format!("{}: {}", output::counted(bodies.len() as u64, "item"), bodies.join(" | "))
+}
+
+pub fn items_json(message: &Message) -> Value {
+    message.items.iter().map(json::of).collect()
 }
 
 /// This does not use `json::of`, which would take `export` about three times the CPU time.
@@ -123,6 +135,10 @@ pub fn message_json(message: &Message) -> Value {
     if let Some(time) = rfc3339(message.deadline_time) {
         object["deadline_time"] = time.into();
     }
+    if !message.items.is_empty() {
+        object["digest_key"] = message.digest_key.as_str().into();
+        object["items"] = items_json(message);
+    }
     match &message.body {
         Some(Body::Text(text)) => object["text"] = text.as_str().into(),
         Some(Body::Data(data)) => object["data"] = base64(data).into(),
@@ -154,6 +170,8 @@ pub fn message_text(message: &Message) -> String {
     ];
     rows.extend(message.tags.iter().map(|tag| ("tag", tag.clone())));
     rows.extend(message.headers.iter().map(|(name, value)| ("header", format!("{name}: {value}"))));
-    rows.push(("body", body(message)));
+    rows.extend([("body", readable(message.bytes())), ("digest key", message.digest_key.clone())]);
+    let item = |it: &Item| ("item", format!("{}: {}", it.id, readable(it.bytes())));
+    rows.extend(message.items.iter().map(item));
     output::fields(&rows)
 }

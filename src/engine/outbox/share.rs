@@ -59,7 +59,7 @@ impl Share<'_> {
         for step in steps(rows.iter().copied().filter(|it| !progress.has_outcome(it.0))) {
             // Once a row waits for room, only the Cancels of other ids go on.
             let may_go = |(_, row): &Placed| match &row.action {
-                Action::Cancel(id, _) => !waiting_ids.contains(id),
+                Action::Cancel(..) => !waiting_ids.contains(row.action.subject()),
                 _ => lack_of_room.is_none(),
             };
             let going: Vec<_> = step.iter().copied().filter(may_go).collect();
@@ -69,7 +69,7 @@ impl Share<'_> {
             }
             for (position, row) in step {
                 if !progress.has_outcome(position) {
-                    waiting_ids.insert(row.action.id());
+                    waiting_ids.insert(row.action.subject());
                 }
             }
         }

@@ -23,8 +23,8 @@ pub fn steps<'a>(rows: impl Iterator<Item = Placed<'a>>) -> Vec<Vec<Placed<'a>>>
             Action::Schedule(message) => {
                 schedules.len() < MAX_SCRIPT_ITEMS && bytes + message.weight() <= MAX_SCRIPT_BYTES
             }
-            Action::Cancel(id, None) => {
-                cancels.len() < MAX_SCRIPT_ITEMS && !scheduled_ids.contains(id)
+            Action::Cancel(_, None) => {
+                cancels.len() < MAX_SCRIPT_ITEMS && !scheduled_ids.contains(row.action.subject())
             }
             _ => false,
         };
@@ -35,7 +35,7 @@ pub fn steps<'a>(rows: impl Iterator<Item = Placed<'a>>) -> Vec<Vec<Placed<'a>>>
         }
         match &row.action {
             Action::Schedule(message) => {
-                scheduled_ids.insert(&message.id);
+                scheduled_ids.insert(row.action.subject());
                 bytes += message.weight();
                 schedules.push((position, row));
             }

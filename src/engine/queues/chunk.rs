@@ -31,7 +31,7 @@ impl Item for Receipt {
 
 impl Item for NewMessage {
     fn id(&self) -> &MessageId {
-        &self.id
+        self.routing_id()
     }
 
     fn weight(&self) -> usize {

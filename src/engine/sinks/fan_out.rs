@@ -246,5 +246,6 @@ fn copy_of(Delivery { message, .. }: &Delivery, replaces: u64) -> NewMessage {
         max_delay: None,
         window: None,
         origin: None,
+        digest: None,
     }
 }

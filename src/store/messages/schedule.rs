@@ -1,6 +1,6 @@
 //! Schedule on one partition.
 
-use std::collections::HashSet;
+use std::{borrow::Cow, collections::HashSet};
 
 use super::schedule_runs::{Plan, runs};
 use crate::{
@@ -16,8 +16,12 @@ use crate::{
         redis::reply,
         schema::{
             declare::{Script, ScriptInfo, WhenFull},
+            keys::Features,
             scripts::messages::{Insertion, NewWindow, Schedule, ScheduleResult},
-            stored::payload::put_payload,
+            stored::{
+                digest::item_entry,
+                payload::{put_item, put_payload},
+            },
         },
     },
 };
@@ -68,18 +72,23 @@ impl Partition {
     ) -> Result<(Time, Vec<Result<Scheduled>>), StoreError> {
         let (runs, features) = runs(&self.id.queue, messages, &plans);
         let (payloads, bounds) = encode_payloads(messages);
-        let mut ids = HashSet::with_capacity(messages.len());
+        let ids: Vec<_> = messages.iter().map(|message| stored_id(message)).collect();
+        let mut different = HashSet::with_capacity(messages.len());
+        let has_items = features.contains(Features::DIGESTS);
         let script = Schedule {
             is_past_cap,
             stops_when_full: self.is_for_outbox(),
             runs,
-            has_repeats: !messages.iter().all(|message| ids.insert(&message.id)),
+            has_repeats: !ids.iter().all(|id| different.insert(id)),
             latest_imported: messages
                 .iter()
                 .filter_map(|it| Some(it.imported_acceptance(&self.id.queue)?.0))
                 .max(),
             windows,
-            ids: messages.iter().map(|message| message.id.as_str()).collect(),
+            ids: ids.iter().collect(),
+            digest_keys: (messages.iter().filter(|_| has_items))
+                .map(|message| message.digest.as_ref().map_or("", |digest| digest.key.as_str()))
+                .collect(),
             payloads: bounds.array_windows().map(|&[start, end]| &payloads[start..end]).collect(),
         };
         let when_full = if is_past_cap { WhenFull::Run } else { WhenFull::Refuse };
@@ -102,8 +111,17 @@ impl Partition {
     /// Fails if a grouped message would not be in the partition of its group. Such a message is still
     /// sent, to be refused, because only the script can tell that this handle is not out of date.
     fn check_routing(&self, message: &NewMessage) -> Result<()> {
-        let group = message.attributes.group.as_ref();
-        group.map_or(Ok(()), |group| self.routing.check_group(&self.id.queue, &message.id, group))
+        let Some(group) = &message.attributes.group else { return Ok(()) };
+        let field = if message.digest.is_some() { "digest.key" } else { "id" };
+        let checked = self.routing.check_group(&self.id.queue, message.routing_id(), group);
+        checked.map_err(|error| error.at(field))
+    }
+}
+
+fn stored_id(NewMessage { id, digest, .. }: &NewMessage) -> Cow<'_, [u8]> {
+    match digest {
+        Some(digest) => item_entry(digest.key.as_str(), id.as_str()).into(),
+        None => id.as_str().as_bytes().into(),
     }
 }
 
@@ -112,8 +130,11 @@ fn encode_payloads(messages: &[&NewMessage]) -> (Vec<u8>, Vec<usize>) {
     let mut bytes = Vec::with_capacity(messages.iter().map(|it| it.payload.size() + 8).sum());
     let mut bounds = Vec::with_capacity(messages.len() + 1);
     bounds.push(0);
-    for message in messages {
-        put_payload(&mut bytes, &message.payload);
+    for NewMessage { id, payload, digest, .. } in messages {
+        match digest {
+            Some(digest) => put_item(&mut bytes, digest.key.as_str(), id.as_str(), payload),
+            None => put_payload(&mut bytes, payload),
+        }
         bounds.push(bytes.len());
     }
     (bytes, bounds)
@@ -131,6 +152,13 @@ fn read_result(
         Insertion::Created => (ScheduleOutcome::Created, imported.or(sequences.next())),
         Insertion::Replaced => (ScheduleOutcome::Replaced, imported.or(sequences.next())),
         Insertion::Kept => (ScheduleOutcome::Kept, Some(sequence)),
+        Insertion::Appended => (ScheduleOutcome::Appended, Some(sequence)),
+        Insertion::OtherAttributes => {
+            return Err(Error::FailedPrecondition(format!(
+                "the item's group or tags differ from those of the open digest with the key {}; use a key for each group and set of tags",
+                new.routing_id()
+            )));
+        }
         Insertion::Occupied => (ScheduleOutcome::Occupied(sequence), None),
         Insertion::Exists => {
             let why = format!("message {id} is already in queue {queue}, {}", state.name());

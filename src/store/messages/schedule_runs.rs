@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::{
     domain::{
+        attributes::Attributes,
         error::Result,
         message::{NewMessage, OnConflict, Origin, State},
         message_window::Placement,
@@ -13,7 +14,7 @@ use crate::{
     },
     store::schema::{
         keys::Features,
-        scripts::messages::{Conflict, Imported, Run},
+        scripts::messages::{Conflict, Imported, ItemOptions, Run},
         stored::{fields::Fields, retry::write_policy},
     },
 };
@@ -52,6 +53,7 @@ fn have_same_options(a: &NewMessage, b: &NewMessage) -> bool {
         && a.origin == b.origin
         && a.origin.as_ref().is_none_or(|origin| origin.uid.is_empty())
         && (a.max_delay, &a.window) == (b.max_delay, &b.window)
+        && a.digest.as_ref().map(|it| it.max_items) == b.digest.as_ref().map(|it| it.max_items)
         && a.attributes == b.attributes
         && (a.jitter + b.jitter).is_zero()
 }
@@ -85,7 +87,25 @@ fn run<'a>(message: &'a NewMessage, count: usize, plan: &Plan, fields: &Fields) 
         opening: placement.map(|it| it.due),
         created: origin.and_then(|origin| origin.created).filter(|time| time.0 > 0),
         imported: origin.filter(|origin| !origin.is_fresh()).map(imported),
+        digest: (message.digest.as_ref()).map(|it| ItemOptions {
+            max_items: it.max_items,
+            attributes: group_and_tags_hash(&message.attributes),
+        }),
     }
+}
+
+/// The order of the tags makes no difference to it.
+fn group_and_tags_hash(Attributes { group, tags, .. }: &Attributes) -> [u8; 8] {
+    let hash = |kind: u8, text: &str| {
+        let hash =
+            ring::digest::digest(&ring::digest::SHA256, &[&[kind], text.as_bytes()].concat());
+        hash.as_ref().first_chunk().copied().map_or(0, u64::from_be_bytes)
+    };
+    let group = group.iter().map(|it| hash(b'g', it.as_str()));
+    group
+        .chain(tags.iter().map(|it| hash(b't', it.as_str())))
+        .fold(0, u64::wrapping_add)
+        .to_be_bytes()
 }
 
 fn imported(origin: &Origin) -> Imported<'_> {

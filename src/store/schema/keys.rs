@@ -60,6 +60,7 @@ features! {
     WINDOWS = 5 with GROUPS: ["windows", "window-order"];
     HISTORY = 6: ["history", "history-times"];
     PACKING = 7: ["pages", "page-order", "page-index", "page-deadlines", "damaged-pages"];
+    DIGESTS = 8: ["open-digests", "items", "item-ids", "ended-digests"];
 }
 
 pub const REGISTRY_KEYS: &[&str] = &[META, "queues", "names", "copies"];

@@ -10,9 +10,10 @@ use http::{
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ring::hmac;
+use serde_json::json;
 
 use crate::domain::{
-    message::{Body, Message},
+    message::{Body, Digest, Item, Message},
     names::QueueName,
     push::{
         endpoint::{Endpoint, Secret},
@@ -24,10 +25,11 @@ use crate::domain::{
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub fn build(queue: &QueueName, message: Message, endpoint: &Endpoint) -> Request<Bytes> {
-    let (content_type, body) = match message.payload.body {
-        Some(Body::Text(text)) => ("text/plain; charset=utf-8", text.into()),
-        Some(Body::Data(data)) => ("application/octet-stream", data),
-        None => ("application/octet-stream", Bytes::new()),
+    let (content_type, body) = match (message.payload.digest, message.payload.body) {
+        (Some(digest), _) => ("application/json", digest_json(&digest).into()),
+        (None, Some(Body::Text(text))) => ("text/plain; charset=utf-8", text.into()),
+        (None, Some(Body::Data(data))) => ("application/octet-stream", data),
+        (None, None) => ("application/octet-stream", Bytes::new()),
     };
     // Each step overrides the ones before it.
     let mut all = HeaderMap::with_capacity(12);
@@ -63,6 +65,20 @@ pub fn build(queue: &QueueName, message: Message, endpoint: &Endpoint) -> Reques
     *request.uri_mut() = endpoint.url.as_uri().clone();
     *request.headers_mut() = all;
     request
+}
+
+/// The items have the same form as in the HTTP API.
+fn digest_json(Digest { key, items }: &Digest) -> String {
+    let item = |Item { id, payload, created }: &Item| {
+        let mut object = json!({ "id": id, "headers": payload.headers, "createTime": created.timestamp().to_string() });
+        match &payload.body {
+            Some(Body::Text(text)) => object["text"] = text.as_str().into(),
+            Some(Body::Data(data)) => object["data"] = STANDARD.encode(data).into(),
+            None => {}
+        }
+        object
+    };
+    json!({ "key": key, "items": Vec::from_iter(items.iter().map(item)) }).to_string()
 }
 
 /// Returns a signature for each secret, with spaces between them.

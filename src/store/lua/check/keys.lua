@@ -1,4 +1,5 @@
 -- Says how each key of a partition is read and checked. A key that is missing here fails the whole check.
+local digests = require('check.digests')
 local groups = require('check.groups')
 local index = require('check.index')
 local leases = require('check.leases')
@@ -53,6 +54,10 @@ function keys.all(tx)
     [named.page_index] = { entry = packing.bucket, is_hash = true, is_large = true, is_used = uses.packing },
     [named.page_deadlines] = { entry = packing.deadline, is_used = uses.packing },
     [named.damaged_pages] = { entry = packing.damaged, is_used = uses.packing },
+    [named.open_digests] = { entry = digests.open, is_hash = true, is_used = uses.digests },
+    [named.items] = { entry = digests.item, is_large = true, is_used = uses.digests },
+    [named.item_ids] = { entry = digests.item_id, is_used = uses.digests },
+    [named.ended_digests] = { entry = digests.ended, is_used = uses.digests },
   }
   for level = 1, Level.LAST do
     all[named.turns[level]] = { entry = groups.turn(level, false), is_used = uses.groups }

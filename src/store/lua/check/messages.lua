@@ -4,6 +4,7 @@ local done = require('core.done')
 local payloads = require('core.payloads')
 local record = require('core.record')
 local index = require('features.index')
+local digest_items = require('features.digests.items')
 local window_lists = require('features.groups.window_lists')
 local page_index = require('features.packing.index')
 local report = require('check.report')
@@ -61,6 +62,7 @@ local function check_fields(tx, check, message, state)
   local id, uses = message.id, tx.uses
   local has_features = (uses.groups or not is_grouped(message)) and (uses.index or not message.tags)
     and (uses.windows or not message.window) and (uses.holds or not message.hold)
+    and (uses.digests or not message.has_items)
   report.expect(check, has_features, id, 'needs a feature that the partition does not list')
   index.each_entry(tx, function(_, key, entry)
     report.expect(check, report.score(key, entry), id, 'is missing from the index of its group or of a tag')
@@ -69,6 +71,10 @@ local function check_fields(tx, check, message, state)
     report.expect(check, is_in_group_order(tx, message), id, 'is missing from the order of its group')
   elseif state == State.DEAD and message.group then
     report.balance(check, 'dead letters of each group', 1, message.group)
+  end
+  if message.has_items then
+    local number = message.accepted or message.sequence
+    report.balance(check, 'items of each digest', -digest_items.count_in(tx.keys.items, number), int(number))
   end
   if message.window then
     report.balance(check, 'messages of each window', 1, message.window.id)
@@ -107,6 +113,8 @@ end
 local function is_swept_by(tx, time)
   return tx.next_deadline <= math.max(time, tx.now) + 1e6
 end
+
+messages.is_swept_by = is_swept_by
 
 -- Returns a check of a sorted set of members. `fits` says whether a message belongs there with that score.
 ---@param fits fun(message: Message, score: number, tx: Transaction): any

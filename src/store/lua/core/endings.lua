@@ -84,7 +84,7 @@ function endings.finish(tx, ended, ending)
     if ending.outcome and tx.settings.keep_done then
       done.remember(tx, message, endings.outcome(message, ending))
     end
-    hooks.on_finish(tx, message)
+    hooks.on_finish(tx, message, ending)
     if ending.event then
       hooks.on_event(tx, ending.event, message, ending.actor)
     end

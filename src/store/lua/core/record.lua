@@ -9,7 +9,7 @@ local record = {}
 ---@field created number
 ---@field flags? number
 ---@field seen? boolean
----@field external? boolean The payload is in the hash `bodies`.
+---@field external? boolean The payload is outside the record. See `core/payloads.lua`.
 
 ---@class Message: RecordValues, Progress
 ---@field id string

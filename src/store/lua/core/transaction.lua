@@ -19,10 +19,11 @@ local transaction = {}
 ---@class Hooks
 ---@field find_packed fun(tx: Transaction, id: string): Message?
 ---@field waiting_set fun(message: Message): WaitingSet?
+---@field payload_store fun(message: Message): PayloadStore?
 ---@field on_waiting fun(tx: Transaction, scored: string[], length: number, were_packed?: boolean)
 ---@field on_event fun(tx: Transaction, kind: EventKind, message: Message, actor?: string)
 ---@field on_dead fun(tx: Transaction, message: Message, amount: number)
----@field on_finish fun(tx: Transaction, message: Message)
+---@field on_finish fun(tx: Transaction, message: Message, ending: Ending)
 ---@field on_delivery_end fun(tx: Transaction, lease: Lease, index: number)
 ---@field flush fun(tx: Transaction)
 

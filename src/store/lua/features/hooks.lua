@@ -4,6 +4,8 @@ local forgetting = require('features.forgetting')
 local history = require('features.history')
 local holds = require('features.holds')
 local index = require('features.index')
+local digest_items = require('features.digests.items')
+local open_digests = require('features.digests.open')
 local group_cache = require('features.groups.cache')
 local group_slots = require('features.groups.slots')
 local turns = require('features.groups.turns')
@@ -35,6 +37,13 @@ function hooks.waiting_set(message)
   elseif message.group or message.level or message.window then
     return grouped
   end
+end
+
+-- Returns where a message's payload is, unless that is its record or the hash `bodies`.
+---@param message Message
+---@return PayloadStore?
+function hooks.payload_store(message)
+  return message.has_items and digest_items or nil
 end
 
 -- Messages without progress have been added to `due`. `scored` is as `waiting.add_many` takes it.
@@ -72,7 +81,12 @@ end
 -- A message is being deleted, in whatever way.
 ---@param tx Transaction
 ---@param message Message
-function hooks.on_finish(tx, message)
+---@param ending Ending
+function hooks.on_finish(tx, message, ending)
+  if message.has_items then
+    open_digests.close(tx, message)
+    digest_items.forget_ids_later(tx, message, ending)
+  end
   if message.group or message.tags then
     index.remove(tx, message, message.member)
   end
@@ -96,6 +110,9 @@ end
 -- Writes what the features have buffered.
 ---@param tx Transaction
 function hooks.flush(tx)
+  if tx.open_digests then
+    open_digests.flush(tx)
+  end
   if tx.queue_endpoint then
     endpoints.flush(tx)
   end

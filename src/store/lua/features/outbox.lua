@@ -36,6 +36,7 @@ local function was_refused(kind, reply, index)
     local outcome = ScheduleResult.outcome(reply.results, (index - 1) * ScheduleResult.BYTES + 1)
     if outcome ~= Insertion.QUEUE_FULL and outcome ~= Insertion.TOO_MANY_WINDOWS and outcome ~= Insertion.REFUSED then
       return outcome ~= Insertion.CREATED and outcome ~= Insertion.REPLACED and outcome ~= Insertion.KEPT
+        and outcome ~= Insertion.APPENDED
     end
   elseif kind == RowReply.CANCEL or kind == RowReply.CANCEL_BY_TAG and not reply.mark then
     return false

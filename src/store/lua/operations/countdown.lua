@@ -5,6 +5,7 @@
 local partition = require('core.partition')
 local record = require('core.record')
 local waiting = require('core.waiting')
+local open_digests = require('features.digests.open')
 local stored = require('operations.stored')
 local view = require('operations.view')
 local countdown = {}
@@ -69,6 +70,9 @@ function countdown.stop(tx, message)
   waiting.remove(tx, message)
   if message.expires then
     redis.call('ZREM', tx.keys.expiry, message.member)
+  end
+  if message.has_items then
+    open_digests.note_change(tx, message)
   end
 end
 

@@ -6,6 +6,7 @@ local record = require('core.record')
 local retry = require('core.retry')
 local sorted_sets = require('core.sorted_sets')
 local waiting = require('core.waiting')
+local open_digests = require('features.digests.open')
 local selection = require('features.groups.selection')
 local simple_groups = require('features.groups.simple')
 local push = require('features.push.claims')
@@ -215,6 +216,9 @@ function dequeue.take(tx, bounds)
       if message.progress or message.external then
         local payload = message.external and payloads.read(tx, message) or nil
         table.insert(taken.extras, { position = count, progress = message.progress, payload = payload })
+      end
+      if message.has_items then
+        open_digests.close(tx, message)
       end
     else
       table.insert(rejected, { member = member, message = message })

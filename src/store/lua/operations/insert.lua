@@ -61,6 +61,14 @@ local function reserve_sequences(tx, batch)
   partition.set_sequence(tx, sequence + 255 - batch.low)
 end
 
+-- Returns the sequence number that the next message will get.
+---@param tx Transaction
+---@param batch Batch
+---@return number
+function insert.next_sequence(tx, batch)
+  return batch.low == 256 and math.max(tx.now, tx.sequence + 1) or tx.sequence - 255 + batch.low
+end
+
 -- Buffers a message. `old` is the message that it replaces, if any.
 ---@param tx Transaction
 ---@param batch Batch

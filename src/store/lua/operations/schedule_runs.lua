@@ -15,6 +15,7 @@ function schedule_runs.template(tx, run, new_windows)
   ---@type Template
   local template = {
     sequence = 0, flags = 0, score = '', first = '', rest = '', policy = run.policy, fields = run.fields,
+    external = run.digest and true,
     due = math.max(requested, run.due.keeps_past and 0 or tx.now, run.opening or 0) + (run.jitter or 0),
     -- An imported message cannot have been created in the future.
     created = math.min(run.created or tx.now, tx.now),

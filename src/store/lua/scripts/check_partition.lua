@@ -40,14 +40,15 @@ end
 
 ---@param tx Transaction
 ---@param key string
+---@param name string
 ---@param value string|number
 ---@return number
-local function cost(tx, key, value)
+local function cost(tx, key, name, value)
   if key == tx.keys.leases or key == tx.keys.page_index then
     -- Such a value stands for many messages.
     return 1 + #value / (key == tx.keys.leases and 1 or PageIndexEntry.BYTES)
   end
-  return key == tx.keys.groups and GROUP_COST or 1 + (type(value) == 'string' and #value / BYTES_FOR_ONE or 0)
+  return key == tx.keys.groups and GROUP_COST or 1 + #(type(value) == 'string' and value or name) / BYTES_FOR_ONE
 end
 
 -- Returns the size of each key, and a text that changes with nearly every change to the partition.
@@ -88,7 +89,7 @@ return function(tx, args)
     for i = 1, #rows, 2 do
       -- What cannot even be taken apart is a problem of that entry, and must not stop the check.
       report.expect(check, pcall(how.entry, tx, check, rows[i], rows[i + 1]), tostring(rows[i]), 'cannot be read')
-      budget, entries = budget - cost(tx, key, rows[i + 1]), entries + 1
+      budget, entries = budget - cost(tx, key, rows[i] --[[@as string]], rows[i + 1]), entries + 1
     end
     cursor = { key = position and cursor.key or cursor.key + 1, position = position or '' }
   end

@@ -27,8 +27,11 @@ schema! {
         latest_imported: Option<u64>,
         /// The windows that the runs use.
         windows: Option<Vec<NewWindow>>,
+        /// An item for a digest has its member of `item-ids` here.
         ids: Spread<'a>,
         payloads: Spread<'a>,
+        /// If any are items, the key for each id, which is empty for a message.
+        digest_keys: Spread<'a>,
     }
 
     /// The options of consecutive messages that share them.
@@ -53,6 +56,14 @@ schema! {
         /// When an imported or copied message was created.
         created: Option<Time>,
         imported: Option<Imported<'a>>,
+        /// They are items for digests.
+        digest: Option<ItemOptions>,
+    }
+
+    map ItemOptions {
+        max_items: usize,
+        /// A hash of the group and the tags.
+        attributes: [u8; 8],
     }
 
     /// It has either `delay` or `at`.
@@ -103,7 +114,7 @@ schema! {
         outcome: Insertion,
         state: State,
         due: Time,
-        /// With `Kept`, the sequence number that it was accepted with. With `Occupied`, its current one.
+        /// With `Kept` and `Appended`, the sequence number that it was accepted with. With `Occupied`, its current one.
         sequence: u64,
     }
 
@@ -111,6 +122,9 @@ schema! {
         Created = 'c',
         Replaced = 'r',
         Kept = 'k',
+        Appended = 'a',
+        /// The item's group or tags are not those of the open digest.
+        OtherAttributes = 't',
         Occupied = 'o',
         Exists = 'e',
         QueueFull = 'f',

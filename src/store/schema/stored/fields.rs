@@ -28,6 +28,8 @@ schema! {
         /// Update has changed its payload. Packing tells records apart by their sequence numbers, which
         /// Update keeps, so such a message is not packed again.
         is_updated: Option<bool> = 8,
+        /// It is a digest whose payload is in the sorted set `items`.
+        has_items: Option<bool> = 9,
     }
 
     layout HoldField {
@@ -70,7 +72,8 @@ impl From<&NewMessage> for Fields {
         let window = (message.window.as_ref())
             .map(|own| WindowField { id: own.window.id(), counts_open_time: own.counts_open_time });
         let deadline = message.origin.as_ref().and_then(|origin| origin.deadline);
-        Self { window, deadline, ..Self::from(&message.attributes) }
+        let has_items = message.digest.as_ref().map(|_| true);
+        Self { window, deadline, has_items, ..Self::from(&message.attributes) }
     }
 }
 
@@ -91,5 +94,6 @@ impl Fields {
         Features::INDEX.when(!self.tags.is_empty())
             | Features::GROUPS.when(self.group.is_some() || self.level.is_some())
             | Features::WINDOWS.when(self.window.is_some())
+            | Features::DIGESTS.when(self.has_items.is_some())
     }
 }

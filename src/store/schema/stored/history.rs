@@ -39,5 +39,6 @@ schema! {
         Expired = 'e',
         Purged = 'g',
         Updated = 'w',
+        Appended = 'i',
     }
 }

@@ -1,6 +1,7 @@
 //! What is stored in Redis. `docs/stored-format.md` gives the overview.
 
 pub mod definition;
+pub mod digest;
 pub mod fields;
 pub mod groups;
 pub mod history;
@@ -29,6 +30,7 @@ pub const FORMAT: u16 = 3;
 pub fn declarations() -> Vec<Declaration> {
     let all = [
         definition::declarations(),
+        digest::declarations(),
         fields::declarations(),
         groups::declarations(),
         history::declarations(),

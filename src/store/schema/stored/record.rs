@@ -40,7 +40,7 @@ schema! {
         SEEN: u8 = 1,
         EXPIRES: u8 = 2,
         POLICY: u8 = 4,
-        /// The payload is in the hash `bodies`.
+        /// The payload is in the hash `bodies`, or is a digest's items.
         EXTERNAL: u8 = 8,
         FIELDS: u8 = 0x10,
     }

@@ -17,7 +17,7 @@ fn what_is_written_reads_back_and_no_damage_causes_a_panic() {
         let mut text = || (0..rng.usize(..20)).map(|_| rng.char(..)).collect::<String>();
         let bodies = [None, Some(Body::Text(text())), Some(Body::Data(text().into()))];
         let headers = [(text(), text()), (text(), text())].into();
-        let payload = Payload { body: rng.choice(bodies).unwrap(), headers };
+        let payload = Payload { body: rng.choice(bodies).unwrap(), headers, digest: None };
         let settings = Settings {
             capacity: rng.u64(..),
             rate_limit: RateLimit::new("", rng.u32(..3), None).unwrap(),

@@ -48,7 +48,8 @@ local function packable(tx, member, id, bytes)
     return bytes
   end
   local message = record.decode(id, bytes)
-  if message.member ~= member or message.is_updated or (message.expires or message.due) < message.due then
+  local stays = message.is_updated or message.has_items or (message.expires or message.due) < message.due
+  if stays or message.member ~= member then
     return nil
   elseif message.external and runs.takes_payload(tx, id) then
     message.external = false

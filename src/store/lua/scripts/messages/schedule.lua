@@ -1,4 +1,4 @@
--- Stores new messages, and applies `on_conflict` where an id is already taken.
+-- Stores new messages and the items of digests, and applies `on_conflict` where an id is already taken.
 --
 -- Work: 256 messages, and 1 MiB or one message.
 local done = require('core.done')
@@ -6,8 +6,10 @@ local endings = require('core.endings')
 local memory = require('core.memory')
 local messages = require('core.messages')
 local partition = require('core.partition')
+local open_digests = require('features.digests.open')
 local packed = require('features.packing.lookup')
 local passes = require('features.packing.passes')
+local add_item = require('operations.add_item')
 local imported = require('operations.imported')
 local insert = require('operations.insert')
 local schedule_runs = require('operations.schedule_runs')
@@ -109,6 +111,9 @@ return function(tx, args)
   if args.latest_imported and args.latest_imported > tx.sequence then
     partition.set_sequence(tx, args.latest_imported)
   end
+  if args.digest_keys[1] then
+    open_digests.preload(tx, args.digest_keys)
+  end
   local records = redis.call('HMGET', tx.keys.records, unpack(ids))
   local ended = tx.settings.keep_done and redis.call('HMGET', tx.keys.done, unpack(ids))
   ---@type ScheduleCall
@@ -118,7 +123,7 @@ return function(tx, args)
     local template, first = schedule_runs.template(tx, run, args.windows), last + 1
     local refusal = stop or schedule_runs.refusal(tx, run, template)
     local created = result(Insertion.CREATED, nil, template.due)
-    local is_simple = not (args.has_repeats or run.imported or refusal or run.max_delay)
+    local is_simple = not (args.has_repeats or run.imported or refusal or run.max_delay or run.digest)
       and template.due <= tx.now + Limit.HORIZON
     last = last + run.count
     if is_simple and not (run.fields or ended) and call.room >= run.count and not next(is_packed) then
@@ -131,7 +136,9 @@ return function(tx, args)
         insert.add(tx, call.batch, template, ids[i], args.payloads[i])
         results[#results + 1], call.room, call.accepted = created, call.room - 1, call.accepted + 1
       else
-        results[#results + 1] = refusal and result(refusal) or store_with_checks(tx, call, run, template, i, records[i])
+        results[#results + 1] = refusal and result(refusal)
+          or run.digest and result(add_item.one(tx, call, run, template, i))
+          or store_with_checks(tx, call, run, template, i, records[i])
         stop = args.stops_when_full and LACKS_ROOM[ScheduleResult.outcome(results[#results])] or nil
         refusal, is_simple = stop or refusal, is_simple and not stop
       end

@@ -14,7 +14,8 @@ return function(tx, args)
     local is_large = message.external and payloads.external_size(tx, message) > args.max_bytes
     local shown = view.of(tx, message, is_large)
     found[#found + 1] = { position = ScanPosition.encode(position), view = shown, is_payload_omitted = is_large }
-    bytes = bytes - #shown.error - #shown.payload - #(shown.window or '')
+    -- A digest's items have been read even if they are omitted.
+    bytes = bytes - #shown.error - #(message.items or shown.payload) - #(shown.window or '')
     return #found >= args.limit or bytes <= 0
   end)
   return { found = found, reached = reached }

@@ -1,5 +1,5 @@
 -- Does a bounded amount of the maintenance that is due: expiry, the ends of keep_done, keep_dead and
--- keep_history, and that of groups. The runner has already taken back lapsed leases.
+-- keep_history, and that of groups and digests. The runner has already taken back lapsed leases.
 --
 -- Work: 128 items of each kind, and 512 histories.
 local done = require('core.done')
@@ -7,6 +7,7 @@ local lost_claims = require('core.lost_claims')
 local messages = require('core.messages')
 local partition = require('core.partition')
 local sorted_sets = require('core.sorted_sets')
+local digest_items = require('features.digests.items')
 local group_maintenance = require('features.groups.maintenance')
 local history = require('features.history')
 local packing_maintenance = require('features.packing.maintenance')
@@ -55,6 +56,10 @@ local function remove_what_has_ended(tx)
   if settings.keep_dead then
     sweep(tx, keys.dead, tx.now - settings.keep_dead)
     next_time = math.min(next_time, next_sweep(tx, keys.dead, settings.keep_dead))
+  end
+  if tx.uses.digests then
+    digest_items.sweep(tx, MAX_ITEMS)
+    next_time = math.min(next_time, next_sweep(tx, keys.ended_digests, 0))
   end
   if tx.uses.history then
     -- The events of this script must count in the next deadline.
