@@ -78,9 +78,11 @@ enum Call {
     /// Show how many messages fall due when
     Forecast(listing::Forecast),
     /// Remove messages in bulk
-    Purge(bulk::Selection),
+    Purge(bulk::Purge),
     /// Schedule dead letters again
     Redrive(bulk::Redrive),
+    /// Send done messages again, on a queue that has --keep-done-bodies
+    Replay(bulk::Replay),
     /// List, show, create, change, pause and delete queues
     #[command(subcommand, alias = "queues")]
     Queue(queues::Command),
@@ -123,8 +125,9 @@ impl Call {
             Self::Subscribe(command) => command.run(client, out).await,
             Self::List(command) => command.run(client, out).await,
             Self::Forecast(command) => command.run(client, out).await,
-            Self::Purge(command) => command.purge(client, out).await,
+            Self::Purge(command) => command.run(client, out).await,
             Self::Redrive(command) => command.run(client, out).await,
+            Self::Replay(command) => command.run(client, out).await,
             Self::Queue(command) => command.run(client, out).await,
             Self::Group(command) => command.run(client, out).await,
             Self::Recurring(command) => command.run(client, out).await,

@@ -15,6 +15,8 @@ pub const HEADERS: usize = 64;
 pub const HEADER_BYTES: usize = 16 * KIB;
 pub const ERROR_BYTES: usize = 2 * KIB;
 pub const BATCH: usize = 1_000;
+/// One script puts the ids of a replay in their original order, so there can be no more than it takes.
+pub const REPLAYED_IDS: usize = 256;
 pub const IN_FLIGHT: usize = 10_000;
 pub const REQUEST_BYTES: usize = 16 * MIB;
 pub const RESPONSE_BYTES: usize = 4 * MIB;

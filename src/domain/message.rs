@@ -149,6 +149,8 @@ pub struct Message {
     pub seen: bool,
     /// It has been delivered, and the rest of its ordered group waits for it.
     pub first_in_group: bool,
+    /// It is done, and has been kept whole.
+    pub is_kept: bool,
     /// While it is held, how long after Resume it will be due.
     pub remaining: Option<Duration>,
     /// No replacement with a `max_delay` makes it due later than this.
@@ -158,6 +160,10 @@ pub struct Message {
 }
 
 impl Message {
+    pub fn has_ended(&self) -> bool {
+        matches!(self.state, State::Done | State::Cancelled)
+    }
+
     /// Returns an upper bound on its size in a response, with a receipt and the queue's name.
     pub fn size(&self) -> usize {
         let steps = self.retry.as_ref().map_or(0, |policy| policy.delays().len() + 1);
@@ -223,6 +229,7 @@ pub struct Origin {
     pub attempts: u32,
     pub last_error: String,
     pub dead: bool,
+    pub done: bool,
     pub seen: bool,
     pub first_in_group: bool,
     /// It arrives held, with this much time left.
@@ -246,7 +253,7 @@ impl NewMessage {
 impl Origin {
     /// Whether the message is scheduled, and nobody has seen it.
     pub fn is_fresh(&self) -> bool {
-        !(self.seen || self.dead)
+        !(self.seen || self.dead || self.done)
             && self.attempts == 0
             && self.last_error.is_empty()
             && self.remaining.is_none()

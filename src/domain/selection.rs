@@ -24,6 +24,8 @@ pub struct Filter {
     pub group: Option<GroupName>,
     pub tag: Option<Tag>,
     pub error_contains: String,
+    /// Without a state, it also has the done messages of its group or tag.
+    pub includes_done: bool,
 }
 
 impl Filter {
@@ -40,10 +42,17 @@ impl Filter {
         self.tag.as_ref().map_or("", Tag::as_str)
     }
 
-    /// Returns the state that each pass of a scan reads. The index has all states, so it takes one
-    /// pass, which may be for `None`.
+    /// Whether it can match anything only on a queue that has `keep_done_bodies`.
+    pub fn needs_done_bodies(&self) -> bool {
+        self.is_indexed() && self.state == Some(State::Done)
+    }
+
+    /// Returns the state that each pass of a scan reads. The index has all the pending states together, so they
+    /// take one pass, which may be for `None`.
     pub fn passes(&self) -> Vec<Option<State>> {
-        if self.state.is_some() || self.is_indexed() {
+        if self.includes_done {
+            return vec![None, Some(State::Done)];
+        } else if self.state.is_some() || self.is_indexed() {
             return vec![self.state];
         }
         [State::Scheduled, State::Leased, State::Dead, State::Held].map(Some).into()
@@ -74,7 +83,18 @@ impl Filter {
 #[derive(Clone, Debug)]
 pub enum Selection {
     Ids(Vec<MessageId>),
+    DoneIds(Vec<MessageId>),
     Matching(Filter),
+}
+
+impl Selection {
+    pub fn is_of_done(&self) -> bool {
+        match self {
+            Self::Ids(_) => false,
+            Self::DoneIds(_) => true,
+            Self::Matching(filter) => filter.state == Some(State::Done),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,6 +111,12 @@ pub struct BulkRequest {
     pub dry_run: bool,
     pub time_limit: Option<Duration>,
     pub resume: Cursor,
+}
+
+impl BulkRequest {
+    pub fn is_replay(&self) -> bool {
+        self.action != BulkAction::Purge && self.selection.is_of_done()
+    }
 }
 
 /// How many messages match a filter.

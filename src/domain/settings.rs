@@ -151,6 +151,9 @@ impl Settings {
             let reason =
                 "must be at most 1 with ordered, which runs one delivery of a group at a time";
             return Err(Error::invalid("settings.groups.concurrency", reason));
+        } else if self.keep_done_bodies && self.keep_done.is_zero() {
+            let reason = "needs keep_done above zero, which says for how long they are kept";
+            return Err(Error::invalid("settings.keep_done_bodies", reason));
         } else if self.push.is_some() && !self.copy_to.is_empty() {
             return Err(Error::FailedPrecondition(format!(
                 "queue {queue} cannot have both push and copy_to; set push on a target instead"

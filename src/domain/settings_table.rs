@@ -27,6 +27,11 @@ macro_rules! settings_table {
                     unset: Unset::reads("0s"),
                     is_always_sent: true,
                 }
+                keep_done_bodies: Switch {
+                    label: "keep done bodies",
+                    help: "Keep acknowledged messages whole for --keep-done, so that `replay` can send them again",
+                    unset: Unset::only_in_diff("no"),
+                }
                 keep_dead: Duration {
                     label: "keep dead",
                     help: "How long a dead letter is kept; 0s is until it is purged",

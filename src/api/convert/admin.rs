@@ -39,12 +39,13 @@ pub fn filter(wire: Option<wire::MessageFilter>) -> Result<Filter> {
         tag: Tag::optional("filter.tag", wire.tag)?,
         id_prefix: wire.id_prefix,
         error_contains: wire.error_contains,
+        includes_done: false,
         due_after: optional_time("filter.due_after", wire.due_after)?,
         due_before: optional_time("filter.due_before", wire.due_before)?,
     };
-    if filter.is_indexed() && matches!(filter.state, Some(State::Done | State::Cancelled)) {
+    if filter.is_indexed() && filter.state == Some(State::Cancelled) {
         let reason =
-            "cannot be DONE or CANCELLED with a group or a tag, which a message loses when it ends";
+            "cannot be CANCELLED with filter.group or filter.tag, which a cancelled message loses";
         return Err(Error::invalid("filter.state", reason));
     }
     Ok(filter)
@@ -73,22 +74,42 @@ pub fn redrive(queue: &QueueName, request: wire::RedriveRequest) -> Result<BulkR
 
 fn bulk(queue: &QueueName, request: wire::PurgeRequest, action: BulkAction) -> Result<BulkRequest> {
     let (ids, mut filter) = (requests::ids(request.ids)?, filter(request.filter)?);
-    let given = [!ids.is_empty(), filter != Filter::default(), request.all];
+    let are_done =
+        !ids.is_empty() && filter == Filter { state: Some(State::Done), ..Filter::default() };
+    let given = [!ids.is_empty(), filter != Filter::default() && !are_done, request.all];
     if given.into_iter().filter(|given| *given).count() != 1 {
         return Err(Error::invalid(
             "filter",
             "give exactly one of ids, a non-empty filter and all",
         ));
     }
-    if action != BulkAction::Purge && *filter.state.get_or_insert(State::Dead) != State::Dead {
-        return Err(Error::invalid("filter.state", "only dead letters can be redriven"));
+    if action != BulkAction::Purge {
+        match filter.state.get_or_insert(State::Dead) {
+            State::Dead => 0,
+            State::Done => limits::at_most(
+                "ids",
+                ids.len(),
+                limits::REPLAYED_IDS,
+                "items with the state DONE",
+            )?,
+            _ => {
+                return Err(Error::invalid(
+                    "filter.state",
+                    "only dead letters and done messages can be redriven",
+                ));
+            }
+        };
     }
     Ok(BulkRequest {
         action,
         dry_run: request.dry_run,
         time_limit: optional_duration("time_limit", request.time_limit)?,
         resume: Cursor::decode("resume_token", &request.resume_token, queue, &filter)?,
-        selection: if ids.is_empty() { Selection::Matching(filter) } else { Selection::Ids(ids) },
+        selection: match ids {
+            ids if ids.is_empty() => Selection::Matching(filter),
+            ids if are_done => Selection::DoneIds(ids),
+            ids => Selection::Ids(ids),
+        },
     })
 }
 

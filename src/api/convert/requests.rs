@@ -67,12 +67,16 @@ impl TryFrom<wire::Origin> for Origin {
         limits::at_most("origin.uid", wire.uid.len(), 64, "bytes")?;
         if wire.dead && wire.remaining.is_some() {
             return Err(Error::invalid("origin.remaining", "cannot be set for a dead letter"));
+        } else if wire.done && (wire.dead || wire.remaining.is_some()) {
+            let reason = "cannot be given with origin.dead or origin.remaining";
+            return Err(Error::invalid("origin.done", reason));
         }
         Ok(Self {
             created: optional_time("origin.create_time", wire.create_time)?,
             attempts: wire.attempt,
             last_error: wire.last_error,
             dead: wire.dead,
+            done: wire.done,
             seen: wire.seen || wire.first_in_group,
             first_in_group: wire.first_in_group,
             deadline: optional_time("origin.deadline_time", wire.deadline_time)?,

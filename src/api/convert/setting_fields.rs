@@ -15,7 +15,6 @@ use crate::{
 
 /// The type that the proto must give a setting of each kind.
 pub enum Field<'a> {
-    #[allow(dead_code, reason = "the table need not have a setting of every kind")]
     Switch(&'a mut Option<bool>),
     Count(&'a mut Option<u64>),
     Duration(&'a mut Option<prost_types::Duration>),

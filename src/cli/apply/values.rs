@@ -12,7 +12,6 @@ use crate::{
 };
 
 /// The type that the file has for each kind of ordinary setting.
-#[allow(dead_code, reason = "the table need not have a setting of every kind")]
 pub mod kind {
     pub type Switch = bool;
     pub type Count = u64;

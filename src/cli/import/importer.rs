@@ -84,7 +84,9 @@ impl Validator {
         self.total += 1;
         self.overdue += u64::from(
             due <= self.now
-                && !message.origin.is_some_and(|origin| origin.dead || origin.remaining.is_some()),
+                && !message
+                    .origin
+                    .is_some_and(|origin| origin.dead || origin.done || origin.remaining.is_some()),
         );
         self.span =
             Some(self.span.map_or((due, due), |(first, last)| (first.min(due), last.max(due))));

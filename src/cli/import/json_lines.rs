@@ -52,6 +52,8 @@ struct Line {
     #[serde(alias = "digestKey")]
     digest_key: Option<String>,
     items: Option<Vec<ItemFields>>,
+    #[serde(alias = "bodyKept")]
+    body_kept: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -139,19 +141,19 @@ fn item(ItemFields { id, text, data, headers, create_time }: ItemFields) -> Resu
 
 pub fn read(text: &str) -> Result<Entry> {
     let line = parse(text)?;
-    let (dead, running) =
-        match line.state.unwrap_or_default().to_lowercase().trim_start_matches("state_") {
-            "" => (false, 0),
-            "held" if line.remaining.is_none() => {
-                bail!("a held message needs remaining, such as \"2h\"")
-            }
-            "held" => (false, 0),
-            _ if line.remaining.is_some() => bail!("only a held message can have remaining"),
-            "scheduled" => (false, 0),
-            "leased" => (false, 1),
-            "dead" => (true, 0),
-            _ => bail!("state must be scheduled, leased, dead or held"),
-        };
+    let state = line.state.unwrap_or_default().to_lowercase();
+    let state = state.trim_start_matches("state_");
+    match state {
+        "held" if line.remaining.is_none() => {
+            bail!("a held message needs remaining, such as \"2h\"")
+        }
+        "" | "held" => {}
+        _ if line.remaining.is_some() => bail!("only a held message can have remaining"),
+        "scheduled" | "leased" | "dead" => {}
+        "done" if line.body_kept => {}
+        _ => bail!("state must be scheduled, leased, dead or held, or done with body_kept"),
+    }
+    let running = u32::from(state == "leased");
     let delay = |text: &String| when::delay(text).map_err(|cause| anyhow!("retry: {cause}"));
     let retry = line.retry.map(|Policy { max_attempts, delays, jitter }| {
         let delays = delays.iter().map(delay).collect::<Result<Vec<Duration>>>()?;
@@ -194,7 +196,8 @@ pub fn read(text: &str) -> Result<Entry> {
             create_time: time("create_time", line.create_time)?,
             attempt: line.attempt.unwrap_or(0).saturating_sub(running),
             last_error: line.last_error.unwrap_or_default(),
-            dead,
+            dead: state == "dead",
+            done: state == "done",
             seen: line.seen || running > 0,
             first_in_group: line.first_in_group,
             remaining: remaining.map(wire_duration),

@@ -117,6 +117,9 @@ pub fn message_json(message: &Message) -> Value {
     if message.first_in_group {
         object["first_in_group"] = true.into();
     }
+    if message.body_kept {
+        object["body_kept"] = true.into();
+    }
     if message.priority != 0 {
         object["priority"] = message.priority.into();
     }

@@ -8,7 +8,7 @@ use std::{
 use super::service::Admin;
 use crate::{
     domain::{
-        error::Result,
+        error::{Error, Result},
         message::State,
         names::{MessageId, QueueName},
         selection::{BulkAction, BulkRequest, Count, Cursor, Filter, Selection},
@@ -28,10 +28,27 @@ impl Admin {
         name: &QueueName,
         bulk: &BulkRequest,
     ) -> Result<(u64, Option<Cursor>)> {
+        if bulk.is_replay()
+            || matches!(&bulk.selection, Selection::Matching(it) if it.needs_done_bodies())
+        {
+            self.check_keeps_bodies(name).await?;
+        }
         match &bulk.selection {
-            Selection::Ids(ids) => Ok((self.bulk_by_ids(name, ids.clone(), bulk).await?, None)),
+            Selection::Ids(ids) | Selection::DoneIds(ids) => {
+                Ok((self.bulk_by_ids(name, ids.clone(), bulk).await?, None))
+            }
             Selection::Matching(filter) => self.bulk_by_filter(name, filter, bulk).await,
         }
+    }
+
+    pub(super) async fn check_keeps_bodies(&self, name: &QueueName) -> Result<()> {
+        let (_, definition) = with_timeout(self.queues.look_up(name, IfMissing::Refuse)).await?;
+        if definition.settings.keep_done_bodies {
+            return Ok(());
+        }
+        Err(Error::FailedPrecondition(format!(
+            "queue {name} does not have keep_done_bodies, which filter.state DONE needs for a replay, a group or a tag"
+        )))
     }
 
     pub async fn count(

@@ -8,7 +8,7 @@ use crate::{
         error::Result,
         limits,
         limits::{KIB, MIB},
-        message::{Message, State},
+        message::Message,
         names::{MessageId, QueueName},
         selection::{Cursor, Filter, Position},
     },
@@ -33,6 +33,9 @@ impl Admin {
         size: usize,
         mut cursor: Cursor,
     ) -> Result<Page> {
+        if filter.needs_done_bodies() {
+            self.check_keeps_bodies(name).await?;
+        }
         with_timeout(async {
             let queue = self.queues.open(name, IfMissing::Refuse).await?;
             let (_permit, partitions) =
@@ -110,8 +113,8 @@ impl Admin {
             |routing| routing.partition_of(id),
             call,
         );
-        let has_ended = |now: &Message| matches!(now.state, State::Done | State::Cancelled);
-        let same = read.await?.filter(|now| now.created == message.created && !has_ended(now));
+        let has_payload = |now: &Message| now.is_kept || !now.has_ended();
+        let same = read.await?.filter(|now| now.created == message.created && has_payload(now));
         Ok(same.map(|same| message.payload = same.payload).is_some())
     }
 }

@@ -138,9 +138,13 @@ fn of_keys() -> Vec<Definition> {
     let (mut keys, mut uses, mut all) = (String::new(), Vec::new(), Vec::new());
     for feature in FEATURES {
         let is_set = layouts::has_bit("features", feature.bit);
-        let assignments = key_assignments(feature.keys, "at + ").join(" keys.");
-        keys +=
-            &format!("if {is_set} then keys.{assignments} at = at + {} end\n", feature.keys.len());
+        if !feature.keys.is_empty() {
+            let assignments = key_assignments(feature.keys, "at + ").join(" keys.");
+            keys += &format!(
+                "if {is_set} then keys.{assignments} at = at + {} end\n",
+                feature.keys.len()
+            );
+        }
         uses.push(format!("{} = {is_set}", feature.name.to_lowercase()));
         all.push(Definition::constant("Features", feature.name, feature.bit));
     }

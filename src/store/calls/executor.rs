@@ -49,7 +49,7 @@ impl Executor {
         let mut last = self.last_warning.lock();
         if last.is_none_or(|at| at.elapsed() > Duration::from_secs(60)) {
             *last = Some(Instant::now());
-            tracing::warn!(%queue, "Redis is past its memory cap, so the oldest ended ids and histories are forgotten early");
+            tracing::warn!(%queue, "Redis is at its memory cap, so the oldest done bodies, ended ids and histories are forgotten early");
         }
     }
 

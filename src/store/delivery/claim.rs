@@ -180,6 +180,7 @@ fn read_claim(claimed: Claimed, requests: &[ClaimRequest], now: Time) -> Result<
                 expires: record.expires,
                 seen: true,
                 first_in_group: false,
+                is_kept: false,
                 remaining: None,
                 deadline: None,
                 window: None,

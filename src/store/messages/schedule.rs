@@ -181,6 +181,11 @@ fn read_result(
                 "queue {queue} pushes only to the endpoints of groups, and {lack}"
             )));
         }
+        Insertion::NotKept => {
+            return Err(Error::FailedPrecondition(format!(
+                "origin.done needs queue {queue} to have keep_done_bodies, or the message would be lost"
+            )));
+        }
         Insertion::TooFarAhead => return Err(Due::too_far()),
         Insertion::TooManyWindows => {
             return Err(Error::Exhausted(format!(

@@ -112,6 +112,7 @@ fn imported(origin: &Origin) -> Imported<'_> {
     Imported {
         state: match origin.remaining {
             _ if origin.dead => State::Dead,
+            _ if origin.done => State::Done,
             Some(_) => State::Held,
             None => State::Scheduled,
         },

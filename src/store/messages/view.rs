@@ -28,6 +28,7 @@ impl From<MessageView> for Message {
             expires: view.expires,
             seen: view.seen,
             first_in_group: view.is_first_in_group,
+            is_kept: view.is_kept,
             attributes: fields.attributes(),
             remaining: fields.hold.map(|hold| hold.remaining),
             deadline: view.deadline,

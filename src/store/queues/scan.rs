@@ -5,7 +5,7 @@ use bytes::Bytes;
 use crate::{
     domain::{
         attributes::{GroupName, Tag},
-        error::Result,
+        error::{Error, Result},
         message::{Message, State},
         names::MessageId,
         selection::{BulkAction, BulkRequest, Filter, Position},
@@ -15,7 +15,8 @@ use crate::{
         calls::partition::{Partition, StoreError},
         redis::reply,
         schema::{
-            declare::Binary,
+            declare::{Binary, Script, ScriptInfo, WhenFull},
+            keys::Features,
             scripts::{
                 delivery::unlisted,
                 queues::{
@@ -102,8 +103,9 @@ impl Partition {
         bulk: &BulkRequest,
         began: Time,
     ) -> Result<BulkStep, StoreError> {
-        let step =
-            self.run(&BulkByFilter { filter: scan.into(), options: bulk.into(), began }).await?;
+        let script = BulkByFilter { filter: scan.into(), options: bulk.into(), began };
+        let step = self.run_bulk(&script, bulk).await?;
+        self.check_room(step.is_full)?;
         Ok(BulkStep { count: step.count, reached: step.reached.map(read_position).transpose()? })
     }
 
@@ -113,8 +115,32 @@ impl Partition {
         ids: impl Iterator<Item = &MessageId>,
         bulk: &BulkRequest,
     ) -> Result<Vec<bool>, StoreError> {
-        let script = BulkByIds { options: bulk.into(), ids: ids.map(MessageId::as_str).collect() };
-        Ok(unlisted(&self.run(&script).await?, script.ids.0.len()))
+        let ids = ids.map(MessageId::as_str).collect();
+        let script = BulkByIds { options: bulk.into(), are_done: bulk.selection.is_of_done(), ids };
+        let reply = self.run_bulk(&script, bulk).await?;
+        self.check_room(reply.is_full)?;
+        Ok(unlisted(&reply.skipped, script.ids.0.len()))
+    }
+
+    /// Only a replay adds messages, so the other actions run even when Redis is full.
+    async fn run_bulk<S: Script>(
+        &self,
+        script: &S,
+        bulk: &BulkRequest,
+    ) -> Result<S::Reply, StoreError> {
+        let adds = bulk.is_replay() && !bulk.dry_run;
+        let when_full = if adds { WhenFull::Refuse } else { WhenFull::Run };
+        Ok(self.run_as(&ScriptInfo { when_full, ..S::INFO }, script, Features::NONE).await?.0)
+    }
+
+    fn check_room(&self, is_full: bool) -> Result<()> {
+        if is_full {
+            return Err(Error::Exhausted(format!(
+                "queue {} is at its capacity, so the replay has stopped part of the way",
+                self.id.queue
+            )));
+        }
+        Ok(())
     }
 }
 

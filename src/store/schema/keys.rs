@@ -61,6 +61,8 @@ features! {
     HISTORY = 6: ["history", "history-times"];
     PACKING = 7: ["pages", "page-order", "page-index", "page-deadlines", "damaged-pages"];
     DIGESTS = 8: ["open-digests", "items", "item-ids", "ended-digests"];
+    /// The hash `done` may hold whole records.
+    DONE_BODIES = 9: [];
 }
 
 pub const REGISTRY_KEYS: &[&str] = &[META, "queues", "names", "copies"];

@@ -1,5 +1,6 @@
 -- Every entry of the index has its message, or its group's override.
 local record = require('core.record')
+local done_bodies = require('features.done_bodies')
 local index = require('features.index')
 local cache = require('features.groups.cache')
 local page_index = require('features.packing.index')
@@ -7,12 +8,13 @@ local report = require('check.report')
 local index_check = {}
 
 ---@param tx Transaction
+---@param each_entry function
 ---@param message Message
 ---@param wanted string
 ---@return boolean
-local function has_entry(tx, message, wanted)
+local function has_entry(tx, each_entry, message, wanted)
   local is_found = false
-  index.each_entry(tx, function(_, _, entry)
+  each_entry(tx, function(_, _, entry)
     is_found = is_found or entry == wanted
   end, message, message.member)
   return is_found
@@ -22,7 +24,8 @@ end
 ---@param check Check
 ---@param entry string
 function index_check.entry(tx, check, entry)
-  local separator = string.sub(entry, 1, 1) == IndexPrefix.GROUP and '/' or '\255'
+  local kind_at = string.sub(entry, 1, 1) == IndexPrefix.DONE and 2 or 1
+  local separator = string.sub(entry, kind_at, kind_at) == IndexPrefix.GROUP and '/' or '\255'
   local member_at = (string.find(entry, separator, 2, true) or #entry) + 1
   if member_at > #entry then
     local group = cache.get(tx, string.sub(entry, 2, -2))
@@ -30,9 +33,16 @@ function index_check.entry(tx, check, entry)
     return
   end
   local id = Member.id(entry, member_at)
+  if kind_at > 1 then
+    local kept = done_bodies.read(tx, id, redis.call('HGET', tx.keys.done, id) or '')
+    local is_right = kept and has_entry(tx, done_bodies.each_entry, kept, entry)
+    report.expect(check, is_right, id, 'has no done message with this group or tag')
+    return
+  end
   local bytes = redis.call('HGET', tx.keys.records, id)
   -- The tags of a packed message are compressed, so that one counts as right.
-  local is_right = bytes and has_entry(tx, record.decode(id, bytes), entry) or not bytes and page_index.find(tx, id)
+  local is_right = bytes and has_entry(tx, index.each_entry, record.decode(id, bytes), entry)
+    or not bytes and page_index.find(tx, id)
   report.expect(check, is_right, id, 'has no message with this group or tag')
 end
 

@@ -3,6 +3,7 @@ local damaged = require('core.damaged')
 local done = require('core.done')
 local payloads = require('core.payloads')
 local record = require('core.record')
+local done_bodies = require('features.done_bodies')
 local index = require('features.index')
 local digest_items = require('features.digests.items')
 local window_lists = require('features.groups.window_lists')
@@ -54,6 +55,21 @@ local function is_in_group_order(tx, message)
   return report.score(tx.keys.group_order, name .. '/' .. GroupPlace.encode(place)) ~= nil
 end
 
+-- Counts what a message stores together with others, which it keeps while it is done and whole.
+---@param tx Transaction
+---@param check Check
+---@param message Message
+local function count_shared(tx, check, message)
+  if message.has_items then
+    local number = message.accepted or message.sequence
+    report.balance(check, 'items of each digest', -digest_items.count_in(tx.keys.items, number), int(number))
+  end
+  if message.window then
+    report.balance(check, 'messages of each window', 1, message.window.id)
+    report.balance(check, 'messages with a group and a window', message.group and 1 or 0)
+  end
+end
+
 ---@param tx Transaction
 ---@param check Check
 ---@param message Message
@@ -72,14 +88,7 @@ local function check_fields(tx, check, message, state)
   elseif state == State.DEAD and message.group then
     report.balance(check, 'dead letters of each group', 1, message.group)
   end
-  if message.has_items then
-    local number = message.accepted or message.sequence
-    report.balance(check, 'items of each digest', -digest_items.count_in(tx.keys.items, number), int(number))
-  end
-  if message.window then
-    report.balance(check, 'messages of each window', 1, message.window.id)
-    report.balance(check, 'messages with a group and a window', message.group and 1 or 0)
-  end
+  count_shared(tx, check, message)
 end
 
 ---@param tx Transaction
@@ -145,6 +154,7 @@ end)
 ---@param id string
 function messages.body(tx, check, id)
   local bytes = redis.call('HGET', tx.keys.records, id)
+    or tx.uses.done_bodies and redis.call('HGET', tx.keys.done, id)
   local is_used = bytes and record.decode(id, bytes).external or not bytes and page_index.find(tx, id)
   report.expect(check, is_used, id, 'has no record that uses this body')
 end
@@ -163,8 +173,17 @@ end
 ---@param id string
 ---@param bytes string
 function messages.done(tx, check, id, bytes)
-  local entry = done.decode(bytes)
+  local kept = tx.hooks.read_kept(tx, id, bytes)
+  local entry = kept or done.decode(bytes)
   report.expect(check, entry and entry.ended == report.score(tx.keys.done_times, id), id, 'would never be forgotten')
+  if kept and report.expect(check, not kept.damaged, id, 'has a record that cannot be read') then
+    report.expect(check, not report.has_field(tx.keys.records, id), id, 'is done, and also pending')
+    report.expect(check, not kept.external or payloads.external_size(tx, kept) > 0, id, 'has lost its body')
+    done_bodies.each_entry(tx, function(_, key, member)
+      report.expect(check, report.score(key, member), id, 'is missing from the index of its group or of a tag')
+    end, kept)
+    count_shared(tx, check, kept)
+  end
 end
 
 ---@param tx Transaction

@@ -4,12 +4,13 @@ local record = require('core.record')
 local dead_letters = require('core.dead_letters')
 local damaged = {}
 
--- Returns whether a payload is stored for `id` outside its record.
+-- Returns whether a payload is stored for `id` outside its record, other than that of a done message.
 ---@param tx Transaction
 ---@param id string
 ---@return boolean
 function damaged.has_body(tx, id)
   return redis.call('HEXISTS', tx.keys.bodies, id) == 1
+    and not (tx.uses.done_bodies and redis.call('HEXISTS', tx.keys.done, id) == 1)
 end
 
 -- Makes a dead letter for a member whose record is missing or damaged. So that an operator can rescue it,
@@ -41,9 +42,10 @@ end
 ---@param id string
 ---@return boolean
 function damaged.remove_body(tx, id)
-  if redis.call('HDEL', tx.keys.bodies, id) == 0 then
+  if not damaged.has_body(tx, id) then
     return false
   end
+  redis.call('HDEL', tx.keys.bodies, id)
   redis.call('HDEL', tx.keys.progress, id)
   damaged.note_removal(tx, id)
   return true

@@ -75,14 +75,17 @@ function endings.finish(tx, ended, ending)
     if message.damaged then
       damaged.note_removal(tx, message.id)
     end
-    if message.external or message.damaged then
-      payloads.remove(tx, message)
-    end
     if message.expires then
       redis.call('ZREM', keys.expiry, message.member)
     end
-    if ending.outcome and tx.settings.keep_done then
-      done.remember(tx, message, endings.outcome(message, ending))
+    local is_remembered = ending.outcome and tx.settings.keep_done
+    if not (is_remembered and hooks.keep_whole(tx, message, ending)) then
+      if message.external or message.damaged then
+        payloads.remove(tx, message)
+      end
+      if is_remembered then
+        done.remember(tx, message.id, done.encode(message, endings.outcome(message, ending), tx.now), tx.now)
+      end
     end
     hooks.on_finish(tx, message, ending)
     if ending.event then

@@ -17,9 +17,11 @@ function memory.share_used()
 end
 
 -- Redis is a little over its cap whenever it is full, which is no reason to give anything up.
+memory.PAST_CAP = 1.05
+
 ---@return boolean
 function memory.is_past_cap()
-  return (memory.share_used() or 0) > 1.05
+  return (memory.share_used() or 0) > memory.PAST_CAP
 end
 
 return memory

@@ -23,6 +23,9 @@ local transaction = {}
 ---@field on_waiting fun(tx: Transaction, scored: string[], length: number, were_packed?: boolean)
 ---@field on_event fun(tx: Transaction, kind: EventKind, message: Message, actor?: string)
 ---@field on_dead fun(tx: Transaction, message: Message, amount: number)
+---@field keep_whole fun(tx: Transaction, message: Message, ending: Ending): boolean
+---@field read_kept fun(tx: Transaction, id: string, bytes: string): Message?
+---@field on_forget fun(tx: Transaction, ids: string[])
 ---@field on_finish fun(tx: Transaction, message: Message, ending: Ending)
 ---@field on_delivery_end fun(tx: Transaction, lease: Lease, index: number)
 ---@field flush fun(tx: Transaction)

@@ -1,31 +1,43 @@
 -- Makes room for remembered ids and histories when Redis is past its cap, by forgetting the oldest early.
 --
 -- An ended id can take more memory than its message did, so draining a full Redis could otherwise multiply its size.
+-- The bodies of done messages go first, and before Redis is full, so that they never keep new messages out.
 local done = require('core.done')
 local memory = require('core.memory')
 local partition = require('core.partition')
 local sorted_sets = require('core.sorted_sets')
+local done_bodies = require('features.done_bodies')
 local history = require('features.history')
 local forgetting = {}
 
 local MAX_IDS = 1024
+local MAX_SHARE_WITH_BODIES = 0.9
 
 ---@class Transaction
 ---@field has_forgotten? boolean
 
--- Forgets twice as many as this script adds, and none of its own.
 ---@param tx Transaction
-function forgetting.make_room(tx)
-  if not memory.is_past_cap() then
-    return
-  end
+---@return number
+local function forget_oldest(tx)
   local ids = tx.remembered
     and sorted_sets.scored_until(tx.keys.done_times, tx.now - 1, math.min(2 * tx.remembered, MAX_IDS))
   if ids and #ids > 0 then
     done.forget(tx, ids)
   end
   local histories = tx.history and history.remove_until(tx, tx.now - 1, math.min(2 * #tx.history.ids, MAX_IDS))
-  local count = (ids and #ids or 0) + (histories or 0)
+  return (ids and #ids or 0) + (histories or 0)
+end
+
+-- Forgets twice as many as this script adds, and none of its own.
+---@param tx Transaction
+function forgetting.make_room(tx)
+  local share, count = memory.share_used() or 0, 0
+  if share > memory.PAST_CAP then
+    count = forget_oldest(tx)
+  end
+  if share > MAX_SHARE_WITH_BODIES and tx.remembered and tx.uses.done_bodies then
+    count = count + done_bodies.drop_oldest(tx, math.min(2 * tx.remembered, MAX_IDS))
+  end
   partition.count(tx, Total.FORGOTTEN, count)
   tx.has_forgotten = count > 0
 end

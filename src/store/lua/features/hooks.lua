@@ -1,5 +1,6 @@
 -- What the features do at each point where `core` calls out. Each check is cheap, so a partition pays
 -- nothing for a feature that it does not use.
+local done_bodies = require('features.done_bodies')
 local forgetting = require('features.forgetting')
 local history = require('features.history')
 local holds = require('features.holds')
@@ -78,7 +79,39 @@ function hooks.on_dead(tx, message, amount)
   end
 end
 
--- A message is being deleted, in whatever way.
+-- A message has ended, and its id is to be remembered. Returns true if a feature has stored all of it instead.
+---@param tx Transaction
+---@param message Message
+---@param ending Ending
+---@return boolean
+function hooks.keep_whole(tx, message, ending)
+  local is_kept = tx.settings.keep_done_bodies and ending.outcome == CancelOutcome.ALREADY_DONE
+    and not (message.damaged or message.in_damaged_page)
+  if is_kept then
+    done_bodies.keep(tx, message)
+  end
+  return is_kept or false
+end
+
+-- Reads an entry of the hash `done`, if `keep_whole` has stored it.
+---@param tx Transaction
+---@param id string
+---@param bytes string
+---@return Message?
+function hooks.read_kept(tx, id, bytes)
+  return tx.uses.done_bodies and done_bodies.read(tx, id, bytes) or nil
+end
+
+-- The entries of ended ids are about to be deleted.
+---@param tx Transaction
+---@param ids string[]
+function hooks.on_forget(tx, ids)
+  if tx.uses.done_bodies then
+    done_bodies.forget(tx, ids)
+  end
+end
+
+-- A message's record is being deleted, in whatever way.
 ---@param tx Transaction
 ---@param message Message
 ---@param ending Ending
@@ -93,7 +126,7 @@ function hooks.on_finish(tx, message, ending)
   if message.hold then
     holds.remove(tx, message)
   end
-  if message.window then
+  if message.window and not message.is_kept then
     windows.release(tx, message)
   end
 end
@@ -110,6 +143,9 @@ end
 -- Writes what the features have buffered.
 ---@param tx Transaction
 function hooks.flush(tx)
+  if tx.call.is_near_cap and (tx.remembered or tx.history) then
+    forgetting.make_room(tx)
+  end
   if tx.open_digests then
     open_digests.flush(tx)
   end
@@ -123,9 +159,6 @@ function hooks.flush(tx)
   end
   if tx.windows then
     windows.flush(tx)
-  end
-  if tx.call.is_near_cap and (tx.remembered or tx.history) then
-    forgetting.make_room(tx)
   end
   if tx.history then
     history.flush(tx)

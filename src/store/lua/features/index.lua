@@ -27,6 +27,8 @@ local function add_member(tx, key, member)
   write_buffer.add(tx, key, '0', member)
 end
 
+index.add_member = add_member
+
 -- Calls `act(tx, key, entry)` for each member of the index that stands for a message.
 ---@param tx Transaction
 ---@param act function
@@ -93,7 +95,8 @@ end
 ---@param message Message?
 ---@return Message?
 function index.confirm(tx, entry, message)
-  if message and (message.in_damaged_page or (message.accepted or message.sequence) == entry.sequence) then
+  local number = message and (message.ended or message.accepted or message.sequence)
+  if message and (message.in_damaged_page or number == entry.sequence) then
     return message
   end
   write_buffer.remove(tx, tx.keys.index, entry.member)

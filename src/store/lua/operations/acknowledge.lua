@@ -66,7 +66,9 @@ end
 ---@return (string|false)[]?
 function acknowledge.read_records(tx, ids)
   local records = #ids > 0 and redis.call('HMGET', tx.keys.records, unpack(ids)) or {}
-  return (not tx.uses.packing or stored.prepare(tx, without_record(ids, records))) and records or nil
+  local is_ready = not tx.uses.packing
+    or stored.prepare(tx, without_record(ids, records), tx.settings.keep_done_bodies)
+  return is_ready and records or nil
 end
 
 -- `tags` has a ReceiptTag for each id. Returns the positions of the receipts that are stale.

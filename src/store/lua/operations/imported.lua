@@ -1,5 +1,6 @@
 -- Gives a message that was just stored the state that it was imported with.
 local dead_letters = require('core.dead_letters')
+local endings = require('core.endings')
 local messages = require('core.messages')
 local waiting = require('core.waiting')
 local holds = require('features.holds')
@@ -21,6 +22,9 @@ function imported.restore(tx, id, origin)
   if origin.state == State.DEAD then
     waiting.remove(tx, message)
     dead_letters.add(tx, message, tx.now)
+  elseif origin.state == State.DONE then
+    message.state = State.SCHEDULED
+    endings.finish(tx, { message }, endings.ACKNOWLEDGED)
   elseif origin.state == State.HELD then
     countdown.stop(tx, message)
     holds.add(tx, message, origin.remaining)

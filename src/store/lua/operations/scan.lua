@@ -104,7 +104,8 @@ local function each_in_state(tx, wanted, last_score, visit)
   end
 end
 
--- Reads the index of the filter's tag, or else of its group. The score is the order of acceptance.
+-- Reads the index of the filter's tag, or else of its group. The score is the order of acceptance, or for done
+-- messages that of their Acks.
 ---@param tx Transaction
 ---@param wanted ScanFilter
 ---@param last_score number
@@ -114,13 +115,15 @@ local function each_in_index(tx, wanted, last_score, visit)
   local prefix = wanted.tag and index.tag_prefix(wanted.tag) or index.group_prefix(wanted.group)
   local from, limit = ScanPosition.decode(wanted.after), BUDGET / (2 * LOAD)
   local after = Member.encode({ sequence = from.score, id = from.member })
-  local entries, ids = index.read(tx, prefix, after, last_score, limit)
+  local is_done = wanted.state == State.DONE
+  local find = is_done and done.find or messages.find
+  local entries, ids = index.read(tx, is_done and IndexPrefix.DONE .. prefix or prefix, after, last_score, limit)
   if not stored.prepare(tx, ids, true) then
     return nil
   end
   for count, entry in ipairs(entries) do
     local position = { score = entry.sequence, member = entry.id, index = 0 }
-    local message = filter.matches_id(wanted, entry.id) and index.confirm(tx, entry, messages.find(tx, entry.id))
+    local message = filter.matches_id(wanted, entry.id) and index.confirm(tx, entry, find(tx, entry.id))
     if message and filter.matches(wanted, message) and visit(message, position) or count == limit then
       return position
     end

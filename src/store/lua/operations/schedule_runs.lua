@@ -42,6 +42,8 @@ end
 function schedule_runs.refusal(tx, run, template)
   if run.on_conflict == Conflict.REFUSE then
     return Insertion.REFUSED
+  elseif run.imported and run.imported.state == State.DONE and not tx.settings.keep_done_bodies then
+    return Insertion.NOT_KEPT
   elseif (run.is_jittered or template.window) and template.group and tx.settings.ordered then
     return Insertion.BREAKS_ORDER
   elseif tx.settings.groups_only and not (template.group and group_cache.get(tx, template.group).endpoint) then

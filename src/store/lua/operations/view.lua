@@ -25,6 +25,7 @@ function view.of(tx, message, without_payload)
     expires = holds.expiry(tx, message),
     seen = message.seen,
     is_first_in_group = message.group and grouped.holds_first_place(tx, message),
+    is_kept = message.is_kept,
     deadline = message.state == State.SCHEDULED and not message.progress and message.deadline or nil,
     window = message.window and windows.get(tx, message.window.id),
   }

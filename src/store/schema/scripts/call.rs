@@ -98,7 +98,7 @@ schema! {
         wanted: Vec<WantedPage>,
         /// With `OtherFormat`, the format that is stored.
         format: Option<String>,
-        /// Ended ids or histories were removed early, because Redis is past its memory cap.
+        /// Ended ids, their bodies or histories were removed early, because Redis is short of memory.
         has_forgotten: bool,
     }
 

@@ -134,6 +134,8 @@ schema! {
         BreaksOrder = 'j',
         TooManyWindows = 'w',
         NoEndpoint = 'p',
+        /// It is to arrive done, and the queue would not keep it.
+        NotKept = 'n',
     }
 
     /// It replies with the definition of the queue's window.
@@ -262,6 +264,8 @@ schema! {
         expires: Option<Time>,
         seen: bool,
         is_first_in_group: bool,
+        /// It is done, and whole.
+        is_kept: bool,
         /// The deadline of `max_delay`, for as long as it counts.
         deadline: Option<Time>,
         /// The definition of its window.

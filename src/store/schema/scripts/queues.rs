@@ -159,7 +159,7 @@ schema! {
         dry_run: bool,
     }
 
-    script BulkByFilter<'a> ["queues/bulk_by_filter", Transaction, Produce, Run -> BulkProgress] {
+    script BulkByFilter<'a> ["queues/bulk_by_filter", Transaction, Produce, RefuseUnlessAsked -> BulkProgress] {
         filter: ScanFilter<'a>,
         options: BulkOptions,
         /// The mark from `BulkBegin`.
@@ -170,11 +170,19 @@ schema! {
         count: u64,
         /// The last `ScanPosition` that was read, unless the scan has reached the end.
         reached: Option<Bytes>,
+        /// A replay has stopped at the queue's capacity.
+        is_full: bool,
     }
 
-    /// It replies with the ids that it has skipped.
-    script BulkByIds<'a> ["queues/bulk_by_ids", Transaction, Produce, Run -> Positions] {
+    reply SkippedIds {
+        skipped: Positions,
+        is_full: bool,
+    }
+
+    script BulkByIds<'a> ["queues/bulk_by_ids", Transaction, Produce, RefuseUnlessAsked -> SkippedIds] {
         options: BulkOptions,
+        /// They are those of done messages.
+        are_done: bool,
         ids: Spread<'a>,
     }
 }

@@ -30,6 +30,8 @@ schema! {
         is_updated: Option<bool> = 8,
         /// It is a digest whose payload is in the sorted set `items`.
         has_items: Option<bool> = 9,
+        /// While it is kept after its Ack, how many attempts it took, unless that was one.
+        done_attempts: Option<u32> = 10,
     }
 
     layout HoldField {

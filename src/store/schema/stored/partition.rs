@@ -34,6 +34,8 @@ schema! {
         REPLICATION_ID: &str = "replication_id",
         /// When a change of that id was last noticed.
         FAILOVER_AT: &str = "failover_at",
+        /// The messages that were done by this time have lost their bodies, because Redis was nearly full.
+        BODIES_DROPPED_UNTIL: &str = "bodies_dropped_until",
         /// When a fan-out copy last failed.
         COPY_FAILED_AT: &str = "copy_failed_at",
 

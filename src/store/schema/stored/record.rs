@@ -87,7 +87,7 @@ schema! {
         NotFound = 'n',
     }
 
-    /// What `keep_done` remembers of a message that has ended.
+    /// What `keep_done` remembers of a message that has ended, unless the hash `done` has its whole record.
     layout DoneEntry {
         /// What Cancel answers for it.
         outcome: CancelOutcome,

@@ -54,6 +54,8 @@ pub struct StoredSettings {
     keep_history: u64,
     #[prost(uint64, tag = "17")]
     pack_after: u64,
+    #[prost(bool, tag = "18")]
+    keep_done_bodies: bool,
 }
 
 #[derive(prost::Message)]
@@ -77,6 +79,7 @@ schema! {
         policy: Bytes,
         capacity: Option<u64>,
         keep_done: Option<Duration>,
+        keep_done_bodies: bool,
         keep_dead: Option<Duration>,
         keep_history: Option<Duration>,
         pack_after: Option<Duration>,
@@ -107,6 +110,7 @@ impl From<&Settings> for PartitionSettings {
             policy: write_policy(&settings.retry),
             capacity: unless_default(settings.capacity.div_ceil(settings.partitions as u64)),
             keep_done: unless_default(settings.keep_done),
+            keep_done_bodies: settings.keep_done_bodies,
             keep_dead: unless_default(settings.keep_dead),
             keep_history: unless_default(settings.keep_history),
             pack_after: unless_default(settings.pack_after),
@@ -128,6 +132,7 @@ pub fn features_of(settings: &Settings) -> Features {
         | Features::WINDOWS.when(settings.window.is_some())
         | Features::HISTORY.when(!settings.keep_history.is_zero())
         | Features::PACKING.when(!settings.pack_after.is_zero())
+        | Features::DONE_BODIES.when(settings.keep_done_bodies)
 }
 
 fn write_rate_limit(limit: Option<RateLimit>) -> (u32, u64) {
@@ -152,6 +157,7 @@ impl StoredSettings {
             retry: write_policy(&settings.retry),
             capacity: settings.capacity,
             keep_done: micros(settings.keep_done),
+            keep_done_bodies: settings.keep_done_bodies,
             keep_history: micros(settings.keep_history),
             pack_after: micros(settings.pack_after),
             keep_dead: micros(settings.keep_dead),
@@ -179,6 +185,7 @@ impl StoredSettings {
             retry: read_policy(self.retry.clone())?,
             capacity: self.capacity,
             keep_done: Duration::from_micros(self.keep_done),
+            keep_done_bodies: self.keep_done_bodies,
             keep_history: Duration::from_micros(self.keep_history),
             pack_after: Duration::from_micros(self.pack_after),
             keep_dead: Duration::from_micros(self.keep_dead),

@@ -115,7 +115,7 @@ return function(tx, args)
     open_digests.preload(tx, args.digest_keys)
   end
   local records = redis.call('HMGET', tx.keys.records, unpack(ids))
-  local ended = tx.settings.keep_done and redis.call('HMGET', tx.keys.done, unpack(ids))
+  local ended = done.is_in_use(tx) and redis.call('HMGET', tx.keys.done, unpack(ids))
   ---@type ScheduleCall
   local call = { args = args, batch = insert.begin(#ids), room = stored.room(tx), accepted = 0 }
   local results, last, stop = {}, 0, nil

@@ -11,11 +11,15 @@ local scan = require('operations.scan')
 ---@param args BulkByFilter
 ---@return BulkProgress
 return function(tx, args)
-  local count, bytes, state = 0, 0, args.filter.state
+  local count, bytes, state, is_full = 0, 0, args.filter.state, false
   -- The scores of these states are times that may lie ahead.
   local is_live = not filter.is_indexed(args.filter)
     and (state == State.SCHEDULED or state == State.LEASED or state == State.HELD)
   local reached = scan.each(tx, args.filter, is_live and Limit.NEVER or args.began, function(message)
+    is_full = bulk_action.lacks_room(tx, args.options, message)
+    if is_full then
+      return true
+    end
     -- Reschedule, Hold and Resume give a message a new sequence number, which must not save it from a Purge.
     if (not args.options.redrive_over and message.accepted or message.sequence) <= args.began then
       bytes = bytes + (message.external and payloads.external_size(tx, message) or 0)
@@ -23,5 +27,5 @@ return function(tx, args)
     end
     return bytes >= 4 * 2 ^ 20
   end)
-  return { count = count, reached = reached }
+  return { count = count, reached = reached, is_full = is_full }
 end
