@@ -130,7 +130,14 @@ impl Call {
             matches!(self.request.on_conflict(), OnConflict::Unspecified | OnConflict::Keep);
         match &mut outcome {
             // An id that was chosen here can only have been taken by an earlier try of this call.
-            Ok(response) if !self.has_own_id => response.set_outcome(ScheduleOutcome::Created),
+            Ok(response) if !self.has_own_id && response.outcome() == ScheduleOutcome::Kept => {
+                let is_item = self.request.digest.is_some();
+                response.set_outcome(if is_item {
+                    ScheduleOutcome::Appended
+                } else {
+                    ScheduleOutcome::Created
+                });
+            }
             Err(status) if is_repeatable => {
                 if let Some(pause) = self.backoff.before_retry(status, self.deadline) {
                     return Some((self, pause));
