@@ -98,6 +98,13 @@ groups:
         annotations:
           summary: "Queue {{ $labels.queue }} has {{ $value }} failing push endpoints"
 
+      - alert: DelayqDeadCopiesWaiting
+        expr: max by (job, queue) (delayq_waiting_dead_copies) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Queue {{ $labels.queue }} has {{ $value }} copies of dead letters that their target has not taken"
+
       - alert: DelayqDamagedPages
         expr: max by (job, queue) (delayq_damaged_pages) > 0
         for: 5m

@@ -356,11 +356,7 @@ impl AdminApi {
     }
 }
 
-/// Requires the right to produce to each target, or `copy_to` would be a way to write to any queue.
+/// Requires the right to produce to each target, or copies would be a way to write to any queue.
 fn check_targets(caller: &Caller, update: &Update) -> Result<()> {
-    update
-        .copy_to
-        .iter()
-        .flatten()
-        .try_for_each(|target| caller.access.check(Right::Produce, target))
+    update.targets().try_for_each(|target| caller.access.check(Right::Produce, target))
 }

@@ -37,7 +37,10 @@ impl Condition {
         let is_failure = |cause: &DelayCause| {
             matches!(
                 cause,
-                DelayCause::FanOutFailing | DelayCause::EndpointFailing | DelayCause::NoEndpoint
+                DelayCause::FanOutFailing
+                    | DelayCause::EndpointFailing
+                    | DelayCause::NoEndpoint
+                    | DelayCause::DeadCopiesFailing
             )
         };
         let mut causes = report.delay_causes();

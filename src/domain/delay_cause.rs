@@ -22,10 +22,11 @@ pub enum DelayCause {
     EndpointFailing,
     RetryAfter,
     NoEndpoint,
+    DeadCopiesFailing,
 }
 
 impl DelayCause {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Paused,
         Self::WindowClosed,
         Self::NoSubscriber,
@@ -37,6 +38,7 @@ impl DelayCause {
         Self::EndpointFailing,
         Self::RetryAfter,
         Self::NoEndpoint,
+        Self::DeadCopiesFailing,
     ];
 
     pub fn name(self) -> &'static str {
@@ -52,6 +54,7 @@ impl DelayCause {
             Self::EndpointFailing => "endpoint failing",
             Self::RetryAfter => "retry after",
             Self::NoEndpoint => "no endpoint",
+            Self::DeadCopiesFailing => "dead copies failing",
         }
     }
 
@@ -86,6 +89,9 @@ impl DelayCause {
             Self::NoEndpoint => {
                 "Some messages have no group with a push endpoint. Give their group one, or the queue a URL."
             }
+            Self::DeadCopiesFailing => {
+                "The queue that gets copies of dead letters is full or unreachable, or refuses some. They wait, and count toward the capacity."
+            }
             Self::RetryAfter => {
                 "A push endpoint has asked for a pause with Retry-After. Resuming the queue or its group ends that."
             }
@@ -118,6 +124,7 @@ impl QueueReport {
             ),
             (DelayCause::RetryAfter, has_work && pausing > 0),
             (DelayCause::NoEndpoint, stats.lacks_endpoint),
+            (DelayCause::DeadCopiesFailing, stats.dead_copy_error.is_some()),
             (DelayCause::GroupsBlocked, is_overdue && !is_stopped && stats.blocked_groups > 0),
         ];
         let is_claimable = is_overdue && !is_stopped && !stats.unclaimed_for.is_zero();

@@ -33,6 +33,10 @@ impl Body {
     }
 }
 
+/// What the copy of a dead letter says about it. These headers do not count toward the limits.
+pub const DEAD_HEADERS: [&str; 4] =
+    ["delayq-dead-queue", "delayq-dead-id", "delayq-dead-attempts", "delayq-dead-error"];
+
 /// The part of a message that belongs to the user.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Payload {
@@ -71,16 +75,17 @@ impl Payload {
             };
             limits::at_most(field, body.as_bytes().len(), limits::BODY_BYTES, "bytes of body")?;
         }
-        limits::at_most("headers", headers.len(), limits::HEADERS, "headers")?;
         let payload = Self { body, headers, digest: None };
-        limits::at_most("headers", payload.header_bytes(), limits::HEADER_BYTES, "bytes in all")?;
+        let (count, bytes) = payload.limited_headers();
+        limits::at_most("headers", count, limits::HEADERS, "headers")?;
+        limits::at_most("headers", bytes, limits::HEADER_BYTES, "bytes in all")?;
         Ok(payload)
     }
 
     /// Adds a header, unless the user has set one of that name or it would exceed a limit.
     pub fn add_header_if_room(&mut self, name: &str, value: &str) {
-        let bytes = self.header_bytes() + name.len() + value.len();
-        if self.headers.len() < limits::HEADERS && bytes <= limits::HEADER_BYTES {
+        let (count, bytes) = self.limited_headers();
+        if count < limits::HEADERS && bytes + name.len() + value.len() <= limits::HEADER_BYTES {
             self.headers.entry(name.into()).or_insert_with(|| value.into());
         }
     }
@@ -99,6 +104,17 @@ impl Payload {
     fn framing(&self) -> usize {
         let items: usize = self.items().iter().map(|item| 32 + item.payload.framing()).sum();
         8 * self.headers.len() + items + self.digest.as_ref().map_or(0, |it| it.key.len())
+    }
+
+    /// Returns how many headers count toward the limits, and their bytes.
+    fn limited_headers(&self) -> (usize, usize) {
+        let is_exempt = |name: &str, value: &str| {
+            DEAD_HEADERS.contains(&name) && value.len() <= limits::ERROR_BYTES
+        };
+        let limited = self.headers.iter().filter(|(name, value)| !is_exempt(name, value));
+        limited.fold((0, 0), |(count, bytes), (name, value)| {
+            (count + 1, bytes + name.len() + value.len())
+        })
     }
 
     fn header_bytes(&self) -> usize {
@@ -151,6 +167,8 @@ pub struct Message {
     pub first_in_group: bool,
     /// It is done, and has been kept whole.
     pub is_kept: bool,
+    /// How often it has become a dead letter while its queue had `copy_dead_to`.
+    pub deaths: u32,
     /// While it is held, how long after Resume it will be due.
     pub remaining: Option<Duration>,
     /// No replacement with a `max_delay` makes it due later than this.
@@ -230,6 +248,7 @@ pub struct Origin {
     pub last_error: String,
     pub dead: bool,
     pub done: bool,
+    pub deaths: u32,
     pub seen: bool,
     pub first_in_group: bool,
     /// It arrives held, with this much time left.

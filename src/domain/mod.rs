@@ -7,6 +7,7 @@ pub mod calendar;
 pub mod clock_jumps;
 pub mod countdown;
 pub mod cron;
+pub mod dead_copy;
 pub mod delay_cause;
 pub mod digest;
 pub mod edit;

@@ -44,13 +44,14 @@ impl MessageId {
         Ok(Self(id))
     }
 
-    /// The id of a grouped message starts with its group, as a queue that is partitioned by group needs.
     pub fn generate(group: Option<&GroupName>) -> Self {
-        let unique = uuid::Uuid::now_v7();
-        Self(
-            group
-                .map_or_else(|| unique.to_string(), |group| format!("{}/{unique}", group.as_str())),
-        )
+        Self::in_group(group, uuid::Uuid::now_v7())
+    }
+
+    /// Makes an id from a short name. That of a grouped message starts with its group, as a queue that is
+    /// partitioned by group needs.
+    pub fn in_group(group: Option<&GroupName>, name: impl fmt::Display) -> Self {
+        Self(group.map_or_else(|| name.to_string(), |group| format!("{}/{name}", group.as_str())))
     }
 
     /// Wraps an id read from Redis without validating it. It can only be invalid if something other

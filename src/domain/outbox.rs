@@ -35,13 +35,9 @@ pub struct RowKey {
 
 impl RowKey {
     /// Returns the id of a message whose row has none. It is the same each time that the row is sent.
-    pub fn message_id(self, outbox_id: &str, group: Option<&GroupName>) -> Result<MessageId> {
+    pub fn message_id(self, outbox_id: &str, group: Option<&GroupName>) -> MessageId {
         let name = format!("{outbox_id} {} {}", self.seq, self.created.0);
-        let unique = uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, name.as_bytes());
-        MessageId::new(match group {
-            Some(group) => format!("{}/{unique}", group.as_str()),
-            None => unique.to_string(),
-        })
+        MessageId::in_group(group, uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, name.as_bytes()))
     }
 }
 

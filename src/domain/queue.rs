@@ -53,6 +53,9 @@ pub struct Stats {
     pub lacks_endpoint: bool,
     /// When a fan-out copy last failed.
     pub copy_failed: Time,
+    pub waiting_dead_copies: u64,
+    /// Why some of those are waiting, if a try has failed.
+    pub dead_copy_error: Option<String>,
     /// When the rate limit next allows a claim, or last did.
     pub next_paced_claim: Time,
     pub failing_endpoints: FailingEndpoints,
@@ -84,6 +87,8 @@ impl Stats {
         self.held += other.held;
         self.now = self.now.max(other.now);
         self.windows += other.windows;
+        self.waiting_dead_copies += other.waiting_dead_copies;
+        self.dead_copy_error = self.dead_copy_error.or(other.dead_copy_error);
         self.copy_failed = self.copy_failed.max(other.copy_failed);
         self.next_paced_claim = self.next_paced_claim.max(other.next_paced_claim);
         self.has_closed_lists |= other.has_closed_lists;

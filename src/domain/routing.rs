@@ -40,9 +40,13 @@ impl Routing {
         crc32fast::hash(group.as_str().as_bytes()) as usize % self.partitions
     }
 
-    /// Fails unless all the messages of a group can be kept in one partition.
+    /// Whether all the messages of a group can be kept in one partition.
+    pub fn takes_groups(self) -> bool {
+        self.by == PartitionBy::Group || self.partitions == 1
+    }
+
     pub fn check_takes_groups(self, queue: &QueueName) -> Result<()> {
-        if self.by == PartitionBy::Id && self.partitions > 1 {
+        if !self.takes_groups() {
             return Err(Error::FailedPrecondition(format!(
                 "queue {queue} spreads ids over {} partitions, so it cannot keep a group together; \
                  groups need one partition, or a queue that was created with PARTITION_BY_GROUP",

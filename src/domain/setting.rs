@@ -57,6 +57,7 @@ pub mod kind {
     pub type Switch = bool;
     pub type Count = u64;
     pub type Rate = Option<super::RateLimit>;
+    pub type Queue = Option<super::QueueName>;
     pub type Queues = Vec<super::QueueName>;
 }
 
@@ -66,6 +67,7 @@ pub enum Value {
     Count(kind::Count),
     Duration(kind::Duration),
     Rate(kind::Rate),
+    Queue(kind::Queue),
     Queues(kind::Queues),
 }
 
@@ -76,6 +78,7 @@ impl Value {
             Self::Count(count) => *count > 0,
             Self::Duration(duration) => !duration.is_zero(),
             Self::Rate(limit) => limit.is_some(),
+            Self::Queue(name) => name.is_some(),
             Self::Queues(names) => !names.is_empty(),
         }
     }
@@ -87,6 +90,7 @@ impl Value {
             Self::Count(count @ 1..) => HumanCount(*count).to_string(),
             Self::Duration(duration) if self.is_set() => span(*duration),
             Self::Rate(Some(limit)) => format!("{} every {}", limit.count, span(limit.per)),
+            Self::Queue(Some(name)) => name.to_string(),
             Self::Queues(names) if self.is_set() => {
                 Vec::from_iter(names.iter().map(QueueName::as_str)).join(", ")
             }

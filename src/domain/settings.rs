@@ -151,6 +151,8 @@ impl Settings {
             let reason =
                 "must be at most 1 with ordered, which runs one delivery of a group at a time";
             return Err(Error::invalid("settings.groups.concurrency", reason));
+        } else if self.copy_dead_to.as_ref() == Some(queue) {
+            return Err(Error::invalid("settings.copy_dead_to", "must not name the queue itself"));
         } else if self.keep_done_bodies && self.keep_done.is_zero() {
             let reason = "needs keep_done above zero, which says for how long they are kept";
             return Err(Error::invalid("settings.keep_done_bodies", reason));
@@ -166,6 +168,11 @@ impl Settings {
 }
 
 impl Update {
+    /// Returns the queues that it names as the targets of copies.
+    pub fn targets(&self) -> impl Iterator<Item = &QueueName> {
+        self.copy_to.iter().flatten().chain(self.copy_dead_to.iter().flatten())
+    }
+
     /// Returns the URL that it sets, which the server's allow list must permit.
     pub fn push_url(&self) -> Option<&PushUrl> {
         self.push.as_ref()?.as_ref()?.endpoint.url.as_ref()

@@ -59,6 +59,10 @@ macro_rules! settings_table {
                     help: "Copy each due message to these queues, in place of subscribers; '' stops that",
                     at_most: Some((limits::COPIES, "queues")),
                 }
+                copy_dead_to: Queue {
+                    label: "copies dead letters to",
+                    help: "Copy each message that becomes a dead letter to this queue; '' stops that",
+                }
             }
             whole {
                 /// Stops claims, and nothing else.

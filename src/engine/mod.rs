@@ -34,7 +34,7 @@ use self::{
     maintenance::{DeadlineQueue, Maintenance, Packer, Sweeper},
     peers::{Listeners, PeerQueries, Resync, start_monitors},
     queues::Queues,
-    sinks::{Pusher, Sinks, approve_endpoints},
+    sinks::{DeadCopier, Pusher, Sinks, approve_endpoints},
     tasks::Tasks,
 };
 use crate::{
@@ -133,6 +133,7 @@ impl Engine {
             queues.clone(),
             deadlines.clone(),
             sinks,
+            DeadCopier::new(queues.clone(), messages.clone(), tasks.clone()),
             Packer::new(tasks.clone()),
         ));
         let resync = Resync { dispatcher: dispatcher.clone(), deadlines: deadlines.clone() };

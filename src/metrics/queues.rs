@@ -45,7 +45,7 @@ pub struct Collected {
 
 type Reading = fn(&QueueReport, &Stats) -> f64;
 
-const GAUGES: [(&str, &str, Reading); 16] = [
+const GAUGES: [(&str, &str, Reading); 17] = [
     ("overdue_messages", "Scheduled messages past their due time", |_, stats| stats.overdue as f64),
     ("oldest_overdue_seconds", "How long the oldest of those has waited", |_, stats| {
         stats.behind.as_secs_f64()
@@ -62,6 +62,11 @@ const GAUGES: [(&str, &str, Reading); 16] = [
         report.settings.rate_limit.map_or(0.0, |limit| limit.per_second())
     }),
     ("copy_targets", "Queues that get copies", |report, _| report.settings.copy_to.len() as f64),
+    (
+        "waiting_dead_copies",
+        "Copies of dead letters that their target has not taken",
+        |_, stats| stats.waiting_dead_copies as f64,
+    ),
     ("recurring_schedules", "Recurring schedules", |_, stats| stats.recurring as f64),
     ("groups", "Groups that have messages or an override", |_, stats| stats.groups as f64),
     ("blocked_groups", "Groups held back by a pause, a limit or a retry", |_, stats| {

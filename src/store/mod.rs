@@ -41,6 +41,7 @@ pub use self::{
     connect::Store,
     delivery::claim::{CLAIM_BYTES, ClaimRequest},
     features::{
+        dead_copies::{CopyResult, DeadCopies},
         groups::EndpointChange,
         outbox::{Begun, RowScript},
         push::{PushResult, Verdict},

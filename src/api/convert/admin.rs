@@ -145,6 +145,7 @@ impl From<Stats> for wire::QueueStats {
             packed_bytes: stats.packing.bytes,
             saved_bytes: stats.packing.saved_bytes,
             damaged_pages: stats.packing.damaged_pages,
+            waiting_dead_copies: stats.waiting_dead_copies,
             recurring: stats.recurring,
             groups: stats.groups,
             blocked_groups: stats.blocked_groups,
@@ -175,6 +176,11 @@ impl From<QueueReport> for wire::Queue {
                 .into_iter()
                 .map(|cause| wire::DelayCause::from(cause).into())
                 .collect(),
+            dead_copy_error: report
+                .stats
+                .as_ref()
+                .and_then(|it| it.dead_copy_error.clone())
+                .unwrap_or_default(),
             window_status: report.window_status().map(Into::into),
             push_status: report.settings.push.is_some().then(status),
             name: report.name.to_string(),
@@ -201,6 +207,7 @@ impl From<DelayCause> for wire::DelayCause {
             DelayCause::EndpointFailing => Self::EndpointFailing,
             DelayCause::RetryAfter => Self::RetryAfter,
             DelayCause::NoEndpoint => Self::NoEndpoint,
+            DelayCause::DeadCopiesFailing => Self::DeadCopiesFailing,
         }
     }
 }

@@ -65,7 +65,7 @@ fn row(access: &Access, outbox_id: &str, wire: wire::OutboxRow) -> Result<Row> {
                 (access.queue(Right::Produce, &request.queue)?, request.id.is_empty());
             let mut message = NewMessage::try_from(request)?;
             if lacks_id {
-                message.id = key.message_id(outbox_id, message.attributes.group.as_ref())?;
+                message.id = key.message_id(outbox_id, message.attributes.group.as_ref());
             }
             Ok(Row::OnMessage(queue, MessageRow { key, action: Action::Schedule(message.into()) }))
         }

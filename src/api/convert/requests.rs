@@ -77,6 +77,12 @@ impl TryFrom<wire::Origin> for Origin {
             last_error: wire.last_error,
             dead: wire.dead,
             done: wire.done,
+            deaths: limits::at_most(
+                "origin.deaths",
+                wire.deaths as usize,
+                limits::ATTEMPTS,
+                "deaths",
+            )? as u32,
             seen: wire.seen || wire.first_in_group,
             first_in_group: wire.first_in_group,
             deadline: optional_time("origin.deadline_time", wire.deadline_time)?,

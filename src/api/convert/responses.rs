@@ -99,6 +99,7 @@ fn message_with_hash(queue: &QueueName, hash: QueueHash, message: Message) -> wi
         seen: message.seen,
         first_in_group: message.first_in_group,
         body_kept: message.is_kept,
+        deaths: message.deaths,
         remaining: message.remaining.map(wire::wire_duration),
         deadline_time: message.deadline.map(Into::into),
         window: message.window.as_ref().map(|own| (&own.window).into()),

@@ -19,6 +19,7 @@ pub enum Field<'a> {
     Count(&'a mut Option<u64>),
     Duration(&'a mut Option<prost_types::Duration>),
     Rate(&'a mut Option<RateLimit>),
+    Queue(&'a mut String),
     Queues(&'a mut Vec<String>),
 }
 
@@ -49,6 +50,10 @@ impl Field<'_> {
                 (given, _) => given.map(Value::Duration),
             },
             Self::Rate(field) => rate_limit(path, *field)?.map(Value::Rate),
+            Self::Queue(field) if field.is_empty() => None,
+            Self::Queue(field) => {
+                Some(Value::Queue(queues(path, std::slice::from_ref(field))?.pop()))
+            }
             Self::Queues(field) => {
                 limits::at_most(path, field.len(), most, unit)?;
                 Some(Value::Queues(queues(path, field)?)).filter(Value::is_set)
@@ -62,6 +67,9 @@ impl Field<'_> {
             (Self::Count(field), Value::Count(count)) => *field = Some(count),
             (Self::Duration(field), Value::Duration(span)) => *field = Some(wire_duration(span)),
             (Self::Rate(field), Value::Rate(limit)) => *field = limit.map(Into::into),
+            (Self::Queue(field), Value::Queue(name)) => {
+                *field = name.map(|it| it.to_string()).unwrap_or_default()
+            }
             (Self::Queues(field), Value::Queues(names)) => {
                 *field = names.iter().map(QueueName::to_string).collect()
             }

@@ -1,6 +1,7 @@
 //! `apply` and `dump`, which keep queues, group overrides and recurring schedules in one TOML file.
 
 mod command;
+mod copies;
 mod dump;
 mod existing;
 mod file;

@@ -1,12 +1,10 @@
 //! Works out the calls that bring a server in line with the settings file. It changes nothing.
 
-use std::collections::BTreeMap;
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use tonic::Code;
 
-use super::{existing, requests::WantedQueue, tables};
+use super::{copies, existing, requests::WantedQueue, tables};
 use crate::{Client, domain::cron, proto::*};
 
 pub enum Call {
@@ -51,19 +49,10 @@ fn changes<T: Serialize>(old: Option<T>, new: T) -> Result<Vec<SettingChange>> {
 /// With `prune`, it also deletes what the file does not have.
 pub async fn plan(client: &Client, mut wanted: Vec<WantedQueue>, prune: bool) -> Result<Vec<Step>> {
     let mut queues = existing::queues(client).await?;
-    check_copies(&wanted, &queues)?;
+    copies::sort(&mut wanted, &queues)?;
     if prune {
-        check_targets_stay(&wanted, &queues)?;
+        copies::check_targets_stay(&wanted, &queues)?;
     }
-    // A target must exist, and have stopped making copies, before a source names it.
-    let copies_now = |name: &String| {
-        queues
-            .get(name)
-            .and_then(|it| it.settings.as_ref())
-            .is_some_and(|it| !it.copy_to.is_empty())
-    };
-    wanted
-        .sort_by_cached_key(|queue| (!queue.settings.copy_to.is_empty(), !copies_now(&queue.name)));
     let new: Vec<_> =
         wanted.iter().map(|it| it.name.clone()).filter(|name| !queues.contains_key(name)).collect();
     let mut steps = Vec::new();
@@ -97,8 +86,9 @@ pub async fn plan(client: &Client, mut wanted: Vec<WantedQueue>, prune: bool) ->
         }
     }
     for (name, queue) in queues.into_iter().filter(|_| prune) {
-        let is_empty =
-            queue.stats.is_some_and(|it| it.scheduled + it.leased + it.dead + it.held == 0);
+        let is_empty = queue.stats.is_some_and(|it| {
+            it.scheduled + it.leased + it.dead + it.held + it.waiting_dead_copies == 0
+        });
         ensure!(
             is_empty,
             "queue {name} is not in the file, and is not empty; add it to the file, or delete it with `delayq queue delete --force`"
@@ -131,42 +121,6 @@ fn check_has_secrets(wanted: Option<&Push>, stored: Option<&Push>) -> Result<()>
     Ok(())
 }
 
-/// Refuses a chain of fan-outs, which the server would notice only half way through the changes.
-fn check_copies(wanted: &[WantedQueue], queues: &BTreeMap<String, Queue>) -> Result<()> {
-    let mut targets: BTreeMap<_, _> = queues
-        .iter()
-        .filter_map(|(name, queue)| Some((name, &queue.settings.as_ref()?.copy_to)))
-        .collect();
-    targets.extend(wanted.iter().map(|queue| (&queue.name, &queue.settings.copy_to)));
-    for (source, target) in
-        targets.iter().flat_map(|(source, all)| all.iter().map(move |target| (source, target)))
-    {
-        if targets.get(target).is_some_and(|next| !next.is_empty()) {
-            let line = wanted
-                .iter()
-                .find(|it| [*source, target].contains(&&it.name))
-                .map_or(1, |it| it.line);
-            bail!(
-                "line {line}: queue {target} would both get copies from {source} and make them; chains and cycles are refused"
-            );
-        }
-    }
-    Ok(())
-}
-
-/// A target that `--prune` deleted would come back with the first copy, without its settings.
-fn check_targets_stay(wanted: &[WantedQueue], queues: &BTreeMap<String, Queue>) -> Result<()> {
-    for WantedQueue { name, line, settings, .. } in wanted {
-        for target in settings.copy_to.iter().filter(|target| queues.contains_key(*target)) {
-            ensure!(
-                wanted.iter().any(|it| it.name == *target),
-                "line {line}: queue {name} copies to {target}, which --prune would delete; add it to the file"
-            );
-        }
-    }
-    Ok(())
-}
-
 async fn for_queue(client: &Client, queue: &WantedQueue, new: &[String]) -> Result<Option<Step>> {
     let request = PutQueueRequest {
         queue: queue.name.clone(),
@@ -177,15 +131,24 @@ async fn for_queue(client: &Client, queue: &WantedQueue, new: &[String]) -> Resu
     let response = match client.admin().put_queue(trial.clone()).await {
         // With --no-auto-create, a target is not found if this file is about to create it.
         Err(status) if status.code() == Code::NotFound => {
-            trial.settings.get_or_insert_default().copy_to.retain(|target| !new.contains(target));
+            let (settings, mut left_out) = (trial.settings.get_or_insert_default(), Vec::new());
+            if settings.copy_to.iter().any(|target| new.contains(target)) {
+                left_out.push(("copy_to", settings.copy_to.join(", ")));
+                settings.copy_to.retain(|target| !new.contains(target));
+            }
+            if new.contains(&settings.copy_dead_to) {
+                left_out.push(("copy_dead_to", std::mem::take(&mut settings.copy_dead_to)));
+            }
             let mut response = client.admin().put_queue(trial).await?.into_inner();
-            let old = response.changes.extract_if(.., |it| it.setting == "copy_to").next();
-            let new_value = queue.settings.copy_to.join(", ");
-            response.changes.push(SettingChange {
-                setting: "copy_to".into(),
-                old_value: old.map_or("none".into(), |it| it.old_value),
-                new_value,
-            });
+            for (setting, new_value) in left_out {
+                let old = response.changes.extract_if(.., |it| it.setting == setting).next();
+                let old_value = old.map_or("none".into(), |it| it.old_value);
+                response.changes.push(SettingChange {
+                    setting: setting.into(),
+                    old_value,
+                    new_value,
+                });
+            }
             response
         }
         response => response?.into_inner(),

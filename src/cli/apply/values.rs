@@ -17,6 +17,7 @@ pub mod kind {
     pub type Count = u64;
     pub type Duration = super::Delay;
     pub type Rate = super::Rate;
+    pub type Queue = String;
     pub type Queues = Vec<String>;
 }
 
@@ -33,6 +34,16 @@ impl<K: Copy + From<F> + Into<F>, F: Default + PartialEq> Key<Option<F>> for Opt
 
     fn from_field(field: Option<F>) -> Self {
         field.and_then(unless_default).map(K::from)
+    }
+}
+
+impl Key<String> for Option<String> {
+    fn to_field(&self) -> String {
+        self.clone().unwrap_or_default()
+    }
+
+    fn from_field(field: String) -> Self {
+        unless_default(field)
     }
 }
 

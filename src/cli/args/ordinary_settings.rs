@@ -44,6 +44,7 @@ impl Args for OrdinaryArgs {
                 Field::Count(_) => flag.value_name("N").value_parser(value_parser!(u64)),
                 Field::Duration(_) => flag.value_name("DELAY").value_parser(when::delay),
                 Field::Rate(_) => flag.value_name("N/DELAY").value_parser(rate_limit),
+                Field::Queue(_) => flag.value_name("QUEUE"),
                 Field::Queues(_) => {
                     flag.value_name("QUEUES").value_delimiter(',').action(ArgAction::Append)
                 }
@@ -74,6 +75,9 @@ impl FromArgMatches for OrdinaryArgs {
                     *field = matches.get_one(name).copied().map(wire_duration)
                 }
                 Field::Rate(field) => *field = matches.get_one(name).copied(),
+                Field::Queue(field) => {
+                    *field = matches.get_one::<String>(name).map_or("", |it| it.trim()).into()
+                }
                 Field::Queues(field) => {
                     let names = matches.get_many::<String>(name).into_iter().flatten();
                     *field =

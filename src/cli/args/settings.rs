@@ -140,7 +140,8 @@ pub fn rows(settings: &QueueSettings) -> Vec<(&'static str, String)> {
         let (value, unset) = (field.read(setting).ok().flatten(), setting.unset.cli);
         rows.push((setting.label, value.map_or(unset.into(), |it| it.text(unset, when::brief))));
     }
-    let last = ["partitions", "rate limit", "each group", "window", "copies to"];
+    let last =
+        ["partitions", "rate limit", "each group", "window", "copies to", "copies dead letters to"];
     rows.sort_by_key(|(label, _)| last.iter().position(|it| it == label));
     rows.extend(settings.push.iter().flat_map(push::settings_rows));
     rows

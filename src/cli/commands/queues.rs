@@ -134,7 +134,8 @@ async fn update(
 
 async fn delete(client: &Client, out: Output, queue: String, force: bool, yes: bool) -> Result<()> {
     let stats = get(client, queue.clone()).await?.stats.unwrap_or_default();
-    let messages = stats.scheduled + stats.leased + stats.dead + stats.held;
+    let messages =
+        stats.scheduled + stats.leased + stats.dead + stats.held + stats.waiting_dead_copies;
     let mut held = counted(messages, "message");
     if stats.recurring > 0 {
         held = format!("{held} and {}", counted(stats.recurring, "schedule"));
@@ -215,6 +216,7 @@ fn json(queue: &Queue) -> Value {
         "push_status": queue.push_status.as_ref().map(json::of),
         "window_status": queue.window_status.as_ref().map(json::of),
         "delay_causes": queue.delay_causes().map(|cause| show::word(cause.as_str_name(), "DELAY_CAUSE_")).collect::<Vec<_>>(),
+        "dead_copy_error": queue.dead_copy_error,
         "subscriber_count": queue.subscriber_count,
         "subscribers": queue.subscribers.iter().map(json::of).collect::<Vec<_>>(),
     })
@@ -249,6 +251,15 @@ fn text(queue: &Queue) -> String {
         ("leased", count(stats.leased)),
         ("dead", count(stats.dead)),
         ("held", count(stats.held)),
+        (
+            "waiting dead copies",
+            if stats.waiting_dead_copies > 0 {
+                count(stats.waiting_dead_copies)
+            } else {
+                String::new()
+            },
+        ),
+        ("dead copy error", queue.dead_copy_error.clone()),
         ("recurring", count(stats.recurring)),
         (
             "groups",

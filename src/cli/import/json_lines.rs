@@ -54,6 +54,7 @@ struct Line {
     items: Option<Vec<ItemFields>>,
     #[serde(alias = "bodyKept")]
     body_kept: bool,
+    deaths: u32,
 }
 
 #[derive(Default, Deserialize)]
@@ -198,6 +199,7 @@ pub fn read(text: &str) -> Result<Entry> {
             last_error: line.last_error.unwrap_or_default(),
             dead: state == "dead",
             done: state == "done",
+            deaths: line.deaths,
             seen: line.seen || running > 0,
             first_in_group: line.first_in_group,
             remaining: remaining.map(wire_duration),

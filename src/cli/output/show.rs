@@ -117,6 +117,9 @@ pub fn message_json(message: &Message) -> Value {
     if message.first_in_group {
         object["first_in_group"] = true.into();
     }
+    if message.deaths > 0 {
+        object["deaths"] = message.deaths.into();
+    }
     if message.body_kept {
         object["body_kept"] = true.into();
     }

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     domain::{
+        dead_copy,
         error::{Error, Quoted, Result},
         names::QueueName,
         settings::{Settings, Update},
@@ -25,10 +26,11 @@ use crate::{
 impl Admin {
     pub async fn create_queue(&self, name: &QueueName, update: Update) -> Result<()> {
         self.check_push_url(&update).await?;
-        let settings = update.applied_to(Settings::default())?;
+        let settings = update.clone().applied_to(Settings::default())?;
         with_timeout(async {
             settings.check(name)?;
-            self.check_targets(name, &settings.copy_to).await?;
+            self.check_targets(name, &update).await?;
+            self.check_dead_target(name, None, &settings).await?;
             self.queues.definition(name).await?;
             let entry = self.registry.register(name, settings).await?;
             match entry.definition.filter(|_| entry.changed) {
@@ -42,11 +44,12 @@ impl Admin {
     pub async fn update_queue(&self, name: &QueueName, update: &Update) -> Result<()> {
         self.check_push_url(update).await?;
         with_timeout(async {
-            self.check_targets(name, update.copy_to.as_deref().unwrap_or_default()).await?;
+            self.check_targets(name, update).await?;
             loop {
                 let (queue, definition) = self.queues.look_up(name, IfMissing::Refuse).await?;
                 let settings = update.clone().applied_to(definition.settings.clone())?;
                 check_change(&queue, &definition.settings, &settings).await?;
+                self.check_dead_target(name, Some(&definition), &settings).await?;
                 if let Some(revised) =
                     self.registry.revise(name, &Definition { settings, ..definition }).await?
                 {
@@ -66,7 +69,7 @@ impl Admin {
     ) -> Result<(bool, Vec<SettingChange>)> {
         self.check_push_url(update).await?;
         with_timeout(async {
-            self.check_targets(name, update.copy_to.as_deref().unwrap_or_default()).await?;
+            self.check_targets(name, update).await?;
             loop {
                 let old = self.queues.definition(name).await?;
                 let (is_new, before) = (
@@ -81,6 +84,7 @@ impl Admin {
                     check_change(&self.queues.remember(name, &before), &before.settings, &settings)
                         .await?;
                 }
+                self.check_dead_target(name, old.as_ref(), &settings).await?;
                 let changes = settings.changes_from(&before.settings);
                 let edited = Definition { settings, ..before };
                 let stored = match old {
@@ -125,16 +129,30 @@ impl Admin {
         }
     }
 
-    /// Checks the targets of `copy_to`. Chains are refused by the registry's script and not here,
+    /// Checks the targets of copies. Chains and cycles are refused by the registry's script and not here,
     /// since two updates could race to make one.
-    async fn check_targets(&self, source: &QueueName, targets: &[QueueName]) -> Result<()> {
-        if targets.contains(source) {
+    async fn check_targets(&self, source: &QueueName, update: &Update) -> Result<()> {
+        if update.copy_to.as_ref().is_some_and(|targets| targets.contains(source)) {
             return Err(Error::invalid("settings.copy_to", "must not name the queue itself"));
         }
-        for target in targets.iter().filter(|_| !self.queues.auto_create()) {
+        for target in update.targets().filter(|_| !self.queues.auto_create()) {
             self.queues.look_up(target, IfMissing::Refuse).await?;
         }
         Ok(())
+    }
+
+    /// Fails if `new` has another `copy_dead_to` than before, which could never take the copies.
+    async fn check_dead_target(
+        &self,
+        source: &QueueName,
+        old: Option<&Definition>,
+        new: &Settings,
+    ) -> Result<()> {
+        let is_new = old.is_none_or(|old| old.settings.copy_dead_to != new.copy_dead_to);
+        let Some(name) = new.copy_dead_to.as_ref().filter(|_| is_new) else { return Ok(()) };
+        let Some(target) = self.queues.definition(name).await? else { return Ok(()) };
+        let has_groups = old.is_some() && self.stats(source).await?.groups > 0;
+        dead_copy::check_target(new, has_groups, name, &target.settings)
     }
 
     /// Fails unless the queue is empty. It then takes no messages until its definition gets a new
@@ -144,8 +162,9 @@ impl Admin {
         for partition in &self.queues.remember(name, definition).partitions {
             if unless_stale(partition.seal().await)? == Some(false) {
                 self.queues.unseal(name, definition).await?;
-                let why =
-                    format!("queue {name} holds messages or schedules; force deletes them too");
+                let why = format!(
+                    "queue {name} holds messages, schedules or copies of dead letters; force deletes them too"
+                );
                 return Err(Error::FailedPrecondition(why));
             }
         }

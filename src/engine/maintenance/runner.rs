@@ -18,7 +18,7 @@ use crate::{
     engine::{
         per_key::PerKey,
         queues::{IfMissing, Queue, Queues},
-        sinks::Sinks,
+        sinks::{DeadCopier, Sinks},
     },
     store::{Partition, PartitionId, Shard, StoreError},
 };
@@ -33,6 +33,7 @@ pub struct Maintenance {
     deadlines: Arc<DeadlineQueue>,
     /// Maintenance visits every queue, so it is what notices that one needs a sink.
     sinks: Arc<Sinks>,
+    dead_copier: Arc<DeadCopier>,
     packer: Arc<Packer>,
     permits: PerKey<Shard, Semaphore>,
     /// Keeps the queues that have a deadline in the cache, so that they do not need the registry.
@@ -46,10 +47,12 @@ impl Maintenance {
         queues: Arc<Queues>,
         deadlines: Arc<DeadlineQueue>,
         sinks: Arc<Sinks>,
+        dead_copier: DeadCopier,
         packer: Packer,
     ) -> Self {
         let (permits, with_deadline, rewound) = Default::default();
-        Self { queues, deadlines, sinks, packer: Arc::new(packer), permits, with_deadline, rewound }
+        let (dead_copier, packer) = (Arc::new(dead_copier), Arc::new(packer));
+        Self { queues, deadlines, sinks, dead_copier, packer, permits, with_deadline, rewound }
     }
 
     pub async fn run(self: Arc<Self>) {
@@ -65,7 +68,9 @@ impl Maintenance {
     /// until the next step, if one is needed.
     pub async fn catch_up(&self, id: &PartitionId) -> Option<Duration> {
         while let Ok(Some(wait)) = self.step(id).await {
-            if !wait.is_zero() {
+            if self.dead_copier.is_running(id) {
+                tokio::time::sleep(Duration::from_millis(1)).await;
+            } else if !wait.is_zero() {
                 self.deadlines.add(id.clone(), wait);
                 return Some(wait);
             }
@@ -126,6 +131,9 @@ impl Maintenance {
             self.sinks.ensure_running(&id.queue, &status);
             if status.has_packing {
                 self.packer.ensure_running(&partition);
+            }
+            if status.has_dead_copies {
+                self.dead_copier.ensure_running(&partition);
             }
             if self.rewind_once(&partition, status.skipped_at, status.now).await? {
                 return Ok(Some(Duration::ZERO));

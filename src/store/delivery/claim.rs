@@ -181,6 +181,7 @@ fn read_claim(claimed: Claimed, requests: &[ClaimRequest], now: Time) -> Result<
                 seen: true,
                 first_in_group: false,
                 is_kept: false,
+                deaths: 0,
                 remaining: None,
                 deadline: None,
                 window: None,

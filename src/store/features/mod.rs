@@ -1,5 +1,6 @@
 //! The script calls of the features that a queue may use.
 
+pub mod dead_copies;
 pub mod groups;
 pub mod outbox;
 pub mod packing;

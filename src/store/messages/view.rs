@@ -29,6 +29,7 @@ impl From<MessageView> for Message {
             seen: view.seen,
             first_in_group: view.is_first_in_group,
             is_kept: view.is_kept,
+            deaths: fields.deaths.unwrap_or(0),
             attributes: fields.attributes(),
             remaining: fields.hold.map(|hold| hold.remaining),
             deadline: view.deadline,

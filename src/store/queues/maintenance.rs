@@ -30,6 +30,8 @@ pub struct MaintenanceStatus {
     pub skipped_at: Time,
     /// There is something to pack or to unpack.
     pub has_packing: bool,
+    /// There are copies of dead letters to take.
+    pub has_dead_copies: bool,
 }
 
 impl Partition {
@@ -62,6 +64,7 @@ impl Partition {
                 .collect(),
             skipped_at: reply.skipped_at,
             has_packing: reply.has_packing,
+            has_dead_copies: reply.has_dead_copies,
         })
     }
 }

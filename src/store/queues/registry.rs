@@ -132,13 +132,23 @@ impl Registry {
 
 fn change<'a>(queue: &'a QueueName, definition: &Definition) -> RegistryChange<'a> {
     let copy_to = write_names(&definition.settings.copy_to);
-    RegistryChange { name: queue.as_str(), entry: definition.encode().into(), copy_to }
+    let copy_dead_to = definition.settings.copy_dead_to.as_ref().map(QueueName::to_string);
+    RegistryChange {
+        name: queue.as_str(),
+        entry: definition.encode().into(),
+        copy_to,
+        copy_dead_to,
+    }
 }
 
 fn read_entry(queue: &QueueName, reply: RegistryReply) -> Result<Entry> {
     if let Some(chained) = reply.chained {
         return Err(Error::FailedPrecondition(format!(
             "queue {chained} would both get copies and make them; chains and cycles are refused"
+        )));
+    } else if reply.is_cycle {
+        return Err(Error::FailedPrecondition(format!(
+            "the copies of queue {queue} would come back to it through copy_dead_to and copy_to, or pass through over 1,000 queues"
         )));
     }
     let definition = reply.entry.map(|entry| Definition::decode(queue, entry)).transpose()?;

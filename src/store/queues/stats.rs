@@ -37,6 +37,8 @@ impl Partition {
             has_closed_lists: counts.has_closed_lists,
             lacks_endpoint: counts.lacks_endpoint,
             copy_failed: counts.copy_failed_at,
+            waiting_dead_copies: counts.dead_copies,
+            dead_copy_error: counts.dead_copy_error,
             next_paced_claim: counts.next_claim_at,
             failing_endpoints: FailingEndpoints {
                 count: counts.failing_endpoints,

@@ -63,6 +63,7 @@ features! {
     DIGESTS = 8: ["open-digests", "items", "item-ids", "ended-digests"];
     /// The hash `done` may hold whole records.
     DONE_BODIES = 9: [];
+    DEAD_COPIES = 10: ["dead-copies", "dead-copy-bodies"];
 }
 
 pub const REGISTRY_KEYS: &[&str] = &[META, "queues", "names", "copies"];

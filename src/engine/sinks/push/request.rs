@@ -13,7 +13,7 @@ use ring::hmac;
 use serde_json::json;
 
 use crate::domain::{
-    message::{Body, Digest, Item, Message},
+    message::{Body, DEAD_HEADERS, Digest, Item, Message},
     names::QueueName,
     push::{
         endpoint::{Endpoint, Secret},
@@ -35,9 +35,12 @@ pub fn build(queue: &QueueName, message: Message, endpoint: &Endpoint) -> Reques
     let mut all = HeaderMap::with_capacity(12);
     all.insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     all.insert(USER_AGENT, HeaderValue::from_static(concat!("delayq/", env!("CARGO_PKG_VERSION"))));
-    for (name, value) in
-        message.payload.headers.iter().flat_map(|(name, value)| headers::parse(name, value))
-    {
+    // An error often has several lines, which must not cost a dead letter's copy its header.
+    let parse = |(name, value): (&String, &String)| match DEAD_HEADERS.contains(&name.as_str()) {
+        true => headers::parse(name, &value.replace(char::is_control, " ")),
+        false => headers::parse(name, value),
+    };
+    for (name, value) in message.payload.headers.iter().flat_map(parse) {
         all.insert(name, value);
     }
     all.extend(endpoint.headers.clone());

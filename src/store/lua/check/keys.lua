@@ -1,4 +1,5 @@
 -- Says how each key of a partition is read and checked. A key that is missing here fails the whole check.
+local dead_copies = require('check.dead_copies')
 local digests = require('check.digests')
 local groups = require('check.groups')
 local index = require('check.index')
@@ -54,6 +55,10 @@ function keys.all(tx)
     [named.page_index] = { entry = packing.bucket, is_hash = true, is_large = true, is_used = uses.packing },
     [named.page_deadlines] = { entry = packing.deadline, is_used = uses.packing },
     [named.damaged_pages] = { entry = packing.damaged, is_used = uses.packing },
+    [named.dead_copies] = { entry = dead_copies.waiting, is_used = uses.dead_copies },
+    [named.dead_copy_bodies] = {
+      entry = dead_copies.body, is_hash = true, is_large = true, is_used = uses.dead_copies,
+    },
     [named.open_digests] = { entry = digests.open, is_hash = true, is_used = uses.digests },
     [named.items] = { entry = digests.item, is_large = true, is_used = uses.digests },
     [named.item_ids] = { entry = digests.item_id, is_used = uses.digests },

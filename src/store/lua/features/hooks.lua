@@ -1,5 +1,6 @@
 -- What the features do at each point where `core` calls out. Each check is cheap, so a partition pays
 -- nothing for a feature that it does not use.
+local dead_copies = require('features.dead_copies')
 local done_bodies = require('features.done_bodies')
 local forgetting = require('features.forgetting')
 local history = require('features.history')
@@ -73,6 +74,11 @@ end
 ---@param message Message
 ---@param amount number
 function hooks.on_dead(tx, message, amount)
+  if amount > 0 and tx.settings.copy_dead_to and not message.died_elsewhere then
+    dead_copies.add(tx, message.id)
+  elseif amount < 0 and tx.uses.dead_copies then
+    dead_copies.detach(tx, message)
+  end
   if message.group then
     local group = group_cache.edit(tx, message.group)
     group.dead = math.max(0, group.dead + amount)

@@ -21,6 +21,7 @@ function imported.restore(tx, id, origin)
   end
   if origin.state == State.DEAD then
     waiting.remove(tx, message)
+    message.died_elsewhere = true
     dead_letters.add(tx, message, tx.now)
   elseif origin.state == State.DONE then
     message.state = State.SCHEDULED

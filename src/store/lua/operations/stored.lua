@@ -1,6 +1,7 @@
 -- The messages of a partition, wherever they are stored.
 local messages = require('core.messages')
 local done = require('core.done')
+local dead_copies = require('features.dead_copies')
 local packed = require('features.packing.lookup')
 local page_totals = require('features.packing.totals')
 local stored = {}
@@ -33,11 +34,18 @@ function stored.count(tx)
   return redis.call('HLEN', tx.keys.records) + (tx.uses.packing and page_totals.get(tx).messages or 0)
 end
 
+-- Like `count`, with the copies of dead letters that are waiting.
+---@param tx Transaction
+---@return number
+function stored.count_with_copies(tx)
+  return stored.count(tx) + (tx.uses.dead_copies and dead_copies.count(tx) or 0)
+end
+
 -- Returns how many more messages its capacity allows.
 ---@param tx Transaction
 ---@return number
 function stored.room(tx)
-  return tx.settings.capacity and tx.settings.capacity - stored.count(tx) or math.huge
+  return tx.settings.capacity and tx.settings.capacity - stored.count_with_copies(tx) or math.huge
 end
 
 return stored

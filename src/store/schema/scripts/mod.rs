@@ -5,6 +5,7 @@
 
 pub mod call;
 pub mod check;
+pub mod dead_copies;
 pub mod delivery;
 pub mod features;
 pub mod messages;
@@ -22,6 +23,7 @@ pub fn declarations() -> Vec<Declaration> {
         messages::declarations(),
         call::declarations(),
         features::declarations(),
+        dead_copies::declarations(),
         outbox::declarations(),
         packing::declarations(),
         queues::declarations(),

@@ -46,6 +46,7 @@ schema! {
         skipped_at: Time,
         /// There is something to pack or to unpack.
         has_packing: bool,
+        has_dead_copies: bool,
     }
 
     script CountMessages<'a> ["queues/stats", Transaction, Admin, Run -> Counts] {
@@ -71,6 +72,8 @@ schema! {
         first_claimable: Time,
         lacks_endpoint: bool,
         copy_failed_at: Time,
+        dead_copies: u64,
+        dead_copy_error: Option<String>,
         next_claim_at: Time,
         totals: Vec<u64>,
         failing_endpoints: u64,

@@ -35,6 +35,7 @@ schema! {
         entry: Bytes,
         /// The `copy_to` of those settings, with each name after a space.
         copy_to: String,
+        copy_dead_to: Option<String>,
     }
 
     reply RegistryReply {
@@ -43,5 +44,7 @@ schema! {
         entry: Option<Bytes>,
         /// Nothing has changed, because this queue would be both a source and a target of copies.
         chained: Option<String>,
+        /// Nothing has changed, because the queue's copies would come back to it.
+        is_cycle: bool,
     }
 }

@@ -27,6 +27,8 @@ schema! {
     constants CopiesField {
         /// With a target's name after it: how many sources that has.
         SOURCES_OF: &str = ">",
+        /// With a source's name after it: its `copy_dead_to`.
+        DEAD_TARGET_OF: &str = "!",
     }
 }
 

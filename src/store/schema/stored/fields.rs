@@ -32,6 +32,8 @@ schema! {
         has_items: Option<bool> = 9,
         /// While it is kept after its Ack, how many attempts it took, unless that was one.
         done_attempts: Option<u32> = 10,
+        /// How often it has become a dead letter while its queue had `copy_dead_to`.
+        deaths: Option<u32> = 11,
     }
 
     layout HoldField {
@@ -75,7 +77,8 @@ impl From<&NewMessage> for Fields {
             .map(|own| WindowField { id: own.window.id(), counts_open_time: own.counts_open_time });
         let deadline = message.origin.as_ref().and_then(|origin| origin.deadline);
         let has_items = message.digest.as_ref().map(|_| true);
-        Self { window, deadline, has_items, ..Self::from(&message.attributes) }
+        let deaths = message.origin.as_ref().map(|origin| origin.deaths).filter(|count| *count > 0);
+        Self { window, deadline, has_items, deaths, ..Self::from(&message.attributes) }
     }
 }
 

@@ -1,5 +1,6 @@
 //! What is stored in Redis. `docs/stored-format.md` gives the overview.
 
+pub mod dead_copy;
 pub mod definition;
 pub mod digest;
 pub mod fields;
@@ -29,6 +30,7 @@ pub const FORMAT: u16 = 3;
 
 pub fn declarations() -> Vec<Declaration> {
     let all = [
+        dead_copy::declarations(),
         definition::declarations(),
         digest::declarations(),
         fields::declarations(),

@@ -39,6 +39,12 @@ schema! {
         /// When a fan-out copy last failed.
         COPY_FAILED_AT: &str = "copy_failed_at",
 
+        /// The `copy_dead_to` of the latest death, for the copies that outlast the setting.
+        DEAD_COPY_TARGET: &str = "dead_copy_target",
+        /// No copies of dead letters are taken before this, since a server is at it or the target has failed.
+        DEAD_COPIES_WAIT_UNTIL: &str = "dead_copies_wait_until",
+        /// Why some of them are waiting.
+        DEAD_COPY_ERROR: &str = "dead_copy_error",
         /// When the rate limit next allows a claim.
         NEXT_CLAIM_AT: &str = "next_claim_at",
         /// The start of the time slice for which a claim was told to wait.

@@ -56,6 +56,8 @@ pub struct StoredSettings {
     pack_after: u64,
     #[prost(bool, tag = "18")]
     keep_done_bodies: bool,
+    #[prost(string, tag = "19")]
+    copy_dead_to: String,
 }
 
 #[derive(prost::Message)]
@@ -87,6 +89,7 @@ schema! {
         interval: Option<f64>,
         /// The fan-out targets, each after a space.
         copy_to: Option<String>,
+        copy_dead_to: Option<String>,
         /// It is set on a push queue.
         push_concurrency: Option<u32>,
         /// The push queue has no endpoint of its own.
@@ -116,6 +119,7 @@ impl From<&Settings> for PartitionSettings {
             pack_after: unless_default(settings.pack_after),
             interval: settings.rate_limit.map(|limit| interval(limit) * settings.partitions as f64),
             copy_to: unless_default(write_names(&settings.copy_to)),
+            copy_dead_to: settings.copy_dead_to.as_ref().map(QueueName::to_string),
             push_concurrency: settings.push.as_ref().map(|push| push.concurrency),
             groups_only: settings.pushes_only_to_groups(),
             has_window: settings.window.is_some(),
@@ -133,6 +137,7 @@ pub fn features_of(settings: &Settings) -> Features {
         | Features::HISTORY.when(!settings.keep_history.is_zero())
         | Features::PACKING.when(!settings.pack_after.is_zero())
         | Features::DONE_BODIES.when(settings.keep_done_bodies)
+        | Features::DEAD_COPIES.when(settings.copy_dead_to.is_some())
 }
 
 fn write_rate_limit(limit: Option<RateLimit>) -> (u32, u64) {
@@ -166,6 +171,11 @@ impl StoredSettings {
             groups,
             partition_by_group: settings.partition_by == PartitionBy::Group,
             copy_to: write_names(&settings.copy_to),
+            copy_dead_to: settings
+                .copy_dead_to
+                .as_ref()
+                .map(QueueName::to_string)
+                .unwrap_or_default(),
             push: write_push(settings.push.as_ref()),
             window: write_window(settings.window.as_ref()),
             deleting,
@@ -197,6 +207,7 @@ impl StoredSettings {
                 PartitionBy::Id
             },
             copy_to: read_names(self.copy_to.as_bytes()),
+            copy_dead_to: QueueName::new(&self.copy_dead_to).ok(),
             push: if self.push.is_empty() { None } else { Some(read_push(&self.push)?) },
             window: if self.window.is_empty() { None } else { Some(read_window(&self.window)?) },
         })

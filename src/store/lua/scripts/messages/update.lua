@@ -6,6 +6,7 @@ local partition = require('core.partition')
 local payloads = require('core.payloads')
 local record = require('core.record')
 local waiting = require('core.waiting')
+local dead_copies = require('features.dead_copies')
 local stored = require('operations.stored')
 local view = require('operations.view')
 
@@ -18,6 +19,8 @@ local function replace_payload(tx, message, payload)
   local was_packed, due = message.page ~= nil, message.due
   if was_packed then
     waiting.remove(tx, message)
+  elseif tx.uses.dead_copies then
+    dead_copies.detach(tx, message)
   end
   payloads.remove(tx, message)
   -- The due time of a retry belongs in the message's progress, not in its record.

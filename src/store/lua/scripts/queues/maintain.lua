@@ -7,6 +7,7 @@ local lost_claims = require('core.lost_claims')
 local messages = require('core.messages')
 local partition = require('core.partition')
 local sorted_sets = require('core.sorted_sets')
+local dead_copies = require('features.dead_copies')
 local digest_items = require('features.digests.items')
 local group_maintenance = require('features.groups.maintenance')
 local history = require('features.history')
@@ -86,10 +87,12 @@ end
 ---@return MaintainReply
 return function(tx)
   lost_claims.check_for_failover(tx)
+  local next_copy = tx.uses.dead_copies and dead_copies.next_time(tx) or Limit.NEVER
   ---@type MaintainReply
   local reply = {
     next_deadline = tx.next_deadline, next_except_ticks = tx.next_deadline, copy_to = tx.settings.copy_to,
     push_concurrency = tx.settings.push_concurrency, skipped_at = partition.read_number(tx, Meta.SKIPPED_AT),
+    has_dead_copies = next_copy <= tx.now,
   }
   if not (tx.uses.groups and group_maintenance.check_clock(tx)) and tx.next_deadline > tx.now then
     return reply
@@ -99,7 +102,8 @@ return function(tx)
     next_packing, reply.has_packing = packing_maintenance.next_deadline(tx)
   end
   reply.next_except_ticks = math.min(next_removal, next_packing, sorted_sets.first_score(tx.keys.lease_ends),
-    tx.uses.groups and group_maintenance.run(tx) or Limit.NEVER)
+    tx.uses.groups and group_maintenance.run(tx) or Limit.NEVER,
+    reply.has_dead_copies and tx.now + dead_copies.PAUSE or next_copy)
   reply.next_deadline = reply.next_except_ticks
   if tx.uses.recurring then
     reply.next_deadline = math.min(reply.next_deadline, sorted_sets.first_score(tx.keys.ticks))

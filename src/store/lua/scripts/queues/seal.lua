@@ -5,7 +5,7 @@ local stored = require('operations.stored')
 ---@param tx Transaction
 ---@return boolean
 return function(tx)
-  if stored.count(tx) > 0 or tx.uses.recurring and redis.call('EXISTS', tx.keys.recurring) == 1 then
+  if stored.count_with_copies(tx) > 0 or tx.uses.recurring and redis.call('EXISTS', tx.keys.recurring) == 1 then
     return false
   end
   partition.set(tx, Meta.SEALED, '1')

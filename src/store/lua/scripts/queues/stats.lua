@@ -3,6 +3,7 @@
 -- Work: logarithmic, and as in `count_packed`.
 local partition = require('core.partition')
 local write_buffer = require('core.write_buffer')
+local dead_copies = require('features.dead_copies')
 local group_cache = require('features.groups.cache')
 local packed_counts = require('features.packing.counts')
 local page_totals = require('features.packing.totals')
@@ -54,6 +55,8 @@ return function(tx, args)
     first_claimable = scheduled.earliest_claimable(tx),
     lacks_endpoint = tx.settings.groups_only and scheduled.earliest_without_endpoint(tx) <= tx.now,
     copy_failed_at = partition.read_number(tx, Meta.COPY_FAILED_AT),
+    dead_copies = uses.dead_copies and dead_copies.count(tx) or 0,
+    dead_copy_error = uses.dead_copies and redis.call('HGET', keys.meta, Meta.DEAD_COPY_ERROR) or nil,
     next_claim_at = tx.next_claim_at,
     totals = totals,
     failing_endpoints = has_push and redis.call('ZCARD', keys.failing_endpoints) or 0,
