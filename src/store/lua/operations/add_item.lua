@@ -5,6 +5,7 @@ local partition = require('core.partition')
 local record = require('core.record')
 local items = require('features.digests.items')
 local open = require('features.digests.open')
+local grouped = require('features.groups.waiting')
 local history = require('features.history')
 local countdown = require('operations.countdown')
 local insert = require('operations.insert')
@@ -45,8 +46,9 @@ end
 ---@param digest OpenDigest
 ---@param due number
 local function move(tx, message, digest, due)
+  local stays_first = message.group and grouped.holds_first_place(tx, message) or nil
   countdown.stop(tx, message)
-  messages.restart(tx, message, due)
+  messages.restart(tx, message, due, nil, stays_first)
   digest.due = message.due
 end
 
