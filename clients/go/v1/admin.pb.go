@@ -53,6 +53,8 @@ const (
 	DelayCause_DELAY_CAUSE_RETRY_AFTER DelayCause = 10
 	// The queue's push is groups_only, and some messages have no group with an endpoint.
 	DelayCause_DELAY_CAUSE_NO_ENDPOINT DelayCause = 11
+	// The target of copy_dead_to is full or unreachable, or refuses some copies. dead_copy_error says why.
+	DelayCause_DELAY_CAUSE_DEAD_COPIES_FAILING DelayCause = 12
 )
 
 // Enum value maps for DelayCause.
@@ -70,20 +72,22 @@ var (
 		9:  "DELAY_CAUSE_ENDPOINT_FAILING",
 		10: "DELAY_CAUSE_RETRY_AFTER",
 		11: "DELAY_CAUSE_NO_ENDPOINT",
+		12: "DELAY_CAUSE_DEAD_COPIES_FAILING",
 	}
 	DelayCause_value = map[string]int32{
-		"DELAY_CAUSE_UNSPECIFIED":       0,
-		"DELAY_CAUSE_PAUSED":            1,
-		"DELAY_CAUSE_WINDOW_CLOSED":     2,
-		"DELAY_CAUSE_NO_SUBSCRIBER":     3,
-		"DELAY_CAUSE_SUBSCRIBERS_FULL":  4,
-		"DELAY_CAUSE_SUBSCRIBERS_STUCK": 5,
-		"DELAY_CAUSE_RATE_LIMIT":        6,
-		"DELAY_CAUSE_GROUPS_BLOCKED":    7,
-		"DELAY_CAUSE_FAN_OUT_FAILING":   8,
-		"DELAY_CAUSE_ENDPOINT_FAILING":  9,
-		"DELAY_CAUSE_RETRY_AFTER":       10,
-		"DELAY_CAUSE_NO_ENDPOINT":       11,
+		"DELAY_CAUSE_UNSPECIFIED":         0,
+		"DELAY_CAUSE_PAUSED":              1,
+		"DELAY_CAUSE_WINDOW_CLOSED":       2,
+		"DELAY_CAUSE_NO_SUBSCRIBER":       3,
+		"DELAY_CAUSE_SUBSCRIBERS_FULL":    4,
+		"DELAY_CAUSE_SUBSCRIBERS_STUCK":   5,
+		"DELAY_CAUSE_RATE_LIMIT":          6,
+		"DELAY_CAUSE_GROUPS_BLOCKED":      7,
+		"DELAY_CAUSE_FAN_OUT_FAILING":     8,
+		"DELAY_CAUSE_ENDPOINT_FAILING":    9,
+		"DELAY_CAUSE_RETRY_AFTER":         10,
+		"DELAY_CAUSE_NO_ENDPOINT":         11,
+		"DELAY_CAUSE_DEAD_COPIES_FAILING": 12,
 	}
 )
 
@@ -429,7 +433,9 @@ type Queue struct {
 	WindowStatus *WindowStatus `protobuf:"bytes,8,opt,name=window_status,json=windowStatus,proto3" json:"window_status,omitempty"`
 	// Why messages are waiting past their due time. Empty if none is, or if they are being claimed as
 	// fast as the servers can.
-	DelayCauses   []DelayCause `protobuf:"varint,9,rep,packed,name=delay_causes,json=delayCauses,proto3,enum=delayq.v1.DelayCause" json:"delay_causes,omitempty"`
+	DelayCauses []DelayCause `protobuf:"varint,9,rep,packed,name=delay_causes,json=delayCauses,proto3,enum=delayq.v1.DelayCause" json:"delay_causes,omitempty"`
+	// Why the target of copy_dead_to has not taken some copies. Empty unless a try has failed.
+	DeadCopyError string `protobuf:"bytes,10,opt,name=dead_copy_error,json=deadCopyError,proto3" json:"dead_copy_error,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -527,6 +533,13 @@ func (x *Queue) GetDelayCauses() []DelayCause {
 	return nil
 }
 
+func (x *Queue) GetDeadCopyError() string {
+	if x != nil {
+		return x.DeadCopyError
+	}
+	return ""
+}
+
 // The state of a queue's window.
 type WindowStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -589,8 +602,8 @@ type QueueSettings struct {
 	Paused *bool `protobuf:"varint,1,opt,name=paused,proto3,oneof" json:"paused,omitempty"`
 	// The policy for messages that have none of their own. Default: as in RetryPolicy.
 	Retry *RetryPolicy `protobuf:"bytes,2,opt,name=retry,proto3" json:"retry,omitempty"`
-	// The most messages stored, dead letters included; past it Schedule is RESOURCE_EXHAUSTED.
-	// Partitions share it equally. Default: 0, no limit.
+	// The most messages stored, dead letters and their waiting copies included; past it Schedule is
+	// RESOURCE_EXHAUSTED. Partitions share it equally. Default: 0, no limit.
 	Capacity *uint64 `protobuf:"varint,3,opt,name=capacity,proto3,oneof" json:"capacity,omitempty"`
 	// How long an acknowledged or cancelled id is remembered. Default: 0.
 	KeepDone *durationpb.Duration `protobuf:"bytes,4,opt,name=keep_done,json=keepDone,proto3" json:"keep_done,omitempty"`
@@ -621,10 +634,17 @@ type QueueSettings struct {
 	// Default: 0, none is recorded.
 	KeepHistory *durationpb.Duration `protobuf:"bytes,13,opt,name=keep_history,json=keepHistory,proto3" json:"keep_history,omitempty"`
 	// Messages that are due further away than this are stored compressed, and are unpacked before they are
-	// due. Every call gives the same result either way. Messages that have been delivered, or that have a
-	// group, a priority or a window, stay as they are. It is at least 1 minute, and setting it to 0 unpacks
-	// everything. Default: 0, nothing is packed.
-	PackAfter     *durationpb.Duration `protobuf:"bytes,14,opt,name=pack_after,json=packAfter,proto3" json:"pack_after,omitempty"`
+	// due. Every call gives the same result either way. Messages that have been delivered or updated, digests, and
+	// those that have a group, a priority or a window, stay as they are. It is at least 1 minute, and setting it
+	// to 0 unpacks everything. Default: 0, nothing is packed.
+	PackAfter *durationpb.Duration `protobuf:"bytes,14,opt,name=pack_after,json=packAfter,proto3" json:"pack_after,omitempty"`
+	// Keeps each acknowledged message whole for keep_done, which it needs, so that Redrive can replay it. They
+	// do not count toward capacity. When Redis is nearly full, the oldest lose their bodies early. Default: false.
+	KeepDoneBodies *bool `protobuf:"varint,15,opt,name=keep_done_bodies,json=keepDoneBodies,proto3,oneof" json:"keep_done_bodies,omitempty"`
+	// A queue that gets a new message, due now, each time one becomes a dead letter here. It has the same body,
+	// headers, group and tags, and the headers delayq-dead-queue, -id, -attempts and -error. A cycle through
+	// this and copy_to is FAILED_PRECONDITION. Default: none.
+	CopyDeadTo    string `protobuf:"bytes,16,opt,name=copy_dead_to,json=copyDeadTo,proto3" json:"copy_dead_to,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -755,6 +775,20 @@ func (x *QueueSettings) GetPackAfter() *durationpb.Duration {
 		return x.PackAfter
 	}
 	return nil
+}
+
+func (x *QueueSettings) GetKeepDoneBodies() bool {
+	if x != nil && x.KeepDoneBodies != nil {
+		return *x.KeepDoneBodies
+	}
+	return false
+}
+
+func (x *QueueSettings) GetCopyDeadTo() string {
+	if x != nil {
+		return x.CopyDeadTo
+	}
+	return ""
 }
 
 // Where and how due messages are sent as HTTP requests.
@@ -1223,9 +1257,11 @@ type QueueStats struct {
 	// An estimate of how much more they would take unpacked.
 	SavedBytes uint64 `protobuf:"varint,13,opt,name=saved_bytes,json=savedBytes,proto3" json:"saved_bytes,omitempty"`
 	// Pages of packed messages that cannot be read. Their messages are not delivered until they are repaired.
-	DamagedPages  uint64 `protobuf:"varint,14,opt,name=damaged_pages,json=damagedPages,proto3" json:"damaged_pages,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	DamagedPages uint64 `protobuf:"varint,14,opt,name=damaged_pages,json=damagedPages,proto3" json:"damaged_pages,omitempty"`
+	// Copies of dead letters that the target of copy_dead_to has not taken yet.
+	WaitingDeadCopies uint64 `protobuf:"varint,15,opt,name=waiting_dead_copies,json=waitingDeadCopies,proto3" json:"waiting_dead_copies,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *QueueStats) Reset() {
@@ -1356,6 +1392,13 @@ func (x *QueueStats) GetDamagedPages() uint64 {
 	return 0
 }
 
+func (x *QueueStats) GetWaitingDeadCopies() uint64 {
+	if x != nil {
+		return x.WaitingDeadCopies
+	}
+	return 0
+}
+
 // Running totals by outcome.
 type QueueTotals struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1373,7 +1416,7 @@ type QueueTotals struct {
 	Lapsed uint64 `protobuf:"varint,6,opt,name=lapsed,proto3" json:"lapsed,omitempty"`
 	// Messages that became dead letters.
 	Dead uint64 `protobuf:"varint,7,opt,name=dead,proto3" json:"dead,omitempty"`
-	// Dead letters scheduled again.
+	// Dead letters and done messages scheduled again.
 	Redriven uint64 `protobuf:"varint,8,opt,name=redriven,proto3" json:"redriven,omitempty"`
 	// Messages cancelled.
 	Cancelled uint64 `protobuf:"varint,9,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
@@ -1385,9 +1428,13 @@ type QueueTotals struct {
 	Purged uint64 `protobuf:"varint,12,opt,name=purged,proto3" json:"purged,omitempty"`
 	// Messages made by recurring schedules. They count as scheduled too.
 	Ticked uint64 `protobuf:"varint,13,opt,name=ticked,proto3" json:"ticked,omitempty"`
-	// Ended ids and histories that were removed before keep_done or keep_history, because Redis was past its
-	// memory cap.
-	Forgotten     uint64 `protobuf:"varint,14,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
+	// Ended ids, their bodies and histories that were removed before keep_done or keep_history, because Redis
+	// was short of memory.
+	Forgotten uint64 `protobuf:"varint,14,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
+	// Changes made by Update.
+	Updated uint64 `protobuf:"varint,15,opt,name=updated,proto3" json:"updated,omitempty"`
+	// Items added to a digest that was already open.
+	Appended      uint64 `protobuf:"varint,16,opt,name=appended,proto3" json:"appended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1516,6 +1563,20 @@ func (x *QueueTotals) GetTicked() uint64 {
 func (x *QueueTotals) GetForgotten() uint64 {
 	if x != nil {
 		return x.Forgotten
+	}
+	return 0
+}
+
+func (x *QueueTotals) GetUpdated() uint64 {
+	if x != nil {
+		return x.Updated
+	}
+	return 0
+}
+
+func (x *QueueTotals) GetAppended() uint64 {
+	if x != nil {
+		return x.Appended
 	}
 	return 0
 }
@@ -2301,8 +2362,8 @@ type MessageFilter struct {
 	DueAfter *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=due_after,json=dueAfter,proto3" json:"due_after,omitempty"`
 	// Due before this. A HELD message counts as due last, so it never matches.
 	DueBefore *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=due_before,json=dueBefore,proto3" json:"due_before,omitempty"`
-	// Has this tag. With a tag or a group, messages come from an index in order of acceptance, and the
-	// state cannot be DONE or CANCELLED.
+	// Has this tag. With a tag or a group, messages come from an index in order of acceptance. The state
+	// then cannot be CANCELLED. DONE needs keep_done_bodies, and comes in order of acknowledgement.
 	Tag string `protobuf:"bytes,5,opt,name=tag,proto3" json:"tag,omitempty"`
 	// Is in this group.
 	Group string `protobuf:"bytes,6,opt,name=group,proto3" json:"group,omitempty"`
@@ -2780,7 +2841,7 @@ func (x *FindMessagesResponse) GetUnreachableQueues() []string {
 	return nil
 }
 
-// Needs exactly one of ids, filter and all.
+// Needs exactly one of ids, filter and all. With ids, a filter may still give the state DONE.
 type PurgeRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The queue.
@@ -2934,14 +2995,15 @@ func (x *PurgeResponse) GetResumeToken() string {
 	return ""
 }
 
-// Needs exactly one of ids, filter and all.
+// Needs exactly one of ids, filter and all. With up to 256 ids, a filter may still give the state DONE.
 type RedriveRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The queue.
 	Queue string `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
 	// Up to 1,000 ids. Those that are not dead letters are left alone.
 	Ids []string `protobuf:"bytes,2,rep,name=ids,proto3" json:"ids,omitempty"`
-	// A filter with at least one field. Its state can only be DEAD.
+	// A filter with at least one field. Its state can be DEAD, which is the default, or DONE. A replay
+	// stops with RESOURCE_EXHAUSTED when the queue or Redis is full, and goes on when it is called again.
 	Filter *MessageFilter `protobuf:"bytes,3,opt,name=filter,proto3" json:"filter,omitempty"`
 	// Every dead letter.
 	All bool `protobuf:"varint,4,opt,name=all,proto3" json:"all,omitempty"`
@@ -3045,7 +3107,7 @@ func (x *RedriveRequest) GetSpread() *durationpb.Duration {
 
 type RedriveResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Dead letters that this call scheduled, or would have.
+	// Messages that this call scheduled, or would have.
 	Count uint64 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
 	// Empty once the work is done.
 	ResumeToken   string `protobuf:"bytes,2,opt,name=resume_token,json=resumeToken,proto3" json:"resume_token,omitempty"`
@@ -4811,6 +4873,7 @@ type OutboxRow struct {
 	//	*OutboxRow_Reschedule
 	//	*OutboxRow_Hold
 	//	*OutboxRow_Resume
+	//	*OutboxRow_Update
 	Request       isOutboxRow_Request `protobuf_oneof:"request"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -4914,6 +4977,15 @@ func (x *OutboxRow) GetResume() *ResumeRequest {
 	return nil
 }
 
+func (x *OutboxRow) GetUpdate() *UpdateRequest {
+	if x != nil {
+		if x, ok := x.Request.(*OutboxRow_Update); ok {
+			return x.Update
+		}
+	}
+	return nil
+}
+
 type isOutboxRow_Request interface {
 	isOutboxRow_Request()
 }
@@ -4948,6 +5020,11 @@ type OutboxRow_Resume struct {
 	Resume *ResumeRequest `protobuf:"bytes,7,opt,name=resume,proto3,oneof"`
 }
 
+type OutboxRow_Update struct {
+	// An Update.
+	Update *UpdateRequest `protobuf:"bytes,8,opt,name=update,proto3,oneof"`
+}
+
 func (*OutboxRow_Schedule) isOutboxRow_Request() {}
 
 func (*OutboxRow_Cancel) isOutboxRow_Request() {}
@@ -4959,6 +5036,8 @@ func (*OutboxRow_Reschedule) isOutboxRow_Request() {}
 func (*OutboxRow_Hold) isOutboxRow_Request() {}
 
 func (*OutboxRow_Resume) isOutboxRow_Request() {}
+
+func (*OutboxRow_Update) isOutboxRow_Request() {}
 
 // Rows that one partition has carried out or refused. It remembers them until it is told to forget them.
 type RememberedRows struct {
@@ -5202,7 +5281,7 @@ var File_delayq_v1_admin_proto protoreflect.FileDescriptor
 
 const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x15delayq/v1/admin.proto\x12\tdelayq.v1\x1a\x1bdelayq/v1/delay_queue.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaa\x03\n" +
+	"\x15delayq/v1/admin.proto\x12\tdelayq.v1\x1a\x1bdelayq/v1/delay_queue.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd2\x03\n" +
 	"\x05Queue\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x124\n" +
 	"\bsettings\x18\x02 \x01(\v2\x18.delayq.v1.QueueSettingsR\bsettings\x12+\n" +
@@ -5213,11 +5292,13 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\vpush_status\x18\a \x01(\v2\x15.delayq.v1.PushStatusR\n" +
 	"pushStatus\x12<\n" +
 	"\rwindow_status\x18\b \x01(\v2\x17.delayq.v1.WindowStatusR\fwindowStatus\x128\n" +
-	"\fdelay_causes\x18\t \x03(\x0e2\x15.delayq.v1.DelayCauseR\vdelayCauses\"_\n" +
+	"\fdelay_causes\x18\t \x03(\x0e2\x15.delayq.v1.DelayCauseR\vdelayCauses\x12&\n" +
+	"\x0fdead_copy_error\x18\n" +
+	" \x01(\tR\rdeadCopyError\"_\n" +
 	"\fWindowStatus\x12\x12\n" +
 	"\x04open\x18\x01 \x01(\bR\x04open\x12;\n" +
 	"\vchange_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"changeTime\"\xa6\x05\n" +
+	"changeTime\"\x8c\x06\n" +
 	"\rQueueSettings\x12\x1b\n" +
 	"\x06paused\x18\x01 \x01(\bH\x00R\x06paused\x88\x01\x01\x12,\n" +
 	"\x05retry\x18\x02 \x01(\v2\x16.delayq.v1.RetryPolicyR\x05retry\x12\x1f\n" +
@@ -5237,9 +5318,13 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\x06window\x18\f \x01(\v2\x11.delayq.v1.WindowR\x06window\x12<\n" +
 	"\fkeep_history\x18\r \x01(\v2\x19.google.protobuf.DurationR\vkeepHistory\x128\n" +
 	"\n" +
-	"pack_after\x18\x0e \x01(\v2\x19.google.protobuf.DurationR\tpackAfterB\t\n" +
+	"pack_after\x18\x0e \x01(\v2\x19.google.protobuf.DurationR\tpackAfter\x12-\n" +
+	"\x10keep_done_bodies\x18\x0f \x01(\bH\x02R\x0ekeepDoneBodies\x88\x01\x01\x12 \n" +
+	"\fcopy_dead_to\x18\x10 \x01(\tR\n" +
+	"copyDeadToB\t\n" +
 	"\a_pausedB\v\n" +
-	"\t_capacity\"\xae\x03\n" +
+	"\t_capacityB\x13\n" +
+	"\x11_keep_done_bodies\"\xae\x03\n" +
 	"\x04Push\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12\x18\n" +
 	"\asecrets\x18\x02 \x03(\tR\asecrets\x126\n" +
@@ -5282,7 +5367,7 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\aordered\x18\x03 \x01(\bR\aordered\"N\n" +
 	"\tRateLimit\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\rR\x05count\x12+\n" +
-	"\x03per\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03per\"\xd2\x03\n" +
+	"\x03per\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03per\"\x82\x04\n" +
 	"\n" +
 	"QueueStats\x12\x1c\n" +
 	"\tscheduled\x18\x01 \x01(\x04R\tscheduled\x12\x18\n" +
@@ -5300,7 +5385,8 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\fpacked_bytes\x18\f \x01(\x04R\vpackedBytes\x12\x1f\n" +
 	"\vsaved_bytes\x18\r \x01(\x04R\n" +
 	"savedBytes\x12#\n" +
-	"\rdamaged_pages\x18\x0e \x01(\x04R\fdamagedPages\"\x8f\x03\n" +
+	"\rdamaged_pages\x18\x0e \x01(\x04R\fdamagedPages\x12.\n" +
+	"\x13waiting_dead_copies\x18\x0f \x01(\x04R\x11waitingDeadCopies\"\xc5\x03\n" +
 	"\vQueueTotals\x12\x1c\n" +
 	"\tscheduled\x18\x01 \x01(\x04R\tscheduled\x12\x1c\n" +
 	"\tdelivered\x18\x02 \x01(\x04R\tdelivered\x12\"\n" +
@@ -5316,7 +5402,9 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\aexpired\x18\v \x01(\x04R\aexpired\x12\x16\n" +
 	"\x06purged\x18\f \x01(\x04R\x06purged\x12\x16\n" +
 	"\x06ticked\x18\r \x01(\x04R\x06ticked\x12\x1c\n" +
-	"\tforgotten\x18\x0e \x01(\x04R\tforgotten\"\x99\x01\n" +
+	"\tforgotten\x18\x0e \x01(\x04R\tforgotten\x12\x18\n" +
+	"\aupdated\x18\x0f \x01(\x04R\aupdated\x12\x1a\n" +
+	"\bappended\x18\x10 \x01(\x04R\bappended\"\x99\x01\n" +
 	"\n" +
 	"Subscriber\x12\x1a\n" +
 	"\bconsumer\x18\x01 \x01(\tR\bconsumer\x12\x18\n" +
@@ -5563,7 +5651,7 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\tOutboxKey\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x03R\x03seq\x12;\n" +
 	"\vcreate_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"\x93\x03\n" +
+	"createTime\"\xc7\x03\n" +
 	"\tOutboxRow\x12&\n" +
 	"\x03key\x18\x01 \x01(\v2\x14.delayq.v1.OutboxKeyR\x03key\x128\n" +
 	"\bschedule\x18\x02 \x01(\v2\x1a.delayq.v1.ScheduleRequestH\x00R\bschedule\x122\n" +
@@ -5573,7 +5661,8 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"reschedule\x18\x05 \x01(\v2\x1c.delayq.v1.RescheduleRequestH\x00R\n" +
 	"reschedule\x12,\n" +
 	"\x04hold\x18\x06 \x01(\v2\x16.delayq.v1.HoldRequestH\x00R\x04hold\x122\n" +
-	"\x06resume\x18\a \x01(\v2\x18.delayq.v1.ResumeRequestH\x00R\x06resumeB\t\n" +
+	"\x06resume\x18\a \x01(\v2\x18.delayq.v1.ResumeRequestH\x00R\x06resume\x122\n" +
+	"\x06update\x18\b \x01(\v2\x18.delayq.v1.UpdateRequestH\x00R\x06updateB\t\n" +
 	"\arequest\"n\n" +
 	"\x0eRememberedRows\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1c\n" +
@@ -5590,7 +5679,7 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\arefused\x18\x01 \x01(\v2\x10.delayq.v1.ErrorH\x00R\arefused\x12,\n" +
 	"\awaiting\x18\x02 \x01(\v2\x10.delayq.v1.ErrorH\x00R\awaiting\x12#\n" +
 	"\fresume_token\x18\x03 \x01(\tH\x00R\vresumeTokenB\b\n" +
-	"\x06result*\xfd\x02\n" +
+	"\x06result*\xa2\x03\n" +
 	"\n" +
 	"DelayCause\x12\x1b\n" +
 	"\x17DELAY_CAUSE_UNSPECIFIED\x10\x00\x12\x16\n" +
@@ -5605,7 +5694,8 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\x1cDELAY_CAUSE_ENDPOINT_FAILING\x10\t\x12\x1b\n" +
 	"\x17DELAY_CAUSE_RETRY_AFTER\x10\n" +
 	"\x12\x1b\n" +
-	"\x17DELAY_CAUSE_NO_ENDPOINT\x10\v*X\n" +
+	"\x17DELAY_CAUSE_NO_ENDPOINT\x10\v\x12#\n" +
+	"\x1fDELAY_CAUSE_DEAD_COPIES_FAILING\x10\f*X\n" +
 	"\vPartitionBy\x12\x1c\n" +
 	"\x18PARTITION_BY_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fPARTITION_BY_ID\x10\x01\x12\x16\n" +
@@ -5757,7 +5847,8 @@ var file_delayq_v1_admin_proto_goTypes = []any{
 	(*RescheduleRequest)(nil),       // 80: delayq.v1.RescheduleRequest
 	(*HoldRequest)(nil),             // 81: delayq.v1.HoldRequest
 	(*ResumeRequest)(nil),           // 82: delayq.v1.ResumeRequest
-	(*Error)(nil),                   // 83: delayq.v1.Error
+	(*UpdateRequest)(nil),           // 83: delayq.v1.UpdateRequest
+	(*Error)(nil),                   // 84: delayq.v1.Error
 }
 var file_delayq_v1_admin_proto_depIdxs = []int32{
 	8,   // 0: delayq.v1.Queue.settings:type_name -> delayq.v1.QueueSettings
@@ -5852,57 +5943,58 @@ var file_delayq_v1_admin_proto_depIdxs = []int32{
 	80,  // 89: delayq.v1.OutboxRow.reschedule:type_name -> delayq.v1.RescheduleRequest
 	81,  // 90: delayq.v1.OutboxRow.hold:type_name -> delayq.v1.HoldRequest
 	82,  // 91: delayq.v1.OutboxRow.resume:type_name -> delayq.v1.ResumeRequest
-	62,  // 92: delayq.v1.RememberedRows.keys:type_name -> delayq.v1.OutboxKey
-	66,  // 93: delayq.v1.ApplyOutboxResponse.results:type_name -> delayq.v1.OutboxResult
-	64,  // 94: delayq.v1.ApplyOutboxResponse.remembered:type_name -> delayq.v1.RememberedRows
-	70,  // 95: delayq.v1.ApplyOutboxResponse.time:type_name -> google.protobuf.Timestamp
-	83,  // 96: delayq.v1.OutboxResult.refused:type_name -> delayq.v1.Error
-	83,  // 97: delayq.v1.OutboxResult.waiting:type_name -> delayq.v1.Error
-	17,  // 98: delayq.v1.Admin.ListQueues:input_type -> delayq.v1.ListQueuesRequest
-	19,  // 99: delayq.v1.Admin.GetQueue:input_type -> delayq.v1.GetQueueRequest
-	21,  // 100: delayq.v1.Admin.CreateQueue:input_type -> delayq.v1.CreateQueueRequest
-	23,  // 101: delayq.v1.Admin.UpdateQueue:input_type -> delayq.v1.UpdateQueueRequest
-	25,  // 102: delayq.v1.Admin.PutQueue:input_type -> delayq.v1.PutQueueRequest
-	28,  // 103: delayq.v1.Admin.DeleteQueue:input_type -> delayq.v1.DeleteQueueRequest
-	31,  // 104: delayq.v1.Admin.ListMessages:input_type -> delayq.v1.ListMessagesRequest
-	33,  // 105: delayq.v1.Admin.ScanIds:input_type -> delayq.v1.ScanIdsRequest
-	35,  // 106: delayq.v1.Admin.FindMessages:input_type -> delayq.v1.FindMessagesRequest
-	37,  // 107: delayq.v1.Admin.Purge:input_type -> delayq.v1.PurgeRequest
-	39,  // 108: delayq.v1.Admin.Redrive:input_type -> delayq.v1.RedriveRequest
-	41,  // 109: delayq.v1.Admin.Forecast:input_type -> delayq.v1.ForecastRequest
-	45,  // 110: delayq.v1.Admin.PutGroup:input_type -> delayq.v1.PutGroupRequest
-	47,  // 111: delayq.v1.Admin.ListGroups:input_type -> delayq.v1.ListGroupsRequest
-	50,  // 112: delayq.v1.Admin.PutRecurring:input_type -> delayq.v1.PutRecurringRequest
-	52,  // 113: delayq.v1.Admin.ListRecurring:input_type -> delayq.v1.ListRecurringRequest
-	54,  // 114: delayq.v1.Admin.DeleteRecurring:input_type -> delayq.v1.DeleteRecurringRequest
-	56,  // 115: delayq.v1.Admin.AdvanceClock:input_type -> delayq.v1.AdvanceClockRequest
-	58,  // 116: delayq.v1.Admin.Diagnose:input_type -> delayq.v1.DiagnoseRequest
-	61,  // 117: delayq.v1.Admin.ApplyOutbox:input_type -> delayq.v1.ApplyOutboxRequest
-	18,  // 118: delayq.v1.Admin.ListQueues:output_type -> delayq.v1.ListQueuesResponse
-	20,  // 119: delayq.v1.Admin.GetQueue:output_type -> delayq.v1.GetQueueResponse
-	22,  // 120: delayq.v1.Admin.CreateQueue:output_type -> delayq.v1.CreateQueueResponse
-	24,  // 121: delayq.v1.Admin.UpdateQueue:output_type -> delayq.v1.UpdateQueueResponse
-	26,  // 122: delayq.v1.Admin.PutQueue:output_type -> delayq.v1.PutQueueResponse
-	29,  // 123: delayq.v1.Admin.DeleteQueue:output_type -> delayq.v1.DeleteQueueResponse
-	32,  // 124: delayq.v1.Admin.ListMessages:output_type -> delayq.v1.ListMessagesResponse
-	34,  // 125: delayq.v1.Admin.ScanIds:output_type -> delayq.v1.ScanIdsResponse
-	36,  // 126: delayq.v1.Admin.FindMessages:output_type -> delayq.v1.FindMessagesResponse
-	38,  // 127: delayq.v1.Admin.Purge:output_type -> delayq.v1.PurgeResponse
-	40,  // 128: delayq.v1.Admin.Redrive:output_type -> delayq.v1.RedriveResponse
-	42,  // 129: delayq.v1.Admin.Forecast:output_type -> delayq.v1.ForecastResponse
-	46,  // 130: delayq.v1.Admin.PutGroup:output_type -> delayq.v1.PutGroupResponse
-	48,  // 131: delayq.v1.Admin.ListGroups:output_type -> delayq.v1.ListGroupsResponse
-	51,  // 132: delayq.v1.Admin.PutRecurring:output_type -> delayq.v1.PutRecurringResponse
-	53,  // 133: delayq.v1.Admin.ListRecurring:output_type -> delayq.v1.ListRecurringResponse
-	55,  // 134: delayq.v1.Admin.DeleteRecurring:output_type -> delayq.v1.DeleteRecurringResponse
-	57,  // 135: delayq.v1.Admin.AdvanceClock:output_type -> delayq.v1.AdvanceClockResponse
-	59,  // 136: delayq.v1.Admin.Diagnose:output_type -> delayq.v1.DiagnoseResponse
-	65,  // 137: delayq.v1.Admin.ApplyOutbox:output_type -> delayq.v1.ApplyOutboxResponse
-	118, // [118:138] is the sub-list for method output_type
-	98,  // [98:118] is the sub-list for method input_type
-	98,  // [98:98] is the sub-list for extension type_name
-	98,  // [98:98] is the sub-list for extension extendee
-	0,   // [0:98] is the sub-list for field type_name
+	83,  // 92: delayq.v1.OutboxRow.update:type_name -> delayq.v1.UpdateRequest
+	62,  // 93: delayq.v1.RememberedRows.keys:type_name -> delayq.v1.OutboxKey
+	66,  // 94: delayq.v1.ApplyOutboxResponse.results:type_name -> delayq.v1.OutboxResult
+	64,  // 95: delayq.v1.ApplyOutboxResponse.remembered:type_name -> delayq.v1.RememberedRows
+	70,  // 96: delayq.v1.ApplyOutboxResponse.time:type_name -> google.protobuf.Timestamp
+	84,  // 97: delayq.v1.OutboxResult.refused:type_name -> delayq.v1.Error
+	84,  // 98: delayq.v1.OutboxResult.waiting:type_name -> delayq.v1.Error
+	17,  // 99: delayq.v1.Admin.ListQueues:input_type -> delayq.v1.ListQueuesRequest
+	19,  // 100: delayq.v1.Admin.GetQueue:input_type -> delayq.v1.GetQueueRequest
+	21,  // 101: delayq.v1.Admin.CreateQueue:input_type -> delayq.v1.CreateQueueRequest
+	23,  // 102: delayq.v1.Admin.UpdateQueue:input_type -> delayq.v1.UpdateQueueRequest
+	25,  // 103: delayq.v1.Admin.PutQueue:input_type -> delayq.v1.PutQueueRequest
+	28,  // 104: delayq.v1.Admin.DeleteQueue:input_type -> delayq.v1.DeleteQueueRequest
+	31,  // 105: delayq.v1.Admin.ListMessages:input_type -> delayq.v1.ListMessagesRequest
+	33,  // 106: delayq.v1.Admin.ScanIds:input_type -> delayq.v1.ScanIdsRequest
+	35,  // 107: delayq.v1.Admin.FindMessages:input_type -> delayq.v1.FindMessagesRequest
+	37,  // 108: delayq.v1.Admin.Purge:input_type -> delayq.v1.PurgeRequest
+	39,  // 109: delayq.v1.Admin.Redrive:input_type -> delayq.v1.RedriveRequest
+	41,  // 110: delayq.v1.Admin.Forecast:input_type -> delayq.v1.ForecastRequest
+	45,  // 111: delayq.v1.Admin.PutGroup:input_type -> delayq.v1.PutGroupRequest
+	47,  // 112: delayq.v1.Admin.ListGroups:input_type -> delayq.v1.ListGroupsRequest
+	50,  // 113: delayq.v1.Admin.PutRecurring:input_type -> delayq.v1.PutRecurringRequest
+	52,  // 114: delayq.v1.Admin.ListRecurring:input_type -> delayq.v1.ListRecurringRequest
+	54,  // 115: delayq.v1.Admin.DeleteRecurring:input_type -> delayq.v1.DeleteRecurringRequest
+	56,  // 116: delayq.v1.Admin.AdvanceClock:input_type -> delayq.v1.AdvanceClockRequest
+	58,  // 117: delayq.v1.Admin.Diagnose:input_type -> delayq.v1.DiagnoseRequest
+	61,  // 118: delayq.v1.Admin.ApplyOutbox:input_type -> delayq.v1.ApplyOutboxRequest
+	18,  // 119: delayq.v1.Admin.ListQueues:output_type -> delayq.v1.ListQueuesResponse
+	20,  // 120: delayq.v1.Admin.GetQueue:output_type -> delayq.v1.GetQueueResponse
+	22,  // 121: delayq.v1.Admin.CreateQueue:output_type -> delayq.v1.CreateQueueResponse
+	24,  // 122: delayq.v1.Admin.UpdateQueue:output_type -> delayq.v1.UpdateQueueResponse
+	26,  // 123: delayq.v1.Admin.PutQueue:output_type -> delayq.v1.PutQueueResponse
+	29,  // 124: delayq.v1.Admin.DeleteQueue:output_type -> delayq.v1.DeleteQueueResponse
+	32,  // 125: delayq.v1.Admin.ListMessages:output_type -> delayq.v1.ListMessagesResponse
+	34,  // 126: delayq.v1.Admin.ScanIds:output_type -> delayq.v1.ScanIdsResponse
+	36,  // 127: delayq.v1.Admin.FindMessages:output_type -> delayq.v1.FindMessagesResponse
+	38,  // 128: delayq.v1.Admin.Purge:output_type -> delayq.v1.PurgeResponse
+	40,  // 129: delayq.v1.Admin.Redrive:output_type -> delayq.v1.RedriveResponse
+	42,  // 130: delayq.v1.Admin.Forecast:output_type -> delayq.v1.ForecastResponse
+	46,  // 131: delayq.v1.Admin.PutGroup:output_type -> delayq.v1.PutGroupResponse
+	48,  // 132: delayq.v1.Admin.ListGroups:output_type -> delayq.v1.ListGroupsResponse
+	51,  // 133: delayq.v1.Admin.PutRecurring:output_type -> delayq.v1.PutRecurringResponse
+	53,  // 134: delayq.v1.Admin.ListRecurring:output_type -> delayq.v1.ListRecurringResponse
+	55,  // 135: delayq.v1.Admin.DeleteRecurring:output_type -> delayq.v1.DeleteRecurringResponse
+	57,  // 136: delayq.v1.Admin.AdvanceClock:output_type -> delayq.v1.AdvanceClockResponse
+	59,  // 137: delayq.v1.Admin.Diagnose:output_type -> delayq.v1.DiagnoseResponse
+	65,  // 138: delayq.v1.Admin.ApplyOutbox:output_type -> delayq.v1.ApplyOutboxResponse
+	119, // [119:139] is the sub-list for method output_type
+	99,  // [99:119] is the sub-list for method input_type
+	99,  // [99:99] is the sub-list for extension type_name
+	99,  // [99:99] is the sub-list for extension extendee
+	0,   // [0:99] is the sub-list for field type_name
 }
 
 func init() { file_delayq_v1_admin_proto_init() }
@@ -5927,6 +6019,7 @@ func file_delayq_v1_admin_proto_init() {
 		(*OutboxRow_Reschedule)(nil),
 		(*OutboxRow_Hold)(nil),
 		(*OutboxRow_Resume)(nil),
+		(*OutboxRow_Update)(nil),
 	}
 	file_delayq_v1_admin_proto_msgTypes[60].OneofWrappers = []any{
 		(*OutboxResult_Refused)(nil),

@@ -67,11 +67,13 @@ type AdminClient interface {
 	// Lists ids in no order, some perhaps twice. It has every message that matches throughout and is not packed,
 	// whatever its state does meanwhile. Call it after ListMessages to find those that the listing has missed.
 	ScanIds(ctx context.Context, in *ScanIdsRequest, opts ...grpc.CallOption) (*ScanIdsResponse, error)
-	// Looks for an id or a tag in every queue that the caller may read, in order of queue.
+	// Looks for an id or a tag in every queue that the caller may read, in order of queue. A tag also finds
+	// the DONE messages that are kept whole.
 	FindMessages(ctx context.Context, in *FindMessagesRequest, opts ...grpc.CallOption) (*FindMessagesResponse, error)
 	// Removes messages. It leaves those accepted after it began.
 	Purge(ctx context.Context, in *PurgeRequest, opts ...grpc.CallOption) (*PurgeResponse, error)
-	// Schedules dead letters again, with their attempts and expiry reset.
+	// Schedules dead letters again, with their attempts and expiry reset. With the state DONE in its filter, it
+	// replays the messages that keep_done_bodies has kept, under the same id and uid.
 	Redrive(ctx context.Context, in *RedriveRequest, opts ...grpc.CallOption) (*RedriveResponse, error)
 	// Counts the messages that fall due in each bucket of a time range.
 	Forecast(ctx context.Context, in *ForecastRequest, opts ...grpc.CallOption) (*ForecastResponse, error)
@@ -331,11 +333,13 @@ type AdminServer interface {
 	// Lists ids in no order, some perhaps twice. It has every message that matches throughout and is not packed,
 	// whatever its state does meanwhile. Call it after ListMessages to find those that the listing has missed.
 	ScanIds(context.Context, *ScanIdsRequest) (*ScanIdsResponse, error)
-	// Looks for an id or a tag in every queue that the caller may read, in order of queue.
+	// Looks for an id or a tag in every queue that the caller may read, in order of queue. A tag also finds
+	// the DONE messages that are kept whole.
 	FindMessages(context.Context, *FindMessagesRequest) (*FindMessagesResponse, error)
 	// Removes messages. It leaves those accepted after it began.
 	Purge(context.Context, *PurgeRequest) (*PurgeResponse, error)
-	// Schedules dead letters again, with their attempts and expiry reset.
+	// Schedules dead letters again, with their attempts and expiry reset. With the state DONE in its filter, it
+	// replays the messages that keep_done_bodies has kept, under the same id and uid.
 	Redrive(context.Context, *RedriveRequest) (*RedriveResponse, error)
 	// Counts the messages that fall due in each bucket of a time range.
 	Forecast(context.Context, *ForecastRequest) (*ForecastResponse, error)

@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	fieldmaskpb "google.golang.org/protobuf/types/known/fieldmaskpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -35,7 +36,7 @@ const (
 	State_STATE_LEASED State = 2
 	// A dead letter: its attempts are used up, or a subscriber gave up on it.
 	State_STATE_DEAD State = 3
-	// Acknowledged. Remembered, without body or headers, while the queue's keep_done lasts.
+	// Acknowledged. Remembered while the queue's keep_done lasts, and whole only with keep_done_bodies.
 	State_STATE_DONE State = 4
 	// Cancelled. Remembered, without body or headers, while the queue's keep_done lasts.
 	State_STATE_CANCELLED State = 5
@@ -162,10 +163,12 @@ const (
 	ScheduleOutcome_SCHEDULE_OUTCOME_UNSPECIFIED ScheduleOutcome = 0
 	// The id was free, and the message is stored.
 	ScheduleOutcome_SCHEDULE_OUTCOME_CREATED ScheduleOutcome = 1
-	// The existing message stands, and the new one is not stored.
+	// The existing message or item stands, and the new one is not stored.
 	ScheduleOutcome_SCHEDULE_OUTCOME_KEPT ScheduleOutcome = 2
 	// The new message took the place of the existing one.
 	ScheduleOutcome_SCHEDULE_OUTCOME_REPLACED ScheduleOutcome = 3
+	// The item was added to a digest that was already open.
+	ScheduleOutcome_SCHEDULE_OUTCOME_APPENDED ScheduleOutcome = 4
 )
 
 // Enum value maps for ScheduleOutcome.
@@ -175,12 +178,14 @@ var (
 		1: "SCHEDULE_OUTCOME_CREATED",
 		2: "SCHEDULE_OUTCOME_KEPT",
 		3: "SCHEDULE_OUTCOME_REPLACED",
+		4: "SCHEDULE_OUTCOME_APPENDED",
 	}
 	ScheduleOutcome_value = map[string]int32{
 		"SCHEDULE_OUTCOME_UNSPECIFIED": 0,
 		"SCHEDULE_OUTCOME_CREATED":     1,
 		"SCHEDULE_OUTCOME_KEPT":        2,
 		"SCHEDULE_OUTCOME_REPLACED":    3,
+		"SCHEDULE_OUTCOME_APPENDED":    4,
 	}
 )
 
@@ -299,7 +304,7 @@ const (
 	EventKind_EVENT_KIND_LAPSED EventKind = 9
 	// It became a dead letter.
 	EventKind_EVENT_KIND_DEAD EventKind = 10
-	// Redrive scheduled it again.
+	// Redrive scheduled it again, as a dead letter or after it was done.
 	EventKind_EVENT_KIND_REDRIVEN EventKind = 11
 	// Its work was done, and it ended.
 	EventKind_EVENT_KIND_ACKNOWLEDGED EventKind = 12
@@ -309,6 +314,10 @@ const (
 	EventKind_EVENT_KIND_EXPIRED EventKind = 14
 	// Purge or keep_dead removed it.
 	EventKind_EVENT_KIND_PURGED EventKind = 15
+	// Update changed its body or headers.
+	EventKind_EVENT_KIND_UPDATED EventKind = 16
+	// An item was added to the digest.
+	EventKind_EVENT_KIND_APPENDED EventKind = 17
 )
 
 // Enum value maps for EventKind.
@@ -330,6 +339,8 @@ var (
 		13: "EVENT_KIND_CANCELLED",
 		14: "EVENT_KIND_EXPIRED",
 		15: "EVENT_KIND_PURGED",
+		16: "EVENT_KIND_UPDATED",
+		17: "EVENT_KIND_APPENDED",
 	}
 	EventKind_value = map[string]int32{
 		"EVENT_KIND_UNSPECIFIED":  0,
@@ -348,6 +359,8 @@ var (
 		"EVENT_KIND_CANCELLED":    13,
 		"EVENT_KIND_EXPIRED":      14,
 		"EVENT_KIND_PURGED":       15,
+		"EVENT_KIND_UPDATED":      16,
+		"EVENT_KIND_APPENDED":     17,
 	}
 )
 
@@ -542,7 +555,7 @@ type Message struct {
 	// It has been delivered, and the rest of its ordered group waits for it. Not set in deliveries.
 	FirstInGroup bool `protobuf:"varint,17,opt,name=first_in_group,json=firstInGroup,proto3" json:"first_in_group,omitempty"`
 	// Opaque, and new each time a message is accepted, so it tells one use of an id from another.
-	// Retries, Redrive, Reschedule, Hold and Resume keep it.
+	// Retries, Redrive, Reschedule, Update, Hold and Resume keep it.
 	Uid string `protobuf:"bytes,18,opt,name=uid,proto3" json:"uid,omitempty"`
 	// How long after Resume it will be due. Set only while it is HELD.
 	Remaining *durationpb.Duration `protobuf:"bytes,19,opt,name=remaining,proto3" json:"remaining,omitempty"`
@@ -552,6 +565,14 @@ type Message struct {
 	Window *Window `protobuf:"bytes,21,opt,name=window,proto3" json:"window,omitempty"`
 	// Its delay, and the time that remains while it is HELD, count only open hours. Not set in deliveries.
 	CountOpenTime bool `protobuf:"varint,22,opt,name=count_open_time,json=countOpenTime,proto3" json:"count_open_time,omitempty"`
+	// If it is a digest, its items in order of acceptance. It then has no body or headers of its own.
+	Items []*Item `protobuf:"bytes,23,rep,name=items,proto3" json:"items,omitempty"`
+	// If it is a digest, its key.
+	DigestKey string `protobuf:"bytes,24,opt,name=digest_key,json=digestKey,proto3" json:"digest_key,omitempty"`
+	// It is DONE and has been kept whole, so Redrive can schedule it again.
+	BodyKept bool `protobuf:"varint,25,opt,name=body_kept,json=bodyKept,proto3" json:"body_kept,omitempty"`
+	// How often it has become a dead letter while its queue had copy_dead_to. Not set in deliveries.
+	Deaths        uint32 `protobuf:"varint,26,opt,name=deaths,proto3" json:"deaths,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -751,6 +772,34 @@ func (x *Message) GetCountOpenTime() bool {
 	return false
 }
 
+func (x *Message) GetItems() []*Item {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+func (x *Message) GetDigestKey() string {
+	if x != nil {
+		return x.DigestKey
+	}
+	return ""
+}
+
+func (x *Message) GetBodyKept() bool {
+	if x != nil {
+		return x.BodyKept
+	}
+	return false
+}
+
+func (x *Message) GetDeaths() uint32 {
+	if x != nil {
+		return x.Deaths
+	}
+	return 0
+}
+
 type isMessage_Body interface {
 	isMessage_Body()
 }
@@ -769,6 +818,180 @@ func (*Message_Data) isMessage_Body() {}
 
 func (*Message_Text) isMessage_Body() {}
 
+// One of the things that a digest has collected.
+type Item struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The id of the request that added it.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The body, in the form in which it was sent.
+	//
+	// Types that are valid to be assigned to Body:
+	//
+	//	*Item_Data
+	//	*Item_Text
+	Body isItem_Body `protobuf_oneof:"body"`
+	// The headers, as they were sent.
+	Headers map[string]string `protobuf:"bytes,4,rep,name=headers,proto3" json:"headers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// When it was accepted.
+	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Item) Reset() {
+	*x = Item{}
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Item) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Item) ProtoMessage() {}
+
+func (x *Item) ProtoReflect() protoreflect.Message {
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Item.ProtoReflect.Descriptor instead.
+func (*Item) Descriptor() ([]byte, []int) {
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Item) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Item) GetBody() isItem_Body {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *Item) GetData() []byte {
+	if x != nil {
+		if x, ok := x.Body.(*Item_Data); ok {
+			return x.Data
+		}
+	}
+	return nil
+}
+
+func (x *Item) GetText() string {
+	if x != nil {
+		if x, ok := x.Body.(*Item_Text); ok {
+			return x.Text
+		}
+	}
+	return ""
+}
+
+func (x *Item) GetHeaders() map[string]string {
+	if x != nil {
+		return x.Headers
+	}
+	return nil
+}
+
+func (x *Item) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+type isItem_Body interface {
+	isItem_Body()
+}
+
+type Item_Data struct {
+	// A body sent as bytes.
+	Data []byte `protobuf:"bytes,2,opt,name=data,proto3,oneof"`
+}
+
+type Item_Text struct {
+	// A body sent as text.
+	Text string `protobuf:"bytes,3,opt,name=text,proto3,oneof"`
+}
+
+func (*Item_Data) isItem_Body() {}
+
+func (*Item_Text) isItem_Body() {}
+
+// Names the digest that a request adds an item to. A digest is one message that collects items.
+//
+// The first item opens it, and sets its due time and all its other options. It closes when it is first
+// claimed. It also closes, and falls due at once, when it has max_items or when the next item would take it
+// past 1 MiB. The item after that opens a new digest.
+type Digest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 1 to 200 bytes. Each key has at most one open digest, whose id is "KEY@digest-" and 16 digits. With
+	// PARTITION_BY_GROUP, the key must start with "GROUP/".
+	Key string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// At most 1,000. Only the first item's counts. Default: 100.
+	MaxItems      uint32 `protobuf:"varint,2,opt,name=max_items,json=maxItems,proto3" json:"max_items,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Digest) Reset() {
+	*x = Digest{}
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Digest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Digest) ProtoMessage() {}
+
+func (x *Digest) ProtoReflect() protoreflect.Message {
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Digest.ProtoReflect.Descriptor instead.
+func (*Digest) Descriptor() ([]byte, []int) {
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Digest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Digest) GetMaxItems() uint32 {
+	if x != nil {
+		return x.MaxItems
+	}
+	return 0
+}
+
 // The hours in which messages may be claimed. A time that the clocks skip counts as the end of the
 // gap, and one that they repeat counts the first time.
 type Window struct {
@@ -786,7 +1009,7 @@ type Window struct {
 
 func (x *Window) Reset() {
 	*x = Window{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[1]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -798,7 +1021,7 @@ func (x *Window) String() string {
 func (*Window) ProtoMessage() {}
 
 func (x *Window) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[1]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -811,7 +1034,7 @@ func (x *Window) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Window.ProtoReflect.Descriptor instead.
 func (*Window) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{1}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Window) GetTimeZone() string {
@@ -851,7 +1074,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[2]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -863,7 +1086,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[2]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -876,7 +1099,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{2}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Delivery) GetMessage() *Message {
@@ -918,7 +1141,7 @@ type RetryPolicy struct {
 
 func (x *RetryPolicy) Reset() {
 	*x = RetryPolicy{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[3]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +1153,7 @@ func (x *RetryPolicy) String() string {
 func (*RetryPolicy) ProtoMessage() {}
 
 func (x *RetryPolicy) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[3]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +1166,7 @@ func (x *RetryPolicy) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RetryPolicy.ProtoReflect.Descriptor instead.
 func (*RetryPolicy) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{3}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *RetryPolicy) GetMaxAttempts() uint32 {
@@ -1010,9 +1233,10 @@ type ScheduleRequest struct {
 	Priority int32 `protobuf:"zigzag32,15,opt,name=priority,proto3" json:"priority,omitempty"`
 	// Up to 8 labels of 1 to 128 bytes, for CancelByTag and for filters.
 	Tags []string `protobuf:"bytes,16,rep,name=tags,proto3" json:"tags,omitempty"`
-	// Bounds a debounce, and needs ON_CONFLICT_REPLACE. The first message fixes a deadline, this long
-	// after its acceptance, and no replacement is due later. A claim, Reschedule, Hold or a replacement
-	// without max_delay clears the deadline. Must be above zero. Default: no deadline.
+	// Bounds a debounce or a digest. The first message or item fixes a deadline, this long after its
+	// acceptance. Later ones move the due time to their own, but not past that. It needs ON_CONFLICT_REPLACE
+	// or `digest`. A claim, Reschedule, Hold or a replacement without max_delay clears the deadline. Must be
+	// above zero. Default: no deadline.
 	MaxDelay *durationpb.Duration `protobuf:"bytes,17,opt,name=max_delay,json=maxDelay,proto3" json:"max_delay,omitempty"`
 	// The message is claimed only while both this and the queue's window are open, retries included.
 	// A due time outside this window moves to its next opening, even past a deadline, and jitter counts
@@ -1022,13 +1246,17 @@ type ScheduleRequest struct {
 	// The delay counts only the open hours of `window`, and must end within 10 years. It needs a delay
 	// and that window. Default: false.
 	CountOpenTime bool `protobuf:"varint,19,opt,name=count_open_time,json=countOpenTime,proto3" json:"count_open_time,omitempty"`
+	// Adds the body and headers as an item to the key's open digest, or opens one. `id` then names the item,
+	// and a repeat of it under the same key is KEPT until ten minutes after its digest has ended. An item whose
+	// group or tags differ from the open digest's is FAILED_PRECONDITION. Not with on_conflict or origin.
+	Digest        *Digest `protobuf:"bytes,20,opt,name=digest,proto3" json:"digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ScheduleRequest) Reset() {
 	*x = ScheduleRequest{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[4]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1040,7 +1268,7 @@ func (x *ScheduleRequest) String() string {
 func (*ScheduleRequest) ProtoMessage() {}
 
 func (x *ScheduleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[4]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1053,7 +1281,7 @@ func (x *ScheduleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScheduleRequest.ProtoReflect.Descriptor instead.
 func (*ScheduleRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{4}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ScheduleRequest) GetQueue() string {
@@ -1213,6 +1441,13 @@ func (x *ScheduleRequest) GetCountOpenTime() bool {
 	return false
 }
 
+func (x *ScheduleRequest) GetDigest() *Digest {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
 type isScheduleRequest_Body interface {
 	isScheduleRequest_Body()
 }
@@ -1276,14 +1511,22 @@ type Origin struct {
 	// The deadline that max_delay had fixed for it.
 	DeadlineTime *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=deadline_time,json=deadlineTime,proto3" json:"deadline_time,omitempty"`
 	// Its uid, which it keeps if the queue's name and the id are the same as before. Default: a new one.
-	Uid           string `protobuf:"bytes,9,opt,name=uid,proto3" json:"uid,omitempty"`
+	Uid string `protobuf:"bytes,9,opt,name=uid,proto3" json:"uid,omitempty"`
+	// It arrives as a closed digest with these items, and the request has no body or headers.
+	Items []*Item `protobuf:"bytes,10,rep,name=items,proto3" json:"items,omitempty"`
+	// That digest's key.
+	DigestKey string `protobuf:"bytes,11,opt,name=digest_key,json=digestKey,proto3" json:"digest_key,omitempty"`
+	// It arrives DONE. FAILED_PRECONDITION unless the queue has keep_done_bodies. Not with `dead` or `remaining`.
+	Done bool `protobuf:"varint,12,opt,name=done,proto3" json:"done,omitempty"`
+	// Its earlier deaths, from which the copies of later ones count on. Arriving dead makes no copy.
+	Deaths        uint32 `protobuf:"varint,13,opt,name=deaths,proto3" json:"deaths,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[5]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1295,7 +1538,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[5]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1308,7 +1551,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{5}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Origin) GetCreateTime() *timestamppb.Timestamp {
@@ -1374,9 +1617,37 @@ func (x *Origin) GetUid() string {
 	return ""
 }
 
+func (x *Origin) GetItems() []*Item {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+func (x *Origin) GetDigestKey() string {
+	if x != nil {
+		return x.DigestKey
+	}
+	return ""
+}
+
+func (x *Origin) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
+}
+
+func (x *Origin) GetDeaths() uint32 {
+	if x != nil {
+		return x.Deaths
+	}
+	return 0
+}
+
 type ScheduleResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The message's id.
+	// The message's id. For an item, it is that of its digest.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// The due time of the message that now stands.
 	DueTime *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=due_time,json=dueTime,proto3" json:"due_time,omitempty"`
@@ -1392,7 +1663,7 @@ type ScheduleResponse struct {
 
 func (x *ScheduleResponse) Reset() {
 	*x = ScheduleResponse{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[6]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1404,7 +1675,7 @@ func (x *ScheduleResponse) String() string {
 func (*ScheduleResponse) ProtoMessage() {}
 
 func (x *ScheduleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[6]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1417,7 +1688,7 @@ func (x *ScheduleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScheduleResponse.ProtoReflect.Descriptor instead.
 func (*ScheduleResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{6}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ScheduleResponse) GetId() string {
@@ -1465,7 +1736,7 @@ type ScheduleBatchRequest struct {
 
 func (x *ScheduleBatchRequest) Reset() {
 	*x = ScheduleBatchRequest{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[7]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1477,7 +1748,7 @@ func (x *ScheduleBatchRequest) String() string {
 func (*ScheduleBatchRequest) ProtoMessage() {}
 
 func (x *ScheduleBatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[7]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1490,7 +1761,7 @@ func (x *ScheduleBatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScheduleBatchRequest.ProtoReflect.Descriptor instead.
 func (*ScheduleBatchRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{7}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ScheduleBatchRequest) GetRequests() []*ScheduleRequest {
@@ -1510,7 +1781,7 @@ type ScheduleBatchResponse struct {
 
 func (x *ScheduleBatchResponse) Reset() {
 	*x = ScheduleBatchResponse{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[8]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1522,7 +1793,7 @@ func (x *ScheduleBatchResponse) String() string {
 func (*ScheduleBatchResponse) ProtoMessage() {}
 
 func (x *ScheduleBatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[8]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1535,7 +1806,7 @@ func (x *ScheduleBatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScheduleBatchResponse.ProtoReflect.Descriptor instead.
 func (*ScheduleBatchResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{8}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ScheduleBatchResponse) GetResults() []*ScheduleResult {
@@ -1559,7 +1830,7 @@ type ScheduleResult struct {
 
 func (x *ScheduleResult) Reset() {
 	*x = ScheduleResult{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[9]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1571,7 +1842,7 @@ func (x *ScheduleResult) String() string {
 func (*ScheduleResult) ProtoMessage() {}
 
 func (x *ScheduleResult) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[9]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1584,7 +1855,7 @@ func (x *ScheduleResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScheduleResult.ProtoReflect.Descriptor instead.
 func (*ScheduleResult) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{9}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ScheduleResult) GetResult() isScheduleResult_Result {
@@ -1643,7 +1914,7 @@ type Error struct {
 
 func (x *Error) Reset() {
 	*x = Error{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[10]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1655,7 +1926,7 @@ func (x *Error) String() string {
 func (*Error) ProtoMessage() {}
 
 func (x *Error) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[10]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1668,7 +1939,7 @@ func (x *Error) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Error.ProtoReflect.Descriptor instead.
 func (*Error) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{10}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Error) GetCode() int32 {
@@ -1700,7 +1971,7 @@ type CancelRequest struct {
 
 func (x *CancelRequest) Reset() {
 	*x = CancelRequest{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[11]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1712,7 +1983,7 @@ func (x *CancelRequest) String() string {
 func (*CancelRequest) ProtoMessage() {}
 
 func (x *CancelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[11]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1725,7 +1996,7 @@ func (x *CancelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRequest.ProtoReflect.Descriptor instead.
 func (*CancelRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{11}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CancelRequest) GetQueue() string {
@@ -1759,7 +2030,7 @@ type CancelResponse struct {
 
 func (x *CancelResponse) Reset() {
 	*x = CancelResponse{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[12]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1771,7 +2042,7 @@ func (x *CancelResponse) String() string {
 func (*CancelResponse) ProtoMessage() {}
 
 func (x *CancelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[12]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1784,7 +2055,7 @@ func (x *CancelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelResponse.ProtoReflect.Descriptor instead.
 func (*CancelResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{12}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CancelResponse) GetOutcome() CancelOutcome {
@@ -1806,7 +2077,7 @@ type CancelBatchRequest struct {
 
 func (x *CancelBatchRequest) Reset() {
 	*x = CancelBatchRequest{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[13]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1818,7 +2089,7 @@ func (x *CancelBatchRequest) String() string {
 func (*CancelBatchRequest) ProtoMessage() {}
 
 func (x *CancelBatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[13]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1831,7 +2102,7 @@ func (x *CancelBatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelBatchRequest.ProtoReflect.Descriptor instead.
 func (*CancelBatchRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{13}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CancelBatchRequest) GetQueue() string {
@@ -1858,7 +2129,7 @@ type CancelBatchResponse struct {
 
 func (x *CancelBatchResponse) Reset() {
 	*x = CancelBatchResponse{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[14]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1870,7 +2141,7 @@ func (x *CancelBatchResponse) String() string {
 func (*CancelBatchResponse) ProtoMessage() {}
 
 func (x *CancelBatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[14]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1883,7 +2154,7 @@ func (x *CancelBatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelBatchResponse.ProtoReflect.Descriptor instead.
 func (*CancelBatchResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{14}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CancelBatchResponse) GetOutcomes() []CancelOutcome {
@@ -1908,7 +2179,7 @@ type CancelByTagRequest struct {
 
 func (x *CancelByTagRequest) Reset() {
 	*x = CancelByTagRequest{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[15]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1920,7 +2191,7 @@ func (x *CancelByTagRequest) String() string {
 func (*CancelByTagRequest) ProtoMessage() {}
 
 func (x *CancelByTagRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[15]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1933,7 +2204,7 @@ func (x *CancelByTagRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelByTagRequest.ProtoReflect.Descriptor instead.
 func (*CancelByTagRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{15}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CancelByTagRequest) GetTag() string {
@@ -1975,7 +2246,7 @@ type CancelByTagResponse struct {
 
 func (x *CancelByTagResponse) Reset() {
 	*x = CancelByTagResponse{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[16]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1987,7 +2258,7 @@ func (x *CancelByTagResponse) String() string {
 func (*CancelByTagResponse) ProtoMessage() {}
 
 func (x *CancelByTagResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[16]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2000,7 +2271,7 @@ func (x *CancelByTagResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelByTagResponse.ProtoReflect.Descriptor instead.
 func (*CancelByTagResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{16}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CancelByTagResponse) GetCancelled() uint64 {
@@ -2051,7 +2322,7 @@ type MessageRef struct {
 
 func (x *MessageRef) Reset() {
 	*x = MessageRef{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[17]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2063,7 +2334,7 @@ func (x *MessageRef) String() string {
 func (*MessageRef) ProtoMessage() {}
 
 func (x *MessageRef) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[17]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2076,7 +2347,7 @@ func (x *MessageRef) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageRef.ProtoReflect.Descriptor instead.
 func (*MessageRef) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{17}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *MessageRef) GetQueue() string {
@@ -2120,7 +2391,7 @@ type RescheduleRequest struct {
 
 func (x *RescheduleRequest) Reset() {
 	*x = RescheduleRequest{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[18]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2132,7 +2403,7 @@ func (x *RescheduleRequest) String() string {
 func (*RescheduleRequest) ProtoMessage() {}
 
 func (x *RescheduleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[18]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2145,7 +2416,7 @@ func (x *RescheduleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RescheduleRequest.ProtoReflect.Descriptor instead.
 func (*RescheduleRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{18}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RescheduleRequest) GetQueue() string {
@@ -2245,7 +2516,7 @@ type RescheduleResponse struct {
 
 func (x *RescheduleResponse) Reset() {
 	*x = RescheduleResponse{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[19]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2257,7 +2528,7 @@ func (x *RescheduleResponse) String() string {
 func (*RescheduleResponse) ProtoMessage() {}
 
 func (x *RescheduleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[19]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2270,7 +2541,7 @@ func (x *RescheduleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RescheduleResponse.ProtoReflect.Descriptor instead.
 func (*RescheduleResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{19}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RescheduleResponse) GetDueTime() *timestamppb.Timestamp {
@@ -2278,6 +2549,202 @@ func (x *RescheduleResponse) GetDueTime() *timestamppb.Timestamp {
 		return x.DueTime
 	}
 	return nil
+}
+
+type UpdateRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The queue.
+	Queue string `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	// The message's id.
+	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	// Acts only on the message with this uid. If the id has been used again since, the call answers as
+	// if there were no such message. Default: any.
+	IfUid string `protobuf:"bytes,3,opt,name=if_uid,json=ifUid,proto3" json:"if_uid,omitempty"`
+	// The new body, up to 1 MiB.
+	//
+	// Types that are valid to be assigned to Body:
+	//
+	//	*UpdateRequest_Data
+	//	*UpdateRequest_Text
+	Body isUpdateRequest_Body `protobuf_oneof:"body"`
+	// These take the place of all the message's headers, unless the mask names single ones.
+	Headers map[string]string `protobuf:"bytes,6,rep,name=headers,proto3" json:"headers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// What to change: "body", "headers", or "headers.NAME" for one header. What is named and not populated
+	// is removed. Default: what is populated. An update that names nothing is INVALID_ARGUMENT.
+	UpdateMask    *fieldmaskpb.FieldMask `protobuf:"bytes,7,opt,name=update_mask,json=updateMask,proto3" json:"update_mask,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateRequest) Reset() {
+	*x = UpdateRequest{}
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateRequest) ProtoMessage() {}
+
+func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateRequest.ProtoReflect.Descriptor instead.
+func (*UpdateRequest) Descriptor() ([]byte, []int) {
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *UpdateRequest) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *UpdateRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *UpdateRequest) GetIfUid() string {
+	if x != nil {
+		return x.IfUid
+	}
+	return ""
+}
+
+func (x *UpdateRequest) GetBody() isUpdateRequest_Body {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *UpdateRequest) GetData() []byte {
+	if x != nil {
+		if x, ok := x.Body.(*UpdateRequest_Data); ok {
+			return x.Data
+		}
+	}
+	return nil
+}
+
+func (x *UpdateRequest) GetText() string {
+	if x != nil {
+		if x, ok := x.Body.(*UpdateRequest_Text); ok {
+			return x.Text
+		}
+	}
+	return ""
+}
+
+func (x *UpdateRequest) GetHeaders() map[string]string {
+	if x != nil {
+		return x.Headers
+	}
+	return nil
+}
+
+func (x *UpdateRequest) GetUpdateMask() *fieldmaskpb.FieldMask {
+	if x != nil {
+		return x.UpdateMask
+	}
+	return nil
+}
+
+type isUpdateRequest_Body interface {
+	isUpdateRequest_Body()
+}
+
+type UpdateRequest_Data struct {
+	// A body of bytes.
+	Data []byte `protobuf:"bytes,4,opt,name=data,proto3,oneof"`
+}
+
+type UpdateRequest_Text struct {
+	// A body of text.
+	Text string `protobuf:"bytes,5,opt,name=text,proto3,oneof"`
+}
+
+func (*UpdateRequest_Data) isUpdateRequest_Body() {}
+
+func (*UpdateRequest_Text) isUpdateRequest_Body() {}
+
+type UpdateResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The message's due time, which has not changed.
+	DueTime *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=due_time,json=dueTime,proto3" json:"due_time,omitempty"`
+	// Its state.
+	State State `protobuf:"varint,2,opt,name=state,proto3,enum=delayq.v1.State" json:"state,omitempty"`
+	// Its uid.
+	Uid           string `protobuf:"bytes,3,opt,name=uid,proto3" json:"uid,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateResponse) Reset() {
+	*x = UpdateResponse{}
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateResponse) ProtoMessage() {}
+
+func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateResponse.ProtoReflect.Descriptor instead.
+func (*UpdateResponse) Descriptor() ([]byte, []int) {
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *UpdateResponse) GetDueTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.DueTime
+	}
+	return nil
+}
+
+func (x *UpdateResponse) GetState() State {
+	if x != nil {
+		return x.State
+	}
+	return State_STATE_UNSPECIFIED
+}
+
+func (x *UpdateResponse) GetUid() string {
+	if x != nil {
+		return x.Uid
+	}
+	return ""
 }
 
 type HoldRequest struct {
@@ -2295,7 +2762,7 @@ type HoldRequest struct {
 
 func (x *HoldRequest) Reset() {
 	*x = HoldRequest{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[20]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2307,7 +2774,7 @@ func (x *HoldRequest) String() string {
 func (*HoldRequest) ProtoMessage() {}
 
 func (x *HoldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[20]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2320,7 +2787,7 @@ func (x *HoldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HoldRequest.ProtoReflect.Descriptor instead.
 func (*HoldRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{20}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *HoldRequest) GetQueue() string {
@@ -2354,7 +2821,7 @@ type HoldResponse struct {
 
 func (x *HoldResponse) Reset() {
 	*x = HoldResponse{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[21]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2366,7 +2833,7 @@ func (x *HoldResponse) String() string {
 func (*HoldResponse) ProtoMessage() {}
 
 func (x *HoldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[21]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2379,7 +2846,7 @@ func (x *HoldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HoldResponse.ProtoReflect.Descriptor instead.
 func (*HoldResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{21}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *HoldResponse) GetRemaining() *durationpb.Duration {
@@ -2404,7 +2871,7 @@ type ResumeRequest struct {
 
 func (x *ResumeRequest) Reset() {
 	*x = ResumeRequest{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[22]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2416,7 +2883,7 @@ func (x *ResumeRequest) String() string {
 func (*ResumeRequest) ProtoMessage() {}
 
 func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[22]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2429,7 +2896,7 @@ func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{22}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ResumeRequest) GetQueue() string {
@@ -2465,7 +2932,7 @@ type ResumeResponse struct {
 
 func (x *ResumeResponse) Reset() {
 	*x = ResumeResponse{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[23]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2477,7 +2944,7 @@ func (x *ResumeResponse) String() string {
 func (*ResumeResponse) ProtoMessage() {}
 
 func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[23]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2490,7 +2957,7 @@ func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeResponse.ProtoReflect.Descriptor instead.
 func (*ResumeResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{23}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ResumeResponse) GetDueTime() *timestamppb.Timestamp {
@@ -2519,7 +2986,7 @@ type GetRequest struct {
 
 func (x *GetRequest) Reset() {
 	*x = GetRequest{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[24]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2531,7 +2998,7 @@ func (x *GetRequest) String() string {
 func (*GetRequest) ProtoMessage() {}
 
 func (x *GetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[24]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2544,7 +3011,7 @@ func (x *GetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRequest.ProtoReflect.Descriptor instead.
 func (*GetRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{24}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetRequest) GetQueue() string {
@@ -2571,7 +3038,7 @@ type GetResponse struct {
 
 func (x *GetResponse) Reset() {
 	*x = GetResponse{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[25]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2583,7 +3050,7 @@ func (x *GetResponse) String() string {
 func (*GetResponse) ProtoMessage() {}
 
 func (x *GetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[25]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2596,7 +3063,7 @@ func (x *GetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetResponse.ProtoReflect.Descriptor instead.
 func (*GetResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{25}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetResponse) GetMessage() *Message {
@@ -2618,7 +3085,7 @@ type GetHistoryRequest struct {
 
 func (x *GetHistoryRequest) Reset() {
 	*x = GetHistoryRequest{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[26]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2630,7 +3097,7 @@ func (x *GetHistoryRequest) String() string {
 func (*GetHistoryRequest) ProtoMessage() {}
 
 func (x *GetHistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[26]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2643,7 +3110,7 @@ func (x *GetHistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHistoryRequest.ProtoReflect.Descriptor instead.
 func (*GetHistoryRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{26}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetHistoryRequest) GetQueue() string {
@@ -2670,7 +3137,7 @@ type GetHistoryResponse struct {
 
 func (x *GetHistoryResponse) Reset() {
 	*x = GetHistoryResponse{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[27]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2682,7 +3149,7 @@ func (x *GetHistoryResponse) String() string {
 func (*GetHistoryResponse) ProtoMessage() {}
 
 func (x *GetHistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[27]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2695,7 +3162,7 @@ func (x *GetHistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHistoryResponse.ProtoReflect.Descriptor instead.
 func (*GetHistoryResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{27}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetHistoryResponse) GetEvents() []*Event {
@@ -2727,7 +3194,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[28]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2739,7 +3206,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[28]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2752,7 +3219,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{28}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Event) GetTime() *timestamppb.Timestamp {
@@ -2824,7 +3291,7 @@ type SubscribeRequest struct {
 
 func (x *SubscribeRequest) Reset() {
 	*x = SubscribeRequest{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[29]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2836,7 +3303,7 @@ func (x *SubscribeRequest) String() string {
 func (*SubscribeRequest) ProtoMessage() {}
 
 func (x *SubscribeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[29]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2849,7 +3316,7 @@ func (x *SubscribeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubscribeRequest.ProtoReflect.Descriptor instead.
 func (*SubscribeRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{29}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *SubscribeRequest) GetQueue() string {
@@ -2914,7 +3381,7 @@ type SubscribeResponse struct {
 
 func (x *SubscribeResponse) Reset() {
 	*x = SubscribeResponse{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[30]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2926,7 +3393,7 @@ func (x *SubscribeResponse) String() string {
 func (*SubscribeResponse) ProtoMessage() {}
 
 func (x *SubscribeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[30]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2939,7 +3406,7 @@ func (x *SubscribeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubscribeResponse.ProtoReflect.Descriptor instead.
 func (*SubscribeResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{30}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *SubscribeResponse) GetDeliveries() []*Delivery {
@@ -2971,7 +3438,7 @@ type Revocation struct {
 
 func (x *Revocation) Reset() {
 	*x = Revocation{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[31]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2983,7 +3450,7 @@ func (x *Revocation) String() string {
 func (*Revocation) ProtoMessage() {}
 
 func (x *Revocation) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[31]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2996,7 +3463,7 @@ func (x *Revocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revocation.ProtoReflect.Descriptor instead.
 func (*Revocation) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{31}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Revocation) GetReceipt() string {
@@ -3038,7 +3505,7 @@ type PullRequest struct {
 
 func (x *PullRequest) Reset() {
 	*x = PullRequest{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[32]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3050,7 +3517,7 @@ func (x *PullRequest) String() string {
 func (*PullRequest) ProtoMessage() {}
 
 func (x *PullRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[32]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3063,7 +3530,7 @@ func (x *PullRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PullRequest.ProtoReflect.Descriptor instead.
 func (*PullRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{32}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *PullRequest) GetQueue() string {
@@ -3111,7 +3578,7 @@ type PullResponse struct {
 
 func (x *PullResponse) Reset() {
 	*x = PullResponse{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[33]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3123,7 +3590,7 @@ func (x *PullResponse) String() string {
 func (*PullResponse) ProtoMessage() {}
 
 func (x *PullResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[33]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3136,7 +3603,7 @@ func (x *PullResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PullResponse.ProtoReflect.Descriptor instead.
 func (*PullResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{33}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *PullResponse) GetDeliveries() []*Delivery {
@@ -3158,7 +3625,7 @@ type AckRequest struct {
 
 func (x *AckRequest) Reset() {
 	*x = AckRequest{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[34]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3170,7 +3637,7 @@ func (x *AckRequest) String() string {
 func (*AckRequest) ProtoMessage() {}
 
 func (x *AckRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[34]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3183,7 +3650,7 @@ func (x *AckRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AckRequest.ProtoReflect.Descriptor instead.
 func (*AckRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{34}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *AckRequest) GetQueue() string {
@@ -3210,7 +3677,7 @@ type AckResponse struct {
 
 func (x *AckResponse) Reset() {
 	*x = AckResponse{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[35]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3222,7 +3689,7 @@ func (x *AckResponse) String() string {
 func (*AckResponse) ProtoMessage() {}
 
 func (x *AckResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[35]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3235,7 +3702,7 @@ func (x *AckResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AckResponse.ProtoReflect.Descriptor instead.
 func (*AckResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{35}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *AckResponse) GetStaleReceipts() []string {
@@ -3263,7 +3730,7 @@ type NackRequest struct {
 
 func (x *NackRequest) Reset() {
 	*x = NackRequest{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[36]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3275,7 +3742,7 @@ func (x *NackRequest) String() string {
 func (*NackRequest) ProtoMessage() {}
 
 func (x *NackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[36]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3288,7 +3755,7 @@ func (x *NackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NackRequest.ProtoReflect.Descriptor instead.
 func (*NackRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{36}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *NackRequest) GetQueue() string {
@@ -3336,7 +3803,7 @@ type NackResponse struct {
 
 func (x *NackResponse) Reset() {
 	*x = NackResponse{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[37]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3348,7 +3815,7 @@ func (x *NackResponse) String() string {
 func (*NackResponse) ProtoMessage() {}
 
 func (x *NackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[37]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3361,7 +3828,7 @@ func (x *NackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NackResponse.ProtoReflect.Descriptor instead.
 func (*NackResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{37}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *NackResponse) GetStaleReceipts() []string {
@@ -3385,7 +3852,7 @@ type ExtendRequest struct {
 
 func (x *ExtendRequest) Reset() {
 	*x = ExtendRequest{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[38]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3397,7 +3864,7 @@ func (x *ExtendRequest) String() string {
 func (*ExtendRequest) ProtoMessage() {}
 
 func (x *ExtendRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[38]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3410,7 +3877,7 @@ func (x *ExtendRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExtendRequest.ProtoReflect.Descriptor instead.
 func (*ExtendRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{38}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ExtendRequest) GetQueue() string {
@@ -3446,7 +3913,7 @@ type ExtendResponse struct {
 
 func (x *ExtendResponse) Reset() {
 	*x = ExtendResponse{}
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[39]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3458,7 +3925,7 @@ func (x *ExtendResponse) String() string {
 func (*ExtendResponse) ProtoMessage() {}
 
 func (x *ExtendResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_delay_queue_proto_msgTypes[39]
+	mi := &file_delayq_v1_delay_queue_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3471,7 +3938,7 @@ func (x *ExtendResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExtendResponse.ProtoReflect.Descriptor instead.
 func (*ExtendResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{39}
+	return file_delayq_v1_delay_queue_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ExtendResponse) GetStaleReceipts() []string {
@@ -3492,7 +3959,7 @@ var File_delayq_v1_delay_queue_proto protoreflect.FileDescriptor
 
 const file_delayq_v1_delay_queue_proto_rawDesc = "" +
 	"\n" +
-	"\x1bdelayq/v1/delay_queue.proto\x12\tdelayq.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf9\x06\n" +
+	"\x1bdelayq/v1/delay_queue.proto\x12\tdelayq.v1\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf4\a\n" +
 	"\aMessage\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x14\n" +
@@ -3519,11 +3986,30 @@ const file_delayq_v1_delay_queue_proto_rawDesc = "" +
 	"\tremaining\x18\x13 \x01(\v2\x19.google.protobuf.DurationR\tremaining\x12?\n" +
 	"\rdeadline_time\x18\x14 \x01(\v2\x1a.google.protobuf.TimestampR\fdeadlineTime\x12)\n" +
 	"\x06window\x18\x15 \x01(\v2\x11.delayq.v1.WindowR\x06window\x12&\n" +
-	"\x0fcount_open_time\x18\x16 \x01(\bR\rcountOpenTime\x1a:\n" +
+	"\x0fcount_open_time\x18\x16 \x01(\bR\rcountOpenTime\x12%\n" +
+	"\x05items\x18\x17 \x03(\v2\x0f.delayq.v1.ItemR\x05items\x12\x1d\n" +
+	"\n" +
+	"digest_key\x18\x18 \x01(\tR\tdigestKey\x12\x1b\n" +
+	"\tbody_kept\x18\x19 \x01(\bR\bbodyKept\x12\x16\n" +
+	"\x06deaths\x18\x1a \x01(\rR\x06deaths\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x06\n" +
-	"\x04body\"\\\n" +
+	"\x04body\"\xfb\x01\n" +
+	"\x04Item\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
+	"\x04data\x18\x02 \x01(\fH\x00R\x04data\x12\x14\n" +
+	"\x04text\x18\x03 \x01(\tH\x00R\x04text\x126\n" +
+	"\aheaders\x18\x04 \x03(\v2\x1c.delayq.v1.Item.HeadersEntryR\aheaders\x12;\n" +
+	"\vcreate_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\x1a:\n" +
+	"\fHeadersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x06\n" +
+	"\x04body\"7\n" +
+	"\x06Digest\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x1b\n" +
+	"\tmax_items\x18\x02 \x01(\rR\bmaxItems\"\\\n" +
 	"\x06Window\x12\x1b\n" +
 	"\ttime_zone\x18\x01 \x01(\tR\btimeZone\x12\x12\n" +
 	"\x04open\x18\x02 \x03(\tR\x04open\x12!\n" +
@@ -3536,7 +4022,7 @@ const file_delayq_v1_delay_queue_proto_rawDesc = "" +
 	"\fmax_attempts\x18\x01 \x01(\rR\vmaxAttempts\x121\n" +
 	"\x06delays\x18\x02 \x03(\v2\x19.google.protobuf.DurationR\x06delays\x12\x1b\n" +
 	"\x06jitter\x18\x03 \x01(\x01H\x00R\x06jitter\x88\x01\x01B\t\n" +
-	"\a_jitter\"\xc6\x06\n" +
+	"\a_jitter\"\xf1\x06\n" +
 	"\x0fScheduleRequest\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x14\n" +
@@ -3558,12 +4044,13 @@ const file_delayq_v1_delay_queue_proto_rawDesc = "" +
 	"\x04tags\x18\x10 \x03(\tR\x04tags\x126\n" +
 	"\tmax_delay\x18\x11 \x01(\v2\x19.google.protobuf.DurationR\bmaxDelay\x12)\n" +
 	"\x06window\x18\x12 \x01(\v2\x11.delayq.v1.WindowR\x06window\x12&\n" +
-	"\x0fcount_open_time\x18\x13 \x01(\bR\rcountOpenTime\x1a:\n" +
+	"\x0fcount_open_time\x18\x13 \x01(\bR\rcountOpenTime\x12)\n" +
+	"\x06digest\x18\x14 \x01(\v2\x11.delayq.v1.DigestR\x06digest\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x06\n" +
 	"\x04bodyB\x05\n" +
-	"\x03due\"\xd8\x02\n" +
+	"\x03due\"\xca\x03\n" +
 	"\x06Origin\x12;\n" +
 	"\vcreate_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12\x18\n" +
@@ -3575,7 +4062,13 @@ const file_delayq_v1_delay_queue_proto_rawDesc = "" +
 	"\x0efirst_in_group\x18\x06 \x01(\bR\ffirstInGroup\x127\n" +
 	"\tremaining\x18\a \x01(\v2\x19.google.protobuf.DurationR\tremaining\x12?\n" +
 	"\rdeadline_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\fdeadlineTime\x12\x10\n" +
-	"\x03uid\x18\t \x01(\tR\x03uid\"\xc9\x01\n" +
+	"\x03uid\x18\t \x01(\tR\x03uid\x12%\n" +
+	"\x05items\x18\n" +
+	" \x03(\v2\x0f.delayq.v1.ItemR\x05items\x12\x1d\n" +
+	"\n" +
+	"digest_key\x18\v \x01(\tR\tdigestKey\x12\x12\n" +
+	"\x04done\x18\f \x01(\bR\x04done\x12\x16\n" +
+	"\x06deaths\x18\r \x01(\rR\x06deaths\"\xc9\x01\n" +
 	"\x10ScheduleResponse\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x125\n" +
 	"\bdue_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\adueTime\x124\n" +
@@ -3628,7 +4121,24 @@ const file_delayq_v1_delay_queue_proto_rawDesc = "" +
 	"\rgive_up_place\x18\a \x01(\bR\vgiveUpPlaceB\x05\n" +
 	"\x03due\"K\n" +
 	"\x12RescheduleResponse\x125\n" +
-	"\bdue_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\adueTime\"J\n" +
+	"\bdue_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\adueTime\"\xba\x02\n" +
+	"\rUpdateRequest\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12\x15\n" +
+	"\x06if_uid\x18\x03 \x01(\tR\x05ifUid\x12\x14\n" +
+	"\x04data\x18\x04 \x01(\fH\x00R\x04data\x12\x14\n" +
+	"\x04text\x18\x05 \x01(\tH\x00R\x04text\x12?\n" +
+	"\aheaders\x18\x06 \x03(\v2%.delayq.v1.UpdateRequest.HeadersEntryR\aheaders\x12;\n" +
+	"\vupdate_mask\x18\a \x01(\v2\x1a.google.protobuf.FieldMaskR\n" +
+	"updateMask\x1a:\n" +
+	"\fHeadersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x06\n" +
+	"\x04body\"\x81\x01\n" +
+	"\x0eUpdateResponse\x125\n" +
+	"\bdue_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\adueTime\x12&\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x10.delayq.v1.StateR\x05state\x12\x10\n" +
+	"\x03uid\x18\x03 \x01(\tR\x03uid\"J\n" +
 	"\vHoldRequest\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x15\n" +
@@ -3726,18 +4236,19 @@ const file_delayq_v1_delay_queue_proto_rawDesc = "" +
 	"\x10ON_CONFLICT_KEEP\x10\x01\x12\x17\n" +
 	"\x13ON_CONFLICT_REPLACE\x10\x02\x12\x18\n" +
 	"\x14ON_CONFLICT_EARLIEST\x10\x03\x12\x14\n" +
-	"\x10ON_CONFLICT_FAIL\x10\x04*\x8b\x01\n" +
+	"\x10ON_CONFLICT_FAIL\x10\x04*\xaa\x01\n" +
 	"\x0fScheduleOutcome\x12 \n" +
 	"\x1cSCHEDULE_OUTCOME_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18SCHEDULE_OUTCOME_CREATED\x10\x01\x12\x19\n" +
 	"\x15SCHEDULE_OUTCOME_KEPT\x10\x02\x12\x1d\n" +
-	"\x19SCHEDULE_OUTCOME_REPLACED\x10\x03*\xac\x01\n" +
+	"\x19SCHEDULE_OUTCOME_REPLACED\x10\x03\x12\x1d\n" +
+	"\x19SCHEDULE_OUTCOME_APPENDED\x10\x04*\xac\x01\n" +
 	"\rCancelOutcome\x12\x1e\n" +
 	"\x1aCANCEL_OUTCOME_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18CANCEL_OUTCOME_CANCELLED\x10\x01\x12\x1e\n" +
 	"\x1aCANCEL_OUTCOME_INTERRUPTED\x10\x02\x12\x1f\n" +
 	"\x1bCANCEL_OUTCOME_ALREADY_DONE\x10\x03\x12\x1c\n" +
-	"\x18CANCEL_OUTCOME_NOT_FOUND\x10\x04*\x9a\x03\n" +
+	"\x18CANCEL_OUTCOME_NOT_FOUND\x10\x04*\xcb\x03\n" +
 	"\tEventKind\x12\x1a\n" +
 	"\x16EVENT_KIND_UNSPECIFIED\x10\x00\x12\x18\n" +
 	"\x14EVENT_KIND_SCHEDULED\x10\x01\x12\x17\n" +
@@ -3755,7 +4266,9 @@ const file_delayq_v1_delay_queue_proto_rawDesc = "" +
 	"\x17EVENT_KIND_ACKNOWLEDGED\x10\f\x12\x18\n" +
 	"\x14EVENT_KIND_CANCELLED\x10\r\x12\x16\n" +
 	"\x12EVENT_KIND_EXPIRED\x10\x0e\x12\x15\n" +
-	"\x11EVENT_KIND_PURGED\x10\x0f*\xb2\x01\n" +
+	"\x11EVENT_KIND_PURGED\x10\x0f\x12\x16\n" +
+	"\x12EVENT_KIND_UPDATED\x10\x10\x12\x17\n" +
+	"\x13EVENT_KIND_APPENDED\x10\x11*\xb2\x01\n" +
 	"\x10RevocationReason\x12!\n" +
 	"\x1dREVOCATION_REASON_UNSPECIFIED\x10\x00\x12\x1f\n" +
 	"\x1bREVOCATION_REASON_CANCELLED\x10\x01\x12\x1e\n" +
@@ -3768,7 +4281,7 @@ const file_delayq_v1_delay_queue_proto_rawDesc = "" +
 	"\x11NACK_ACTION_RETRY\x10\x01\x12\x18\n" +
 	"\x14NACK_ACTION_POSTPONE\x10\x02\x12\x14\n" +
 	"\x10NACK_ACTION_DEAD\x10\x03\x12\x17\n" +
-	"\x13NACK_ACTION_RELEASE\x10\x042\xf5\a\n" +
+	"\x13NACK_ACTION_RELEASE\x10\x042\xb4\b\n" +
 	"\n" +
 	"DelayQueue\x12C\n" +
 	"\bSchedule\x12\x1a.delayq.v1.ScheduleRequest\x1a\x1b.delayq.v1.ScheduleResponse\x12R\n" +
@@ -3777,7 +4290,8 @@ const file_delayq_v1_delay_queue_proto_rawDesc = "" +
 	"\vCancelBatch\x12\x1d.delayq.v1.CancelBatchRequest\x1a\x1e.delayq.v1.CancelBatchResponse\x12L\n" +
 	"\vCancelByTag\x12\x1d.delayq.v1.CancelByTagRequest\x1a\x1e.delayq.v1.CancelByTagResponse\x12I\n" +
 	"\n" +
-	"Reschedule\x12\x1c.delayq.v1.RescheduleRequest\x1a\x1d.delayq.v1.RescheduleResponse\x127\n" +
+	"Reschedule\x12\x1c.delayq.v1.RescheduleRequest\x1a\x1d.delayq.v1.RescheduleResponse\x12=\n" +
+	"\x06Update\x12\x18.delayq.v1.UpdateRequest\x1a\x19.delayq.v1.UpdateResponse\x127\n" +
 	"\x04Hold\x12\x16.delayq.v1.HoldRequest\x1a\x17.delayq.v1.HoldResponse\x12=\n" +
 	"\x06Resume\x12\x18.delayq.v1.ResumeRequest\x1a\x19.delayq.v1.ResumeResponse\x124\n" +
 	"\x03Get\x12\x15.delayq.v1.GetRequest\x1a\x16.delayq.v1.GetResponse\x12I\n" +
@@ -3803,7 +4317,7 @@ func file_delayq_v1_delay_queue_proto_rawDescGZIP() []byte {
 }
 
 var file_delayq_v1_delay_queue_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_delayq_v1_delay_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
+var file_delayq_v1_delay_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
 var file_delayq_v1_delay_queue_proto_goTypes = []any{
 	(State)(0),                    // 0: delayq.v1.State
 	(OnConflict)(0),               // 1: delayq.v1.OnConflict
@@ -3813,144 +4327,162 @@ var file_delayq_v1_delay_queue_proto_goTypes = []any{
 	(RevocationReason)(0),         // 5: delayq.v1.RevocationReason
 	(NackAction)(0),               // 6: delayq.v1.NackAction
 	(*Message)(nil),               // 7: delayq.v1.Message
-	(*Window)(nil),                // 8: delayq.v1.Window
-	(*Delivery)(nil),              // 9: delayq.v1.Delivery
-	(*RetryPolicy)(nil),           // 10: delayq.v1.RetryPolicy
-	(*ScheduleRequest)(nil),       // 11: delayq.v1.ScheduleRequest
-	(*Origin)(nil),                // 12: delayq.v1.Origin
-	(*ScheduleResponse)(nil),      // 13: delayq.v1.ScheduleResponse
-	(*ScheduleBatchRequest)(nil),  // 14: delayq.v1.ScheduleBatchRequest
-	(*ScheduleBatchResponse)(nil), // 15: delayq.v1.ScheduleBatchResponse
-	(*ScheduleResult)(nil),        // 16: delayq.v1.ScheduleResult
-	(*Error)(nil),                 // 17: delayq.v1.Error
-	(*CancelRequest)(nil),         // 18: delayq.v1.CancelRequest
-	(*CancelResponse)(nil),        // 19: delayq.v1.CancelResponse
-	(*CancelBatchRequest)(nil),    // 20: delayq.v1.CancelBatchRequest
-	(*CancelBatchResponse)(nil),   // 21: delayq.v1.CancelBatchResponse
-	(*CancelByTagRequest)(nil),    // 22: delayq.v1.CancelByTagRequest
-	(*CancelByTagResponse)(nil),   // 23: delayq.v1.CancelByTagResponse
-	(*MessageRef)(nil),            // 24: delayq.v1.MessageRef
-	(*RescheduleRequest)(nil),     // 25: delayq.v1.RescheduleRequest
-	(*RescheduleResponse)(nil),    // 26: delayq.v1.RescheduleResponse
-	(*HoldRequest)(nil),           // 27: delayq.v1.HoldRequest
-	(*HoldResponse)(nil),          // 28: delayq.v1.HoldResponse
-	(*ResumeRequest)(nil),         // 29: delayq.v1.ResumeRequest
-	(*ResumeResponse)(nil),        // 30: delayq.v1.ResumeResponse
-	(*GetRequest)(nil),            // 31: delayq.v1.GetRequest
-	(*GetResponse)(nil),           // 32: delayq.v1.GetResponse
-	(*GetHistoryRequest)(nil),     // 33: delayq.v1.GetHistoryRequest
-	(*GetHistoryResponse)(nil),    // 34: delayq.v1.GetHistoryResponse
-	(*Event)(nil),                 // 35: delayq.v1.Event
-	(*SubscribeRequest)(nil),      // 36: delayq.v1.SubscribeRequest
-	(*SubscribeResponse)(nil),     // 37: delayq.v1.SubscribeResponse
-	(*Revocation)(nil),            // 38: delayq.v1.Revocation
-	(*PullRequest)(nil),           // 39: delayq.v1.PullRequest
-	(*PullResponse)(nil),          // 40: delayq.v1.PullResponse
-	(*AckRequest)(nil),            // 41: delayq.v1.AckRequest
-	(*AckResponse)(nil),           // 42: delayq.v1.AckResponse
-	(*NackRequest)(nil),           // 43: delayq.v1.NackRequest
-	(*NackResponse)(nil),          // 44: delayq.v1.NackResponse
-	(*ExtendRequest)(nil),         // 45: delayq.v1.ExtendRequest
-	(*ExtendResponse)(nil),        // 46: delayq.v1.ExtendResponse
-	nil,                           // 47: delayq.v1.Message.HeadersEntry
-	nil,                           // 48: delayq.v1.ScheduleRequest.HeadersEntry
-	(*timestamppb.Timestamp)(nil), // 49: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 50: google.protobuf.Duration
+	(*Item)(nil),                  // 8: delayq.v1.Item
+	(*Digest)(nil),                // 9: delayq.v1.Digest
+	(*Window)(nil),                // 10: delayq.v1.Window
+	(*Delivery)(nil),              // 11: delayq.v1.Delivery
+	(*RetryPolicy)(nil),           // 12: delayq.v1.RetryPolicy
+	(*ScheduleRequest)(nil),       // 13: delayq.v1.ScheduleRequest
+	(*Origin)(nil),                // 14: delayq.v1.Origin
+	(*ScheduleResponse)(nil),      // 15: delayq.v1.ScheduleResponse
+	(*ScheduleBatchRequest)(nil),  // 16: delayq.v1.ScheduleBatchRequest
+	(*ScheduleBatchResponse)(nil), // 17: delayq.v1.ScheduleBatchResponse
+	(*ScheduleResult)(nil),        // 18: delayq.v1.ScheduleResult
+	(*Error)(nil),                 // 19: delayq.v1.Error
+	(*CancelRequest)(nil),         // 20: delayq.v1.CancelRequest
+	(*CancelResponse)(nil),        // 21: delayq.v1.CancelResponse
+	(*CancelBatchRequest)(nil),    // 22: delayq.v1.CancelBatchRequest
+	(*CancelBatchResponse)(nil),   // 23: delayq.v1.CancelBatchResponse
+	(*CancelByTagRequest)(nil),    // 24: delayq.v1.CancelByTagRequest
+	(*CancelByTagResponse)(nil),   // 25: delayq.v1.CancelByTagResponse
+	(*MessageRef)(nil),            // 26: delayq.v1.MessageRef
+	(*RescheduleRequest)(nil),     // 27: delayq.v1.RescheduleRequest
+	(*RescheduleResponse)(nil),    // 28: delayq.v1.RescheduleResponse
+	(*UpdateRequest)(nil),         // 29: delayq.v1.UpdateRequest
+	(*UpdateResponse)(nil),        // 30: delayq.v1.UpdateResponse
+	(*HoldRequest)(nil),           // 31: delayq.v1.HoldRequest
+	(*HoldResponse)(nil),          // 32: delayq.v1.HoldResponse
+	(*ResumeRequest)(nil),         // 33: delayq.v1.ResumeRequest
+	(*ResumeResponse)(nil),        // 34: delayq.v1.ResumeResponse
+	(*GetRequest)(nil),            // 35: delayq.v1.GetRequest
+	(*GetResponse)(nil),           // 36: delayq.v1.GetResponse
+	(*GetHistoryRequest)(nil),     // 37: delayq.v1.GetHistoryRequest
+	(*GetHistoryResponse)(nil),    // 38: delayq.v1.GetHistoryResponse
+	(*Event)(nil),                 // 39: delayq.v1.Event
+	(*SubscribeRequest)(nil),      // 40: delayq.v1.SubscribeRequest
+	(*SubscribeResponse)(nil),     // 41: delayq.v1.SubscribeResponse
+	(*Revocation)(nil),            // 42: delayq.v1.Revocation
+	(*PullRequest)(nil),           // 43: delayq.v1.PullRequest
+	(*PullResponse)(nil),          // 44: delayq.v1.PullResponse
+	(*AckRequest)(nil),            // 45: delayq.v1.AckRequest
+	(*AckResponse)(nil),           // 46: delayq.v1.AckResponse
+	(*NackRequest)(nil),           // 47: delayq.v1.NackRequest
+	(*NackResponse)(nil),          // 48: delayq.v1.NackResponse
+	(*ExtendRequest)(nil),         // 49: delayq.v1.ExtendRequest
+	(*ExtendResponse)(nil),        // 50: delayq.v1.ExtendResponse
+	nil,                           // 51: delayq.v1.Message.HeadersEntry
+	nil,                           // 52: delayq.v1.Item.HeadersEntry
+	nil,                           // 53: delayq.v1.ScheduleRequest.HeadersEntry
+	nil,                           // 54: delayq.v1.UpdateRequest.HeadersEntry
+	(*timestamppb.Timestamp)(nil), // 55: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 56: google.protobuf.Duration
+	(*fieldmaskpb.FieldMask)(nil), // 57: google.protobuf.FieldMask
 }
 var file_delayq_v1_delay_queue_proto_depIdxs = []int32{
-	47, // 0: delayq.v1.Message.headers:type_name -> delayq.v1.Message.HeadersEntry
-	49, // 1: delayq.v1.Message.due_time:type_name -> google.protobuf.Timestamp
-	49, // 2: delayq.v1.Message.create_time:type_name -> google.protobuf.Timestamp
+	51, // 0: delayq.v1.Message.headers:type_name -> delayq.v1.Message.HeadersEntry
+	55, // 1: delayq.v1.Message.due_time:type_name -> google.protobuf.Timestamp
+	55, // 2: delayq.v1.Message.create_time:type_name -> google.protobuf.Timestamp
 	0,  // 3: delayq.v1.Message.state:type_name -> delayq.v1.State
-	10, // 4: delayq.v1.Message.retry:type_name -> delayq.v1.RetryPolicy
-	49, // 5: delayq.v1.Message.expire_time:type_name -> google.protobuf.Timestamp
-	50, // 6: delayq.v1.Message.remaining:type_name -> google.protobuf.Duration
-	49, // 7: delayq.v1.Message.deadline_time:type_name -> google.protobuf.Timestamp
-	8,  // 8: delayq.v1.Message.window:type_name -> delayq.v1.Window
-	7,  // 9: delayq.v1.Delivery.message:type_name -> delayq.v1.Message
-	49, // 10: delayq.v1.Delivery.lease_end_time:type_name -> google.protobuf.Timestamp
-	50, // 11: delayq.v1.RetryPolicy.delays:type_name -> google.protobuf.Duration
-	48, // 12: delayq.v1.ScheduleRequest.headers:type_name -> delayq.v1.ScheduleRequest.HeadersEntry
-	50, // 13: delayq.v1.ScheduleRequest.delay:type_name -> google.protobuf.Duration
-	49, // 14: delayq.v1.ScheduleRequest.due_time:type_name -> google.protobuf.Timestamp
-	1,  // 15: delayq.v1.ScheduleRequest.on_conflict:type_name -> delayq.v1.OnConflict
-	10, // 16: delayq.v1.ScheduleRequest.retry:type_name -> delayq.v1.RetryPolicy
-	50, // 17: delayq.v1.ScheduleRequest.expire_after:type_name -> google.protobuf.Duration
-	50, // 18: delayq.v1.ScheduleRequest.jitter:type_name -> google.protobuf.Duration
-	12, // 19: delayq.v1.ScheduleRequest.origin:type_name -> delayq.v1.Origin
-	50, // 20: delayq.v1.ScheduleRequest.max_delay:type_name -> google.protobuf.Duration
-	8,  // 21: delayq.v1.ScheduleRequest.window:type_name -> delayq.v1.Window
-	49, // 22: delayq.v1.Origin.create_time:type_name -> google.protobuf.Timestamp
-	50, // 23: delayq.v1.Origin.remaining:type_name -> google.protobuf.Duration
-	49, // 24: delayq.v1.Origin.deadline_time:type_name -> google.protobuf.Timestamp
-	49, // 25: delayq.v1.ScheduleResponse.due_time:type_name -> google.protobuf.Timestamp
-	2,  // 26: delayq.v1.ScheduleResponse.outcome:type_name -> delayq.v1.ScheduleOutcome
-	0,  // 27: delayq.v1.ScheduleResponse.state:type_name -> delayq.v1.State
-	11, // 28: delayq.v1.ScheduleBatchRequest.requests:type_name -> delayq.v1.ScheduleRequest
-	16, // 29: delayq.v1.ScheduleBatchResponse.results:type_name -> delayq.v1.ScheduleResult
-	13, // 30: delayq.v1.ScheduleResult.response:type_name -> delayq.v1.ScheduleResponse
-	17, // 31: delayq.v1.ScheduleResult.error:type_name -> delayq.v1.Error
-	3,  // 32: delayq.v1.CancelResponse.outcome:type_name -> delayq.v1.CancelOutcome
-	3,  // 33: delayq.v1.CancelBatchResponse.outcomes:type_name -> delayq.v1.CancelOutcome
-	24, // 34: delayq.v1.CancelByTagResponse.interrupted_messages:type_name -> delayq.v1.MessageRef
-	50, // 35: delayq.v1.RescheduleRequest.delay:type_name -> google.protobuf.Duration
-	49, // 36: delayq.v1.RescheduleRequest.due_time:type_name -> google.protobuf.Timestamp
-	49, // 37: delayq.v1.RescheduleResponse.due_time:type_name -> google.protobuf.Timestamp
-	50, // 38: delayq.v1.HoldResponse.remaining:type_name -> google.protobuf.Duration
-	49, // 39: delayq.v1.ResumeResponse.due_time:type_name -> google.protobuf.Timestamp
-	0,  // 40: delayq.v1.ResumeResponse.state:type_name -> delayq.v1.State
-	7,  // 41: delayq.v1.GetResponse.message:type_name -> delayq.v1.Message
-	35, // 42: delayq.v1.GetHistoryResponse.events:type_name -> delayq.v1.Event
-	49, // 43: delayq.v1.Event.time:type_name -> google.protobuf.Timestamp
-	4,  // 44: delayq.v1.Event.kind:type_name -> delayq.v1.EventKind
-	49, // 45: delayq.v1.Event.due_time:type_name -> google.protobuf.Timestamp
-	50, // 46: delayq.v1.SubscribeRequest.lease:type_name -> google.protobuf.Duration
-	50, // 47: delayq.v1.SubscribeRequest.renew_for:type_name -> google.protobuf.Duration
-	9,  // 48: delayq.v1.SubscribeResponse.deliveries:type_name -> delayq.v1.Delivery
-	38, // 49: delayq.v1.SubscribeResponse.revocations:type_name -> delayq.v1.Revocation
-	5,  // 50: delayq.v1.Revocation.reason:type_name -> delayq.v1.RevocationReason
-	50, // 51: delayq.v1.PullRequest.wait:type_name -> google.protobuf.Duration
-	50, // 52: delayq.v1.PullRequest.lease:type_name -> google.protobuf.Duration
-	9,  // 53: delayq.v1.PullResponse.deliveries:type_name -> delayq.v1.Delivery
-	6,  // 54: delayq.v1.NackRequest.action:type_name -> delayq.v1.NackAction
-	50, // 55: delayq.v1.NackRequest.delay:type_name -> google.protobuf.Duration
-	50, // 56: delayq.v1.ExtendRequest.lease:type_name -> google.protobuf.Duration
-	49, // 57: delayq.v1.ExtendResponse.lease_end_time:type_name -> google.protobuf.Timestamp
-	11, // 58: delayq.v1.DelayQueue.Schedule:input_type -> delayq.v1.ScheduleRequest
-	14, // 59: delayq.v1.DelayQueue.ScheduleBatch:input_type -> delayq.v1.ScheduleBatchRequest
-	18, // 60: delayq.v1.DelayQueue.Cancel:input_type -> delayq.v1.CancelRequest
-	20, // 61: delayq.v1.DelayQueue.CancelBatch:input_type -> delayq.v1.CancelBatchRequest
-	22, // 62: delayq.v1.DelayQueue.CancelByTag:input_type -> delayq.v1.CancelByTagRequest
-	25, // 63: delayq.v1.DelayQueue.Reschedule:input_type -> delayq.v1.RescheduleRequest
-	27, // 64: delayq.v1.DelayQueue.Hold:input_type -> delayq.v1.HoldRequest
-	29, // 65: delayq.v1.DelayQueue.Resume:input_type -> delayq.v1.ResumeRequest
-	31, // 66: delayq.v1.DelayQueue.Get:input_type -> delayq.v1.GetRequest
-	33, // 67: delayq.v1.DelayQueue.GetHistory:input_type -> delayq.v1.GetHistoryRequest
-	36, // 68: delayq.v1.DelayQueue.Subscribe:input_type -> delayq.v1.SubscribeRequest
-	39, // 69: delayq.v1.DelayQueue.Pull:input_type -> delayq.v1.PullRequest
-	41, // 70: delayq.v1.DelayQueue.Ack:input_type -> delayq.v1.AckRequest
-	43, // 71: delayq.v1.DelayQueue.Nack:input_type -> delayq.v1.NackRequest
-	45, // 72: delayq.v1.DelayQueue.Extend:input_type -> delayq.v1.ExtendRequest
-	13, // 73: delayq.v1.DelayQueue.Schedule:output_type -> delayq.v1.ScheduleResponse
-	15, // 74: delayq.v1.DelayQueue.ScheduleBatch:output_type -> delayq.v1.ScheduleBatchResponse
-	19, // 75: delayq.v1.DelayQueue.Cancel:output_type -> delayq.v1.CancelResponse
-	21, // 76: delayq.v1.DelayQueue.CancelBatch:output_type -> delayq.v1.CancelBatchResponse
-	23, // 77: delayq.v1.DelayQueue.CancelByTag:output_type -> delayq.v1.CancelByTagResponse
-	26, // 78: delayq.v1.DelayQueue.Reschedule:output_type -> delayq.v1.RescheduleResponse
-	28, // 79: delayq.v1.DelayQueue.Hold:output_type -> delayq.v1.HoldResponse
-	30, // 80: delayq.v1.DelayQueue.Resume:output_type -> delayq.v1.ResumeResponse
-	32, // 81: delayq.v1.DelayQueue.Get:output_type -> delayq.v1.GetResponse
-	34, // 82: delayq.v1.DelayQueue.GetHistory:output_type -> delayq.v1.GetHistoryResponse
-	37, // 83: delayq.v1.DelayQueue.Subscribe:output_type -> delayq.v1.SubscribeResponse
-	40, // 84: delayq.v1.DelayQueue.Pull:output_type -> delayq.v1.PullResponse
-	42, // 85: delayq.v1.DelayQueue.Ack:output_type -> delayq.v1.AckResponse
-	44, // 86: delayq.v1.DelayQueue.Nack:output_type -> delayq.v1.NackResponse
-	46, // 87: delayq.v1.DelayQueue.Extend:output_type -> delayq.v1.ExtendResponse
-	73, // [73:88] is the sub-list for method output_type
-	58, // [58:73] is the sub-list for method input_type
-	58, // [58:58] is the sub-list for extension type_name
-	58, // [58:58] is the sub-list for extension extendee
-	0,  // [0:58] is the sub-list for field type_name
+	12, // 4: delayq.v1.Message.retry:type_name -> delayq.v1.RetryPolicy
+	55, // 5: delayq.v1.Message.expire_time:type_name -> google.protobuf.Timestamp
+	56, // 6: delayq.v1.Message.remaining:type_name -> google.protobuf.Duration
+	55, // 7: delayq.v1.Message.deadline_time:type_name -> google.protobuf.Timestamp
+	10, // 8: delayq.v1.Message.window:type_name -> delayq.v1.Window
+	8,  // 9: delayq.v1.Message.items:type_name -> delayq.v1.Item
+	52, // 10: delayq.v1.Item.headers:type_name -> delayq.v1.Item.HeadersEntry
+	55, // 11: delayq.v1.Item.create_time:type_name -> google.protobuf.Timestamp
+	7,  // 12: delayq.v1.Delivery.message:type_name -> delayq.v1.Message
+	55, // 13: delayq.v1.Delivery.lease_end_time:type_name -> google.protobuf.Timestamp
+	56, // 14: delayq.v1.RetryPolicy.delays:type_name -> google.protobuf.Duration
+	53, // 15: delayq.v1.ScheduleRequest.headers:type_name -> delayq.v1.ScheduleRequest.HeadersEntry
+	56, // 16: delayq.v1.ScheduleRequest.delay:type_name -> google.protobuf.Duration
+	55, // 17: delayq.v1.ScheduleRequest.due_time:type_name -> google.protobuf.Timestamp
+	1,  // 18: delayq.v1.ScheduleRequest.on_conflict:type_name -> delayq.v1.OnConflict
+	12, // 19: delayq.v1.ScheduleRequest.retry:type_name -> delayq.v1.RetryPolicy
+	56, // 20: delayq.v1.ScheduleRequest.expire_after:type_name -> google.protobuf.Duration
+	56, // 21: delayq.v1.ScheduleRequest.jitter:type_name -> google.protobuf.Duration
+	14, // 22: delayq.v1.ScheduleRequest.origin:type_name -> delayq.v1.Origin
+	56, // 23: delayq.v1.ScheduleRequest.max_delay:type_name -> google.protobuf.Duration
+	10, // 24: delayq.v1.ScheduleRequest.window:type_name -> delayq.v1.Window
+	9,  // 25: delayq.v1.ScheduleRequest.digest:type_name -> delayq.v1.Digest
+	55, // 26: delayq.v1.Origin.create_time:type_name -> google.protobuf.Timestamp
+	56, // 27: delayq.v1.Origin.remaining:type_name -> google.protobuf.Duration
+	55, // 28: delayq.v1.Origin.deadline_time:type_name -> google.protobuf.Timestamp
+	8,  // 29: delayq.v1.Origin.items:type_name -> delayq.v1.Item
+	55, // 30: delayq.v1.ScheduleResponse.due_time:type_name -> google.protobuf.Timestamp
+	2,  // 31: delayq.v1.ScheduleResponse.outcome:type_name -> delayq.v1.ScheduleOutcome
+	0,  // 32: delayq.v1.ScheduleResponse.state:type_name -> delayq.v1.State
+	13, // 33: delayq.v1.ScheduleBatchRequest.requests:type_name -> delayq.v1.ScheduleRequest
+	18, // 34: delayq.v1.ScheduleBatchResponse.results:type_name -> delayq.v1.ScheduleResult
+	15, // 35: delayq.v1.ScheduleResult.response:type_name -> delayq.v1.ScheduleResponse
+	19, // 36: delayq.v1.ScheduleResult.error:type_name -> delayq.v1.Error
+	3,  // 37: delayq.v1.CancelResponse.outcome:type_name -> delayq.v1.CancelOutcome
+	3,  // 38: delayq.v1.CancelBatchResponse.outcomes:type_name -> delayq.v1.CancelOutcome
+	26, // 39: delayq.v1.CancelByTagResponse.interrupted_messages:type_name -> delayq.v1.MessageRef
+	56, // 40: delayq.v1.RescheduleRequest.delay:type_name -> google.protobuf.Duration
+	55, // 41: delayq.v1.RescheduleRequest.due_time:type_name -> google.protobuf.Timestamp
+	55, // 42: delayq.v1.RescheduleResponse.due_time:type_name -> google.protobuf.Timestamp
+	54, // 43: delayq.v1.UpdateRequest.headers:type_name -> delayq.v1.UpdateRequest.HeadersEntry
+	57, // 44: delayq.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
+	55, // 45: delayq.v1.UpdateResponse.due_time:type_name -> google.protobuf.Timestamp
+	0,  // 46: delayq.v1.UpdateResponse.state:type_name -> delayq.v1.State
+	56, // 47: delayq.v1.HoldResponse.remaining:type_name -> google.protobuf.Duration
+	55, // 48: delayq.v1.ResumeResponse.due_time:type_name -> google.protobuf.Timestamp
+	0,  // 49: delayq.v1.ResumeResponse.state:type_name -> delayq.v1.State
+	7,  // 50: delayq.v1.GetResponse.message:type_name -> delayq.v1.Message
+	39, // 51: delayq.v1.GetHistoryResponse.events:type_name -> delayq.v1.Event
+	55, // 52: delayq.v1.Event.time:type_name -> google.protobuf.Timestamp
+	4,  // 53: delayq.v1.Event.kind:type_name -> delayq.v1.EventKind
+	55, // 54: delayq.v1.Event.due_time:type_name -> google.protobuf.Timestamp
+	56, // 55: delayq.v1.SubscribeRequest.lease:type_name -> google.protobuf.Duration
+	56, // 56: delayq.v1.SubscribeRequest.renew_for:type_name -> google.protobuf.Duration
+	11, // 57: delayq.v1.SubscribeResponse.deliveries:type_name -> delayq.v1.Delivery
+	42, // 58: delayq.v1.SubscribeResponse.revocations:type_name -> delayq.v1.Revocation
+	5,  // 59: delayq.v1.Revocation.reason:type_name -> delayq.v1.RevocationReason
+	56, // 60: delayq.v1.PullRequest.wait:type_name -> google.protobuf.Duration
+	56, // 61: delayq.v1.PullRequest.lease:type_name -> google.protobuf.Duration
+	11, // 62: delayq.v1.PullResponse.deliveries:type_name -> delayq.v1.Delivery
+	6,  // 63: delayq.v1.NackRequest.action:type_name -> delayq.v1.NackAction
+	56, // 64: delayq.v1.NackRequest.delay:type_name -> google.protobuf.Duration
+	56, // 65: delayq.v1.ExtendRequest.lease:type_name -> google.protobuf.Duration
+	55, // 66: delayq.v1.ExtendResponse.lease_end_time:type_name -> google.protobuf.Timestamp
+	13, // 67: delayq.v1.DelayQueue.Schedule:input_type -> delayq.v1.ScheduleRequest
+	16, // 68: delayq.v1.DelayQueue.ScheduleBatch:input_type -> delayq.v1.ScheduleBatchRequest
+	20, // 69: delayq.v1.DelayQueue.Cancel:input_type -> delayq.v1.CancelRequest
+	22, // 70: delayq.v1.DelayQueue.CancelBatch:input_type -> delayq.v1.CancelBatchRequest
+	24, // 71: delayq.v1.DelayQueue.CancelByTag:input_type -> delayq.v1.CancelByTagRequest
+	27, // 72: delayq.v1.DelayQueue.Reschedule:input_type -> delayq.v1.RescheduleRequest
+	29, // 73: delayq.v1.DelayQueue.Update:input_type -> delayq.v1.UpdateRequest
+	31, // 74: delayq.v1.DelayQueue.Hold:input_type -> delayq.v1.HoldRequest
+	33, // 75: delayq.v1.DelayQueue.Resume:input_type -> delayq.v1.ResumeRequest
+	35, // 76: delayq.v1.DelayQueue.Get:input_type -> delayq.v1.GetRequest
+	37, // 77: delayq.v1.DelayQueue.GetHistory:input_type -> delayq.v1.GetHistoryRequest
+	40, // 78: delayq.v1.DelayQueue.Subscribe:input_type -> delayq.v1.SubscribeRequest
+	43, // 79: delayq.v1.DelayQueue.Pull:input_type -> delayq.v1.PullRequest
+	45, // 80: delayq.v1.DelayQueue.Ack:input_type -> delayq.v1.AckRequest
+	47, // 81: delayq.v1.DelayQueue.Nack:input_type -> delayq.v1.NackRequest
+	49, // 82: delayq.v1.DelayQueue.Extend:input_type -> delayq.v1.ExtendRequest
+	15, // 83: delayq.v1.DelayQueue.Schedule:output_type -> delayq.v1.ScheduleResponse
+	17, // 84: delayq.v1.DelayQueue.ScheduleBatch:output_type -> delayq.v1.ScheduleBatchResponse
+	21, // 85: delayq.v1.DelayQueue.Cancel:output_type -> delayq.v1.CancelResponse
+	23, // 86: delayq.v1.DelayQueue.CancelBatch:output_type -> delayq.v1.CancelBatchResponse
+	25, // 87: delayq.v1.DelayQueue.CancelByTag:output_type -> delayq.v1.CancelByTagResponse
+	28, // 88: delayq.v1.DelayQueue.Reschedule:output_type -> delayq.v1.RescheduleResponse
+	30, // 89: delayq.v1.DelayQueue.Update:output_type -> delayq.v1.UpdateResponse
+	32, // 90: delayq.v1.DelayQueue.Hold:output_type -> delayq.v1.HoldResponse
+	34, // 91: delayq.v1.DelayQueue.Resume:output_type -> delayq.v1.ResumeResponse
+	36, // 92: delayq.v1.DelayQueue.Get:output_type -> delayq.v1.GetResponse
+	38, // 93: delayq.v1.DelayQueue.GetHistory:output_type -> delayq.v1.GetHistoryResponse
+	41, // 94: delayq.v1.DelayQueue.Subscribe:output_type -> delayq.v1.SubscribeResponse
+	44, // 95: delayq.v1.DelayQueue.Pull:output_type -> delayq.v1.PullResponse
+	46, // 96: delayq.v1.DelayQueue.Ack:output_type -> delayq.v1.AckResponse
+	48, // 97: delayq.v1.DelayQueue.Nack:output_type -> delayq.v1.NackResponse
+	50, // 98: delayq.v1.DelayQueue.Extend:output_type -> delayq.v1.ExtendResponse
+	83, // [83:99] is the sub-list for method output_type
+	67, // [67:83] is the sub-list for method input_type
+	67, // [67:67] is the sub-list for extension type_name
+	67, // [67:67] is the sub-list for extension extendee
+	0,  // [0:67] is the sub-list for field type_name
 }
 
 func init() { file_delayq_v1_delay_queue_proto_init() }
@@ -3962,22 +4494,30 @@ func file_delayq_v1_delay_queue_proto_init() {
 		(*Message_Data)(nil),
 		(*Message_Text)(nil),
 	}
-	file_delayq_v1_delay_queue_proto_msgTypes[3].OneofWrappers = []any{}
-	file_delayq_v1_delay_queue_proto_msgTypes[4].OneofWrappers = []any{
+	file_delayq_v1_delay_queue_proto_msgTypes[1].OneofWrappers = []any{
+		(*Item_Data)(nil),
+		(*Item_Text)(nil),
+	}
+	file_delayq_v1_delay_queue_proto_msgTypes[5].OneofWrappers = []any{}
+	file_delayq_v1_delay_queue_proto_msgTypes[6].OneofWrappers = []any{
 		(*ScheduleRequest_Data)(nil),
 		(*ScheduleRequest_Text)(nil),
 		(*ScheduleRequest_Delay)(nil),
 		(*ScheduleRequest_DueTime)(nil),
 		(*ScheduleRequest_When)(nil),
 	}
-	file_delayq_v1_delay_queue_proto_msgTypes[9].OneofWrappers = []any{
+	file_delayq_v1_delay_queue_proto_msgTypes[11].OneofWrappers = []any{
 		(*ScheduleResult_Response)(nil),
 		(*ScheduleResult_Error)(nil),
 	}
-	file_delayq_v1_delay_queue_proto_msgTypes[18].OneofWrappers = []any{
+	file_delayq_v1_delay_queue_proto_msgTypes[20].OneofWrappers = []any{
 		(*RescheduleRequest_Delay)(nil),
 		(*RescheduleRequest_DueTime)(nil),
 		(*RescheduleRequest_When)(nil),
+	}
+	file_delayq_v1_delay_queue_proto_msgTypes[22].OneofWrappers = []any{
+		(*UpdateRequest_Data)(nil),
+		(*UpdateRequest_Text)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -3985,7 +4525,7 @@ func file_delayq_v1_delay_queue_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_delayq_v1_delay_queue_proto_rawDesc), len(file_delayq_v1_delay_queue_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   42,
+			NumMessages:   48,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

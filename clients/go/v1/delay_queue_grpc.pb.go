@@ -25,6 +25,7 @@ const (
 	DelayQueue_CancelBatch_FullMethodName   = "/delayq.v1.DelayQueue/CancelBatch"
 	DelayQueue_CancelByTag_FullMethodName   = "/delayq.v1.DelayQueue/CancelByTag"
 	DelayQueue_Reschedule_FullMethodName    = "/delayq.v1.DelayQueue/Reschedule"
+	DelayQueue_Update_FullMethodName        = "/delayq.v1.DelayQueue/Update"
 	DelayQueue_Hold_FullMethodName          = "/delayq.v1.DelayQueue/Hold"
 	DelayQueue_Resume_FullMethodName        = "/delayq.v1.DelayQueue/Resume"
 	DelayQueue_Get_FullMethodName           = "/delayq.v1.DelayQueue/Get"
@@ -63,6 +64,9 @@ type DelayQueueClient interface {
 	// Moves a SCHEDULED message and keeps its body. NOT_FOUND if there is no such message,
 	// FAILED_PRECONDITION if it is in another state.
 	Reschedule(ctx context.Context, in *RescheduleRequest, opts ...grpc.CallOption) (*RescheduleResponse, error)
+	// Changes the body or the headers of a SCHEDULED, HELD or DEAD message, and nothing else. NOT_FOUND if
+	// there is no such message, FAILED_PRECONDITION if it is in another state or is a digest.
+	Update(ctx context.Context, in *UpdateRequest, opts ...grpc.CallOption) (*UpdateResponse, error)
 	// Stops a SCHEDULED message's countdown until Resume. A message that is already HELD stays as it
 	// is. NOT_FOUND if there is no such message, FAILED_PRECONDITION if it is in another state.
 	Hold(ctx context.Context, in *HoldRequest, opts ...grpc.CallOption) (*HoldResponse, error)
@@ -150,6 +154,16 @@ func (c *delayQueueClient) Reschedule(ctx context.Context, in *RescheduleRequest
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RescheduleResponse)
 	err := c.cc.Invoke(ctx, DelayQueue_Reschedule_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *delayQueueClient) Update(ctx context.Context, in *UpdateRequest, opts ...grpc.CallOption) (*UpdateResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UpdateResponse)
+	err := c.cc.Invoke(ctx, DelayQueue_Update_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -282,6 +296,9 @@ type DelayQueueServer interface {
 	// Moves a SCHEDULED message and keeps its body. NOT_FOUND if there is no such message,
 	// FAILED_PRECONDITION if it is in another state.
 	Reschedule(context.Context, *RescheduleRequest) (*RescheduleResponse, error)
+	// Changes the body or the headers of a SCHEDULED, HELD or DEAD message, and nothing else. NOT_FOUND if
+	// there is no such message, FAILED_PRECONDITION if it is in another state or is a digest.
+	Update(context.Context, *UpdateRequest) (*UpdateResponse, error)
 	// Stops a SCHEDULED message's countdown until Resume. A message that is already HELD stays as it
 	// is. NOT_FOUND if there is no such message, FAILED_PRECONDITION if it is in another state.
 	Hold(context.Context, *HoldRequest) (*HoldResponse, error)
@@ -332,6 +349,9 @@ func (UnimplementedDelayQueueServer) CancelByTag(context.Context, *CancelByTagRe
 }
 func (UnimplementedDelayQueueServer) Reschedule(context.Context, *RescheduleRequest) (*RescheduleResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Reschedule not implemented")
+}
+func (UnimplementedDelayQueueServer) Update(context.Context, *UpdateRequest) (*UpdateResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Update not implemented")
 }
 func (UnimplementedDelayQueueServer) Hold(context.Context, *HoldRequest) (*HoldResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Hold not implemented")
@@ -485,6 +505,24 @@ func _DelayQueue_Reschedule_Handler(srv interface{}, ctx context.Context, dec fu
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(DelayQueueServer).Reschedule(ctx, req.(*RescheduleRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _DelayQueue_Update_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UpdateRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DelayQueueServer).Update(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: DelayQueue_Update_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DelayQueueServer).Update(ctx, req.(*UpdateRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -674,6 +712,10 @@ var DelayQueue_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Reschedule",
 			Handler:    _DelayQueue_Reschedule_Handler,
+		},
+		{
+			MethodName: "Update",
+			Handler:    _DelayQueue_Update_Handler,
 		},
 		{
 			MethodName: "Hold",

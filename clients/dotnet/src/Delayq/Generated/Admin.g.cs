@@ -32,13 +32,13 @@ public sealed class AdminClient
     /// <summary>Lists ids in no order, some perhaps twice. It has every message that matches throughout and is not packed, whatever its state does meanwhile. Call it after ListMessages to find those that the listing has missed.</summary>
     public Task<global::Delayq.V1.ScanIdsResponse> ScanIdsAsync(global::Delayq.V1.ScanIdsRequest request, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
         _transport.CallAsync<global::Delayq.V1.ScanIdsResponse>("delayq.v1.Admin/ScanIds", WireWriter.Encode(request), timeout, cancellationToken);
-    /// <summary>Looks for an id or a tag in every queue that the caller may read, in order of queue.</summary>
+    /// <summary>Looks for an id or a tag in every queue that the caller may read, in order of queue. A tag also finds the DONE messages that are kept whole.</summary>
     public Task<global::Delayq.V1.FindMessagesResponse> FindMessagesAsync(global::Delayq.V1.FindMessagesRequest request, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
         _transport.CallAsync<global::Delayq.V1.FindMessagesResponse>("delayq.v1.Admin/FindMessages", WireWriter.Encode(request), timeout, cancellationToken);
     /// <summary>Removes messages. It leaves those accepted after it began.</summary>
     public Task<global::Delayq.V1.PurgeResponse> PurgeAsync(global::Delayq.V1.PurgeRequest request, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
         _transport.CallAsync<global::Delayq.V1.PurgeResponse>("delayq.v1.Admin/Purge", WireWriter.Encode(request), timeout, cancellationToken);
-    /// <summary>Schedules dead letters again, with their attempts and expiry reset.</summary>
+    /// <summary>Schedules dead letters again, with their attempts and expiry reset. With the state DONE in its filter, it replays the messages that keep_done_bodies has kept, under the same id and uid.</summary>
     public Task<global::Delayq.V1.RedriveResponse> RedriveAsync(global::Delayq.V1.RedriveRequest request, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
         _transport.CallAsync<global::Delayq.V1.RedriveResponse>("delayq.v1.Admin/Redrive", WireWriter.Encode(request), timeout, cancellationToken);
     /// <summary>Counts the messages that fall due in each bucket of a time range.</summary>
@@ -99,6 +99,8 @@ public enum DelayCause
     RetryAfter = 10,
     /// <summary>The queue's push is groups_only, and some messages have no group with an endpoint.</summary>
     NoEndpoint = 11,
+    /// <summary>The target of copy_dead_to is full or unreachable, or refuses some copies. dead_copy_error says why.</summary>
+    DeadCopiesFailing = 12,
 }
 }
 
@@ -203,6 +205,8 @@ public sealed class Queue : IWireMessage
     public global::Delayq.V1.WindowStatus? WindowStatus { get; set; }
     /// <summary>Why messages are waiting past their due time. Empty if none is, or if they are being claimed as fast as the servers can.</summary>
     public List<global::Delayq.V1.DelayCause> DelayCauses { get; init; } = [];
+    /// <summary>Why the target of copy_dead_to has not taken some copies. Empty unless a try has failed.</summary>
+    public string DeadCopyError { get; set; } = "";
     void IWireMessage.Write(WireWriter writer)
     {
         if (Name != "") writer.String(1, Name);
@@ -214,6 +218,7 @@ public sealed class Queue : IWireMessage
         if (PushStatus is { } field7) writer.Message(7, field7);
         if (WindowStatus is { } field8) writer.Message(8, field8);
         foreach (var item in DelayCauses) writer.Enum(9, (int)item);
+        if (DeadCopyError != "") writer.String(10, DeadCopyError);
     }
     void IWireMessage.ReadField(int number, WireReader reader)
     {
@@ -228,6 +233,7 @@ public sealed class Queue : IWireMessage
             case 7: PushStatus = reader.Message<global::Delayq.V1.PushStatus>(); break;
             case 8: WindowStatus = reader.Message<global::Delayq.V1.WindowStatus>(); break;
             case 9: reader.Packed(reader => DelayCauses.Add((global::Delayq.V1.DelayCause)reader.Int32())); break;
+            case 10: DeadCopyError = reader.String(); break;
             default: reader.Skip(); break;
         }
     }
@@ -267,7 +273,7 @@ public sealed class QueueSettings : IWireMessage
     public bool? Paused { get; set; }
     /// <summary>The policy for messages that have none of their own. Default: as in RetryPolicy.</summary>
     public global::Delayq.RetryPolicy? Retry { get; set; }
-    /// <summary>The most messages stored, dead letters included; past it Schedule is RESOURCE_EXHAUSTED. Partitions share it equally. Default: 0, no limit.</summary>
+    /// <summary>The most messages stored, dead letters and their waiting copies included; past it Schedule is RESOURCE_EXHAUSTED. Partitions share it equally. Default: 0, no limit.</summary>
     public ulong? Capacity { get; set; }
     /// <summary>How long an acknowledged or cancelled id is remembered. Default: 0.</summary>
     public TimeSpan? KeepDone { get; set; }
@@ -289,8 +295,12 @@ public sealed class QueueSettings : IWireMessage
     public global::Delayq.Window? Window { get; set; }
     /// <summary>How long an id's history is kept after its last event. Setting it to 0 removes all of it. Default: 0, none is recorded.</summary>
     public TimeSpan? KeepHistory { get; set; }
-    /// <summary>Messages that are due further away than this are stored compressed, and are unpacked before they are due. Every call gives the same result either way. Messages that have been delivered, or that have a group, a priority or a window, stay as they are. It is at least 1 minute, and setting it to 0 unpacks everything. Default: 0, nothing is packed.</summary>
+    /// <summary>Messages that are due further away than this are stored compressed, and are unpacked before they are due. Every call gives the same result either way. Messages that have been delivered or updated, digests, and those that have a group, a priority or a window, stay as they are. It is at least 1 minute, and setting it to 0 unpacks everything. Default: 0, nothing is packed.</summary>
     public TimeSpan? PackAfter { get; set; }
+    /// <summary>Keeps each acknowledged message whole for keep_done, which it needs, so that Redrive can replay it. They do not count toward capacity. When Redis is nearly full, the oldest lose their bodies early. Default: false.</summary>
+    public bool? KeepDoneBodies { get; set; }
+    /// <summary>A queue that gets a new message, due now, each time one becomes a dead letter here. It has the same body, headers, group and tags, and the headers delayq-dead-queue, -id, -attempts and -error. A cycle through this and copy_to is FAILED_PRECONDITION. Default: none.</summary>
+    public string CopyDeadTo { get; set; } = "";
     void IWireMessage.Write(WireWriter writer)
     {
         if (Paused is { } field1) writer.Bool(1, field1);
@@ -307,6 +317,8 @@ public sealed class QueueSettings : IWireMessage
         if (Window is { } field12) writer.Message(12, field12);
         if (KeepHistory is { } field13) writer.Duration(13, field13);
         if (PackAfter is { } field14) writer.Duration(14, field14);
+        if (KeepDoneBodies is { } field15) writer.Bool(15, field15);
+        if (CopyDeadTo != "") writer.String(16, CopyDeadTo);
     }
     void IWireMessage.ReadField(int number, WireReader reader)
     {
@@ -326,6 +338,8 @@ public sealed class QueueSettings : IWireMessage
             case 12: Window = reader.Message<global::Delayq.Window>(); break;
             case 13: KeepHistory = reader.Duration(); break;
             case 14: PackAfter = reader.Duration(); break;
+            case 15: KeepDoneBodies = reader.Bool(); break;
+            case 16: CopyDeadTo = reader.String(); break;
             default: reader.Skip(); break;
         }
     }
@@ -553,6 +567,8 @@ public sealed class QueueStats : IWireMessage
     public ulong SavedBytes { get; set; }
     /// <summary>Pages of packed messages that cannot be read. Their messages are not delivered until they are repaired.</summary>
     public ulong DamagedPages { get; set; }
+    /// <summary>Copies of dead letters that the target of copy_dead_to has not taken yet.</summary>
+    public ulong WaitingDeadCopies { get; set; }
     void IWireMessage.Write(WireWriter writer)
     {
         if (Scheduled != default) writer.UInt64(1, Scheduled);
@@ -569,6 +585,7 @@ public sealed class QueueStats : IWireMessage
         if (PackedBytes != default) writer.UInt64(12, PackedBytes);
         if (SavedBytes != default) writer.UInt64(13, SavedBytes);
         if (DamagedPages != default) writer.UInt64(14, DamagedPages);
+        if (WaitingDeadCopies != default) writer.UInt64(15, WaitingDeadCopies);
     }
     void IWireMessage.ReadField(int number, WireReader reader)
     {
@@ -588,6 +605,7 @@ public sealed class QueueStats : IWireMessage
             case 12: PackedBytes = reader.UInt64(); break;
             case 13: SavedBytes = reader.UInt64(); break;
             case 14: DamagedPages = reader.UInt64(); break;
+            case 15: WaitingDeadCopies = reader.UInt64(); break;
             default: reader.Skip(); break;
         }
     }
@@ -612,7 +630,7 @@ public sealed class QueueTotals : IWireMessage
     public ulong Lapsed { get; set; }
     /// <summary>Messages that became dead letters.</summary>
     public ulong Dead { get; set; }
-    /// <summary>Dead letters scheduled again.</summary>
+    /// <summary>Dead letters and done messages scheduled again.</summary>
     public ulong Redriven { get; set; }
     /// <summary>Messages cancelled.</summary>
     public ulong Cancelled { get; set; }
@@ -624,8 +642,12 @@ public sealed class QueueTotals : IWireMessage
     public ulong Purged { get; set; }
     /// <summary>Messages made by recurring schedules. They count as scheduled too.</summary>
     public ulong Ticked { get; set; }
-    /// <summary>Ended ids and histories that were removed before keep_done or keep_history, because Redis was past its memory cap.</summary>
+    /// <summary>Ended ids, their bodies and histories that were removed before keep_done or keep_history, because Redis was short of memory.</summary>
     public ulong Forgotten { get; set; }
+    /// <summary>Changes made by Update.</summary>
+    public ulong Updated { get; set; }
+    /// <summary>Items added to a digest that was already open.</summary>
+    public ulong Appended { get; set; }
     void IWireMessage.Write(WireWriter writer)
     {
         if (Scheduled != default) writer.UInt64(1, Scheduled);
@@ -642,6 +664,8 @@ public sealed class QueueTotals : IWireMessage
         if (Purged != default) writer.UInt64(12, Purged);
         if (Ticked != default) writer.UInt64(13, Ticked);
         if (Forgotten != default) writer.UInt64(14, Forgotten);
+        if (Updated != default) writer.UInt64(15, Updated);
+        if (Appended != default) writer.UInt64(16, Appended);
     }
     void IWireMessage.ReadField(int number, WireReader reader)
     {
@@ -661,6 +685,8 @@ public sealed class QueueTotals : IWireMessage
             case 12: Purged = reader.UInt64(); break;
             case 13: Ticked = reader.UInt64(); break;
             case 14: Forgotten = reader.UInt64(); break;
+            case 15: Updated = reader.UInt64(); break;
+            case 16: Appended = reader.UInt64(); break;
             default: reader.Skip(); break;
         }
     }
@@ -1033,7 +1059,7 @@ public sealed class MessageFilter : IWireMessage
     public DateTimeOffset? DueAfter { get; set; }
     /// <summary>Due before this. A HELD message counts as due last, so it never matches.</summary>
     public DateTimeOffset? DueBefore { get; set; }
-    /// <summary>Has this tag. With a tag or a group, messages come from an index in order of acceptance, and the state cannot be DONE or CANCELLED.</summary>
+    /// <summary>Has this tag. With a tag or a group, messages come from an index in order of acceptance. The state then cannot be CANCELLED. DONE needs keep_done_bodies, and comes in order of acknowledgement.</summary>
     public string Tag { get; set; } = "";
     /// <summary>Is in this group.</summary>
     public string Group { get; set; } = "";
@@ -1245,7 +1271,7 @@ public sealed class FindMessagesResponse : IWireMessage
 }
 
 namespace Delayq.V1 {
-/// <summary>Needs exactly one of ids, filter and all.</summary>
+/// <summary>Needs exactly one of ids, filter and all. With ids, a filter may still give the state DONE.</summary>
 public sealed class PurgeRequest : IWireMessage
 {
     /// <summary>The queue.</summary>
@@ -1315,14 +1341,14 @@ public sealed class PurgeResponse : IWireMessage
 }
 
 namespace Delayq.V1 {
-/// <summary>Needs exactly one of ids, filter and all.</summary>
+/// <summary>Needs exactly one of ids, filter and all. With up to 256 ids, a filter may still give the state DONE.</summary>
 public sealed class RedriveRequest : IWireMessage
 {
     /// <summary>The queue.</summary>
     public string Queue { get; set; } = "";
     /// <summary>Up to 1,000 ids. Those that are not dead letters are left alone.</summary>
     public List<string> Ids { get; init; } = [];
-    /// <summary>A filter with at least one field. Its state can only be DEAD.</summary>
+    /// <summary>A filter with at least one field. Its state can be DEAD, which is the default, or DONE. A replay stops with RESOURCE_EXHAUSTED when the queue or Redis is full, and goes on when it is called again.</summary>
     public global::Delayq.V1.MessageFilter? Filter { get; set; }
     /// <summary>Every dead letter.</summary>
     public bool All { get; set; }
@@ -1367,7 +1393,7 @@ namespace Delayq.V1 {
 /// <summary>The message RedriveResponse of the proto.</summary>
 public sealed class RedriveResponse : IWireMessage
 {
-    /// <summary>Dead letters that this call scheduled, or would have.</summary>
+    /// <summary>Messages that this call scheduled, or would have.</summary>
     public ulong Count { get; set; }
     /// <summary>Empty once the work is done.</summary>
     public string ResumeToken { get; set; } = "";
@@ -2151,6 +2177,8 @@ public sealed class OutboxRow : IWireMessage
     public global::Delayq.V1.HoldRequest? Hold { get => (global::Delayq.V1.HoldRequest?)_request.Get(6); set => _request.Set(6, value); }
     /// <summary>A Resume.</summary>
     public global::Delayq.V1.ResumeRequest? Resume { get => (global::Delayq.V1.ResumeRequest?)_request.Get(7); set => _request.Set(7, value); }
+    /// <summary>An Update.</summary>
+    public global::Delayq.V1.UpdateRequest? Update { get => (global::Delayq.V1.UpdateRequest?)_request.Get(8); set => _request.Set(8, value); }
     void IWireMessage.Write(WireWriter writer)
     {
         if (Key is { } field1) writer.Message(1, field1);
@@ -2160,6 +2188,7 @@ public sealed class OutboxRow : IWireMessage
         if (Reschedule is { } field5) writer.Message(5, field5);
         if (Hold is { } field6) writer.Message(6, field6);
         if (Resume is { } field7) writer.Message(7, field7);
+        if (Update is { } field8) writer.Message(8, field8);
     }
     void IWireMessage.ReadField(int number, WireReader reader)
     {
@@ -2172,6 +2201,7 @@ public sealed class OutboxRow : IWireMessage
             case 5: Reschedule = reader.Message<global::Delayq.V1.RescheduleRequest>(); break;
             case 6: Hold = reader.Message<global::Delayq.V1.HoldRequest>(); break;
             case 7: Resume = reader.Message<global::Delayq.V1.ResumeRequest>(); break;
+            case 8: Update = reader.Message<global::Delayq.V1.UpdateRequest>(); break;
             default: reader.Skip(); break;
         }
     }

@@ -26,6 +26,9 @@ public sealed class DelayQueueClient
     /// <summary>Moves a SCHEDULED message and keeps its body. NOT_FOUND if there is no such message, FAILED_PRECONDITION if it is in another state.</summary>
     public Task<global::Delayq.V1.RescheduleResponse> RescheduleAsync(global::Delayq.V1.RescheduleRequest request, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
         _transport.CallAsync<global::Delayq.V1.RescheduleResponse>("delayq.v1.DelayQueue/Reschedule", WireWriter.Encode(request), timeout, cancellationToken);
+    /// <summary>Changes the body or the headers of a SCHEDULED, HELD or DEAD message, and nothing else. NOT_FOUND if there is no such message, FAILED_PRECONDITION if it is in another state or is a digest.</summary>
+    public Task<global::Delayq.V1.UpdateResponse> UpdateAsync(global::Delayq.V1.UpdateRequest request, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
+        _transport.CallAsync<global::Delayq.V1.UpdateResponse>("delayq.v1.DelayQueue/Update", WireWriter.Encode(request), timeout, cancellationToken);
     /// <summary>Stops a SCHEDULED message's countdown until Resume. A message that is already HELD stays as it is. NOT_FOUND if there is no such message, FAILED_PRECONDITION if it is in another state.</summary>
     public Task<global::Delayq.V1.HoldResponse> HoldAsync(global::Delayq.V1.HoldRequest request, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
         _transport.CallAsync<global::Delayq.V1.HoldResponse>("delayq.v1.DelayQueue/Hold", WireWriter.Encode(request), timeout, cancellationToken);
@@ -68,7 +71,7 @@ public enum State
     Leased = 2,
     /// <summary>A dead letter: its attempts are used up, or a subscriber gave up on it.</summary>
     Dead = 3,
-    /// <summary>Acknowledged. Remembered, without body or headers, while the queue's keep_done lasts.</summary>
+    /// <summary>Acknowledged. Remembered while the queue's keep_done lasts, and whole only with keep_done_bodies.</summary>
     Done = 4,
     /// <summary>Cancelled. Remembered, without body or headers, while the queue's keep_done lasts.</summary>
     Cancelled = 5,
@@ -102,10 +105,12 @@ public enum ScheduleOutcome
     Unspecified = 0,
     /// <summary>The id was free, and the message is stored.</summary>
     Created = 1,
-    /// <summary>The existing message stands, and the new one is not stored.</summary>
+    /// <summary>The existing message or item stands, and the new one is not stored.</summary>
     Kept = 2,
     /// <summary>The new message took the place of the existing one.</summary>
     Replaced = 3,
+    /// <summary>The item was added to a digest that was already open.</summary>
+    Appended = 4,
 }
 }
 
@@ -152,7 +157,7 @@ public enum EventKind
     Lapsed = 9,
     /// <summary>It became a dead letter.</summary>
     Dead = 10,
-    /// <summary>Redrive scheduled it again.</summary>
+    /// <summary>Redrive scheduled it again, as a dead letter or after it was done.</summary>
     Redriven = 11,
     /// <summary>Its work was done, and it ended.</summary>
     Acknowledged = 12,
@@ -162,6 +167,10 @@ public enum EventKind
     Expired = 14,
     /// <summary>Purge or keep_dead removed it.</summary>
     Purged = 15,
+    /// <summary>Update changed its body or headers.</summary>
+    Updated = 16,
+    /// <summary>An item was added to the digest.</summary>
+    Appended = 17,
 }
 }
 
@@ -238,7 +247,7 @@ public sealed class Message : IWireMessage
     public List<string> Tags { get; init; } = [];
     /// <summary>It has been delivered, and the rest of its ordered group waits for it. Not set in deliveries.</summary>
     public bool FirstInGroup { get; set; }
-    /// <summary>Opaque, and new each time a message is accepted, so it tells one use of an id from another. Retries, Redrive, Reschedule, Hold and Resume keep it.</summary>
+    /// <summary>Opaque, and new each time a message is accepted, so it tells one use of an id from another. Retries, Redrive, Reschedule, Update, Hold and Resume keep it.</summary>
     public string Uid { get; set; } = "";
     /// <summary>How long after Resume it will be due. Set only while it is HELD.</summary>
     public TimeSpan? Remaining { get; set; }
@@ -248,6 +257,14 @@ public sealed class Message : IWireMessage
     public global::Delayq.Window? Window { get; set; }
     /// <summary>Its delay, and the time that remains while it is HELD, count only open hours. Not set in deliveries.</summary>
     public bool CountOpenTime { get; set; }
+    /// <summary>If it is a digest, its items in order of acceptance. It then has no body or headers of its own.</summary>
+    public List<global::Delayq.V1.Item> Items { get; init; } = [];
+    /// <summary>If it is a digest, its key.</summary>
+    public string DigestKey { get; set; } = "";
+    /// <summary>It is DONE and has been kept whole, so Redrive can schedule it again.</summary>
+    public bool BodyKept { get; set; }
+    /// <summary>How often it has become a dead letter while its queue had copy_dead_to. Not set in deliveries.</summary>
+    public uint Deaths { get; set; }
     void IWireMessage.Write(WireWriter writer)
     {
         if (Queue != "") writer.String(1, Queue);
@@ -272,6 +289,10 @@ public sealed class Message : IWireMessage
         if (DeadlineTime is { } field20) writer.Timestamp(20, field20);
         if (Window is { } field21) writer.Message(21, field21);
         if (CountOpenTime != default) writer.Bool(22, CountOpenTime);
+        foreach (var item in Items) writer.Message(23, item);
+        if (DigestKey != "") writer.String(24, DigestKey);
+        if (BodyKept != default) writer.Bool(25, BodyKept);
+        if (Deaths != default) writer.UInt32(26, Deaths);
     }
     void IWireMessage.ReadField(int number, WireReader reader)
     {
@@ -299,6 +320,73 @@ public sealed class Message : IWireMessage
             case 20: DeadlineTime = reader.Timestamp(); break;
             case 21: Window = reader.Message<global::Delayq.Window>(); break;
             case 22: CountOpenTime = reader.Bool(); break;
+            case 23: Items.Add(reader.Message<global::Delayq.V1.Item>()); break;
+            case 24: DigestKey = reader.String(); break;
+            case 25: BodyKept = reader.Bool(); break;
+            case 26: Deaths = reader.UInt32(); break;
+            default: reader.Skip(); break;
+        }
+    }
+}
+}
+
+namespace Delayq.V1 {
+/// <summary>One of the things that a digest has collected.</summary>
+public sealed class Item : IWireMessage
+{
+    private OneOf _body;
+    /// <summary>The id of the request that added it.</summary>
+    public string Id { get; set; } = "";
+    /// <summary>A body sent as bytes.</summary>
+    public byte[]? Data { get => (byte[]?)_body.Get(2); set => _body.Set(2, value); }
+    /// <summary>A body sent as text.</summary>
+    public string? Text { get => (string?)_body.Get(3); set => _body.Set(3, value); }
+    /// <summary>The headers, as they were sent.</summary>
+    public Dictionary<string, string> Headers { get; init; } = [];
+    /// <summary>When it was accepted.</summary>
+    public DateTimeOffset? CreateTime { get; set; }
+    void IWireMessage.Write(WireWriter writer)
+    {
+        if (Id != "") writer.String(1, Id);
+        if (Data is { } field2) writer.Bytes(2, field2);
+        if (Text is { } field3) writer.String(3, field3);
+        foreach (var (key, value) in Headers) { var start = writer.Begin(4); writer.String(1, key); writer.String(2, value); writer.End(start); }
+        if (CreateTime is { } field5) writer.Timestamp(5, field5);
+    }
+    void IWireMessage.ReadField(int number, WireReader reader)
+    {
+        switch (number)
+        {
+            case 1: Id = reader.String(); break;
+            case 2: Data = reader.Bytes(); break;
+            case 3: Text = reader.String(); break;
+            case 4: reader.Entry(Headers, "", static reader => reader.String()); break;
+            case 5: CreateTime = reader.Timestamp(); break;
+            default: reader.Skip(); break;
+        }
+    }
+}
+}
+
+namespace Delayq.V1 {
+/// <summary>Names the digest that a request adds an item to. A digest is one message that collects items. The first item opens it, and sets its due time and all its other options. It closes when it is first claimed. It also closes, and falls due at once, when it has max_items or when the next item would take it past 1 MiB. The item after that opens a new digest.</summary>
+public sealed class Digest : IWireMessage
+{
+    /// <summary>1 to 200 bytes. Each key has at most one open digest, whose id is "KEY@digest-" and 16 digits. With PARTITION_BY_GROUP, the key must start with "GROUP/".</summary>
+    public string Key { get; set; } = "";
+    /// <summary>At most 1,000. Only the first item's counts. Default: 100.</summary>
+    public uint MaxItems { get; set; }
+    void IWireMessage.Write(WireWriter writer)
+    {
+        if (Key != "") writer.String(1, Key);
+        if (MaxItems != default) writer.UInt32(2, MaxItems);
+    }
+    void IWireMessage.ReadField(int number, WireReader reader)
+    {
+        switch (number)
+        {
+            case 1: Key = reader.String(); break;
+            case 2: MaxItems = reader.UInt32(); break;
             default: reader.Skip(); break;
         }
     }
@@ -430,12 +518,14 @@ public sealed class ScheduleRequest : IWireMessage
     public int Priority { get; set; }
     /// <summary>Up to 8 labels of 1 to 128 bytes, for CancelByTag and for filters.</summary>
     public List<string> Tags { get; init; } = [];
-    /// <summary>Bounds a debounce, and needs ON_CONFLICT_REPLACE. The first message fixes a deadline, this long after its acceptance, and no replacement is due later. A claim, Reschedule, Hold or a replacement without max_delay clears the deadline. Must be above zero. Default: no deadline.</summary>
+    /// <summary>Bounds a debounce or a digest. The first message or item fixes a deadline, this long after its acceptance. Later ones move the due time to their own, but not past that. It needs ON_CONFLICT_REPLACE or `digest`. A claim, Reschedule, Hold or a replacement without max_delay clears the deadline. Must be above zero. Default: no deadline.</summary>
     public TimeSpan? MaxDelay { get; set; }
     /// <summary>The message is claimed only while both this and the queue's window are open, retries included. A due time outside this window moves to its next opening, even past a deadline, and jitter counts open time. expire_after keeps running. A partition can have 1,000 different windows in use, and past that the call is RESOURCE_EXHAUSTED. Default: none.</summary>
     public global::Delayq.Window? Window { get; set; }
     /// <summary>The delay counts only the open hours of `window`, and must end within 10 years. It needs a delay and that window. Default: false.</summary>
     public bool CountOpenTime { get; set; }
+    /// <summary>Adds the body and headers as an item to the key's open digest, or opens one. `id` then names the item, and a repeat of it under the same key is KEPT until ten minutes after its digest has ended. An item whose group or tags differ from the open digest's is FAILED_PRECONDITION. Not with on_conflict or origin.</summary>
+    public global::Delayq.V1.Digest? Digest { get; set; }
     void IWireMessage.Write(WireWriter writer)
     {
         if (Queue != "") writer.String(1, Queue);
@@ -457,6 +547,7 @@ public sealed class ScheduleRequest : IWireMessage
         if (MaxDelay is { } field17) writer.Duration(17, field17);
         if (Window is { } field18) writer.Message(18, field18);
         if (CountOpenTime != default) writer.Bool(19, CountOpenTime);
+        if (Digest is { } field20) writer.Message(20, field20);
     }
     void IWireMessage.ReadField(int number, WireReader reader)
     {
@@ -481,6 +572,7 @@ public sealed class ScheduleRequest : IWireMessage
             case 17: MaxDelay = reader.Duration(); break;
             case 18: Window = reader.Message<global::Delayq.Window>(); break;
             case 19: CountOpenTime = reader.Bool(); break;
+            case 20: Digest = reader.Message<global::Delayq.V1.Digest>(); break;
             default: reader.Skip(); break;
         }
     }
@@ -509,6 +601,14 @@ public sealed class Origin : IWireMessage
     public DateTimeOffset? DeadlineTime { get; set; }
     /// <summary>Its uid, which it keeps if the queue's name and the id are the same as before. Default: a new one.</summary>
     public string Uid { get; set; } = "";
+    /// <summary>It arrives as a closed digest with these items, and the request has no body or headers.</summary>
+    public List<global::Delayq.V1.Item> Items { get; init; } = [];
+    /// <summary>That digest's key.</summary>
+    public string DigestKey { get; set; } = "";
+    /// <summary>It arrives DONE. FAILED_PRECONDITION unless the queue has keep_done_bodies. Not with `dead` or `remaining`.</summary>
+    public bool Done { get; set; }
+    /// <summary>Its earlier deaths, from which the copies of later ones count on. Arriving dead makes no copy.</summary>
+    public uint Deaths { get; set; }
     void IWireMessage.Write(WireWriter writer)
     {
         if (CreateTime is { } field1) writer.Timestamp(1, field1);
@@ -520,6 +620,10 @@ public sealed class Origin : IWireMessage
         if (Remaining is { } field7) writer.Duration(7, field7);
         if (DeadlineTime is { } field8) writer.Timestamp(8, field8);
         if (Uid != "") writer.String(9, Uid);
+        foreach (var item in Items) writer.Message(10, item);
+        if (DigestKey != "") writer.String(11, DigestKey);
+        if (Done != default) writer.Bool(12, Done);
+        if (Deaths != default) writer.UInt32(13, Deaths);
     }
     void IWireMessage.ReadField(int number, WireReader reader)
     {
@@ -534,6 +638,10 @@ public sealed class Origin : IWireMessage
             case 7: Remaining = reader.Duration(); break;
             case 8: DeadlineTime = reader.Timestamp(); break;
             case 9: Uid = reader.String(); break;
+            case 10: Items.Add(reader.Message<global::Delayq.V1.Item>()); break;
+            case 11: DigestKey = reader.String(); break;
+            case 12: Done = reader.Bool(); break;
+            case 13: Deaths = reader.UInt32(); break;
             default: reader.Skip(); break;
         }
     }
@@ -544,7 +652,7 @@ namespace Delayq.V1 {
 /// <summary>The message ScheduleResponse of the proto.</summary>
 public sealed class ScheduleResponse : IWireMessage
 {
-    /// <summary>The message's id.</summary>
+    /// <summary>The message's id. For an item, it is that of its digest.</summary>
     public string Id { get; set; } = "";
     /// <summary>The due time of the message that now stands.</summary>
     public DateTimeOffset? DueTime { get; set; }
@@ -918,6 +1026,81 @@ public sealed class RescheduleResponse : IWireMessage
         switch (number)
         {
             case 1: DueTime = reader.Timestamp(); break;
+            default: reader.Skip(); break;
+        }
+    }
+}
+}
+
+namespace Delayq.V1 {
+/// <summary>The message UpdateRequest of the proto.</summary>
+public sealed class UpdateRequest : IWireMessage
+{
+    private OneOf _body;
+    /// <summary>The queue.</summary>
+    public string Queue { get; set; } = "";
+    /// <summary>The message's id.</summary>
+    public string Id { get; set; } = "";
+    /// <summary>Acts only on the message with this uid. If the id has been used again since, the call answers as if there were no such message. Default: any.</summary>
+    public string IfUid { get; set; } = "";
+    /// <summary>A body of bytes.</summary>
+    public byte[]? Data { get => (byte[]?)_body.Get(4); set => _body.Set(4, value); }
+    /// <summary>A body of text.</summary>
+    public string? Text { get => (string?)_body.Get(5); set => _body.Set(5, value); }
+    /// <summary>These take the place of all the message's headers, unless the mask names single ones.</summary>
+    public Dictionary<string, string> Headers { get; init; } = [];
+    /// <summary>What to change: "body", "headers", or "headers.NAME" for one header. What is named and not populated is removed. Default: what is populated. An update that names nothing is INVALID_ARGUMENT.</summary>
+    public IReadOnlyList<string>? UpdateMask { get; set; }
+    void IWireMessage.Write(WireWriter writer)
+    {
+        if (Queue != "") writer.String(1, Queue);
+        if (Id != "") writer.String(2, Id);
+        if (IfUid != "") writer.String(3, IfUid);
+        if (Data is { } field4) writer.Bytes(4, field4);
+        if (Text is { } field5) writer.String(5, field5);
+        foreach (var (key, value) in Headers) { var start = writer.Begin(6); writer.String(1, key); writer.String(2, value); writer.End(start); }
+        if (UpdateMask is { } field7) writer.FieldMask(7, field7);
+    }
+    void IWireMessage.ReadField(int number, WireReader reader)
+    {
+        switch (number)
+        {
+            case 1: Queue = reader.String(); break;
+            case 2: Id = reader.String(); break;
+            case 3: IfUid = reader.String(); break;
+            case 4: Data = reader.Bytes(); break;
+            case 5: Text = reader.String(); break;
+            case 6: reader.Entry(Headers, "", static reader => reader.String()); break;
+            case 7: UpdateMask = reader.FieldMask(); break;
+            default: reader.Skip(); break;
+        }
+    }
+}
+}
+
+namespace Delayq.V1 {
+/// <summary>The message UpdateResponse of the proto.</summary>
+public sealed class UpdateResponse : IWireMessage
+{
+    /// <summary>The message's due time, which has not changed.</summary>
+    public DateTimeOffset? DueTime { get; set; }
+    /// <summary>Its state.</summary>
+    public global::Delayq.State State { get; set; }
+    /// <summary>Its uid.</summary>
+    public string Uid { get; set; } = "";
+    void IWireMessage.Write(WireWriter writer)
+    {
+        if (DueTime is { } field1) writer.Timestamp(1, field1);
+        if (State != default) writer.Enum(2, (int)State);
+        if (Uid != "") writer.String(3, Uid);
+    }
+    void IWireMessage.ReadField(int number, WireReader reader)
+    {
+        switch (number)
+        {
+            case 1: DueTime = reader.Timestamp(); break;
+            case 2: State = (global::Delayq.State)reader.Int32(); break;
+            case 3: Uid = reader.String(); break;
             default: reader.Skip(); break;
         }
     }

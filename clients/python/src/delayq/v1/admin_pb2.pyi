@@ -24,6 +24,7 @@ class DelayCause(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     DELAY_CAUSE_ENDPOINT_FAILING: _ClassVar[DelayCause]
     DELAY_CAUSE_RETRY_AFTER: _ClassVar[DelayCause]
     DELAY_CAUSE_NO_ENDPOINT: _ClassVar[DelayCause]
+    DELAY_CAUSE_DEAD_COPIES_FAILING: _ClassVar[DelayCause]
 
 class PartitionBy(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -73,6 +74,7 @@ DELAY_CAUSE_FAN_OUT_FAILING: DelayCause
 DELAY_CAUSE_ENDPOINT_FAILING: DelayCause
 DELAY_CAUSE_RETRY_AFTER: DelayCause
 DELAY_CAUSE_NO_ENDPOINT: DelayCause
+DELAY_CAUSE_DEAD_COPIES_FAILING: DelayCause
 PARTITION_BY_UNSPECIFIED: PartitionBy
 PARTITION_BY_ID: PartitionBy
 PARTITION_BY_GROUP: PartitionBy
@@ -97,7 +99,7 @@ SEVERITY_WARNING: Severity
 SEVERITY_DANGER: Severity
 
 class Queue(_message.Message):
-    __slots__ = ("name", "settings", "stats", "subscribers", "subscriber_count", "format", "push_status", "window_status", "delay_causes")
+    __slots__ = ("name", "settings", "stats", "subscribers", "subscriber_count", "format", "push_status", "window_status", "delay_causes", "dead_copy_error")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     STATS_FIELD_NUMBER: _ClassVar[int]
@@ -107,6 +109,7 @@ class Queue(_message.Message):
     PUSH_STATUS_FIELD_NUMBER: _ClassVar[int]
     WINDOW_STATUS_FIELD_NUMBER: _ClassVar[int]
     DELAY_CAUSES_FIELD_NUMBER: _ClassVar[int]
+    DEAD_COPY_ERROR_FIELD_NUMBER: _ClassVar[int]
     name: str
     settings: QueueSettings
     stats: QueueStats
@@ -116,7 +119,8 @@ class Queue(_message.Message):
     push_status: PushStatus
     window_status: WindowStatus
     delay_causes: _containers.RepeatedScalarFieldContainer[DelayCause]
-    def __init__(self, name: _Optional[str] = ..., settings: _Optional[_Union[QueueSettings, _Mapping]] = ..., stats: _Optional[_Union[QueueStats, _Mapping]] = ..., subscribers: _Optional[_Iterable[_Union[Subscriber, _Mapping]]] = ..., subscriber_count: _Optional[int] = ..., format: _Optional[int] = ..., push_status: _Optional[_Union[PushStatus, _Mapping]] = ..., window_status: _Optional[_Union[WindowStatus, _Mapping]] = ..., delay_causes: _Optional[_Iterable[_Union[DelayCause, str]]] = ...) -> None: ...
+    dead_copy_error: str
+    def __init__(self, name: _Optional[str] = ..., settings: _Optional[_Union[QueueSettings, _Mapping]] = ..., stats: _Optional[_Union[QueueStats, _Mapping]] = ..., subscribers: _Optional[_Iterable[_Union[Subscriber, _Mapping]]] = ..., subscriber_count: _Optional[int] = ..., format: _Optional[int] = ..., push_status: _Optional[_Union[PushStatus, _Mapping]] = ..., window_status: _Optional[_Union[WindowStatus, _Mapping]] = ..., delay_causes: _Optional[_Iterable[_Union[DelayCause, str]]] = ..., dead_copy_error: _Optional[str] = ...) -> None: ...
 
 class WindowStatus(_message.Message):
     __slots__ = ("open", "change_time")
@@ -127,7 +131,7 @@ class WindowStatus(_message.Message):
     def __init__(self, open: bool = ..., change_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class QueueSettings(_message.Message):
-    __slots__ = ("paused", "retry", "capacity", "keep_done", "keep_dead", "partitions", "rate_limit", "copy_to", "groups", "partition_by", "push", "window", "keep_history", "pack_after")
+    __slots__ = ("paused", "retry", "capacity", "keep_done", "keep_dead", "partitions", "rate_limit", "copy_to", "groups", "partition_by", "push", "window", "keep_history", "pack_after", "keep_done_bodies", "copy_dead_to")
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     RETRY_FIELD_NUMBER: _ClassVar[int]
     CAPACITY_FIELD_NUMBER: _ClassVar[int]
@@ -142,6 +146,8 @@ class QueueSettings(_message.Message):
     WINDOW_FIELD_NUMBER: _ClassVar[int]
     KEEP_HISTORY_FIELD_NUMBER: _ClassVar[int]
     PACK_AFTER_FIELD_NUMBER: _ClassVar[int]
+    KEEP_DONE_BODIES_FIELD_NUMBER: _ClassVar[int]
+    COPY_DEAD_TO_FIELD_NUMBER: _ClassVar[int]
     paused: bool
     retry: _delay_queue_pb2.RetryPolicy
     capacity: int
@@ -156,7 +162,9 @@ class QueueSettings(_message.Message):
     window: _delay_queue_pb2.Window
     keep_history: _duration_pb2.Duration
     pack_after: _duration_pb2.Duration
-    def __init__(self, paused: bool = ..., retry: _Optional[_Union[_delay_queue_pb2.RetryPolicy, _Mapping]] = ..., capacity: _Optional[int] = ..., keep_done: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., keep_dead: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., partitions: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., copy_to: _Optional[_Iterable[str]] = ..., groups: _Optional[_Union[GroupSettings, _Mapping]] = ..., partition_by: _Optional[_Union[PartitionBy, str]] = ..., push: _Optional[_Union[Push, _Mapping]] = ..., window: _Optional[_Union[_delay_queue_pb2.Window, _Mapping]] = ..., keep_history: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., pack_after: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
+    keep_done_bodies: bool
+    copy_dead_to: str
+    def __init__(self, paused: bool = ..., retry: _Optional[_Union[_delay_queue_pb2.RetryPolicy, _Mapping]] = ..., capacity: _Optional[int] = ..., keep_done: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., keep_dead: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., partitions: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., copy_to: _Optional[_Iterable[str]] = ..., groups: _Optional[_Union[GroupSettings, _Mapping]] = ..., partition_by: _Optional[_Union[PartitionBy, str]] = ..., push: _Optional[_Union[Push, _Mapping]] = ..., window: _Optional[_Union[_delay_queue_pb2.Window, _Mapping]] = ..., keep_history: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., pack_after: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., keep_done_bodies: bool = ..., copy_dead_to: _Optional[str] = ...) -> None: ...
 
 class Push(_message.Message):
     __slots__ = ("url", "secrets", "headers", "timeout", "concurrency", "clear_secrets", "clear_headers", "secret_count", "header_count", "groups_only")
@@ -245,7 +253,7 @@ class RateLimit(_message.Message):
     def __init__(self, count: _Optional[int] = ..., per: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class QueueStats(_message.Message):
-    __slots__ = ("scheduled", "overdue", "leased", "dead", "next_due_time", "totals", "recurring", "groups", "blocked_groups", "held", "packed", "packed_bytes", "saved_bytes", "damaged_pages")
+    __slots__ = ("scheduled", "overdue", "leased", "dead", "next_due_time", "totals", "recurring", "groups", "blocked_groups", "held", "packed", "packed_bytes", "saved_bytes", "damaged_pages", "waiting_dead_copies")
     SCHEDULED_FIELD_NUMBER: _ClassVar[int]
     OVERDUE_FIELD_NUMBER: _ClassVar[int]
     LEASED_FIELD_NUMBER: _ClassVar[int]
@@ -260,6 +268,7 @@ class QueueStats(_message.Message):
     PACKED_BYTES_FIELD_NUMBER: _ClassVar[int]
     SAVED_BYTES_FIELD_NUMBER: _ClassVar[int]
     DAMAGED_PAGES_FIELD_NUMBER: _ClassVar[int]
+    WAITING_DEAD_COPIES_FIELD_NUMBER: _ClassVar[int]
     scheduled: int
     overdue: int
     leased: int
@@ -274,10 +283,11 @@ class QueueStats(_message.Message):
     packed_bytes: int
     saved_bytes: int
     damaged_pages: int
-    def __init__(self, scheduled: _Optional[int] = ..., overdue: _Optional[int] = ..., leased: _Optional[int] = ..., dead: _Optional[int] = ..., next_due_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., totals: _Optional[_Union[QueueTotals, _Mapping]] = ..., recurring: _Optional[int] = ..., groups: _Optional[int] = ..., blocked_groups: _Optional[int] = ..., held: _Optional[int] = ..., packed: _Optional[int] = ..., packed_bytes: _Optional[int] = ..., saved_bytes: _Optional[int] = ..., damaged_pages: _Optional[int] = ...) -> None: ...
+    waiting_dead_copies: int
+    def __init__(self, scheduled: _Optional[int] = ..., overdue: _Optional[int] = ..., leased: _Optional[int] = ..., dead: _Optional[int] = ..., next_due_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., totals: _Optional[_Union[QueueTotals, _Mapping]] = ..., recurring: _Optional[int] = ..., groups: _Optional[int] = ..., blocked_groups: _Optional[int] = ..., held: _Optional[int] = ..., packed: _Optional[int] = ..., packed_bytes: _Optional[int] = ..., saved_bytes: _Optional[int] = ..., damaged_pages: _Optional[int] = ..., waiting_dead_copies: _Optional[int] = ...) -> None: ...
 
 class QueueTotals(_message.Message):
-    __slots__ = ("scheduled", "delivered", "acknowledged", "retried", "postponed", "lapsed", "dead", "redriven", "cancelled", "replaced", "expired", "purged", "ticked", "forgotten")
+    __slots__ = ("scheduled", "delivered", "acknowledged", "retried", "postponed", "lapsed", "dead", "redriven", "cancelled", "replaced", "expired", "purged", "ticked", "forgotten", "updated", "appended")
     SCHEDULED_FIELD_NUMBER: _ClassVar[int]
     DELIVERED_FIELD_NUMBER: _ClassVar[int]
     ACKNOWLEDGED_FIELD_NUMBER: _ClassVar[int]
@@ -292,6 +302,8 @@ class QueueTotals(_message.Message):
     PURGED_FIELD_NUMBER: _ClassVar[int]
     TICKED_FIELD_NUMBER: _ClassVar[int]
     FORGOTTEN_FIELD_NUMBER: _ClassVar[int]
+    UPDATED_FIELD_NUMBER: _ClassVar[int]
+    APPENDED_FIELD_NUMBER: _ClassVar[int]
     scheduled: int
     delivered: int
     acknowledged: int
@@ -306,7 +318,9 @@ class QueueTotals(_message.Message):
     purged: int
     ticked: int
     forgotten: int
-    def __init__(self, scheduled: _Optional[int] = ..., delivered: _Optional[int] = ..., acknowledged: _Optional[int] = ..., retried: _Optional[int] = ..., postponed: _Optional[int] = ..., lapsed: _Optional[int] = ..., dead: _Optional[int] = ..., redriven: _Optional[int] = ..., cancelled: _Optional[int] = ..., replaced: _Optional[int] = ..., expired: _Optional[int] = ..., purged: _Optional[int] = ..., ticked: _Optional[int] = ..., forgotten: _Optional[int] = ...) -> None: ...
+    updated: int
+    appended: int
+    def __init__(self, scheduled: _Optional[int] = ..., delivered: _Optional[int] = ..., acknowledged: _Optional[int] = ..., retried: _Optional[int] = ..., postponed: _Optional[int] = ..., lapsed: _Optional[int] = ..., dead: _Optional[int] = ..., redriven: _Optional[int] = ..., cancelled: _Optional[int] = ..., replaced: _Optional[int] = ..., expired: _Optional[int] = ..., purged: _Optional[int] = ..., ticked: _Optional[int] = ..., forgotten: _Optional[int] = ..., updated: _Optional[int] = ..., appended: _Optional[int] = ...) -> None: ...
 
 class Subscriber(_message.Message):
     __slots__ = ("consumer", "address", "in_flight", "max_in_flight", "stuck")
@@ -836,7 +850,7 @@ class OutboxKey(_message.Message):
     def __init__(self, seq: _Optional[int] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class OutboxRow(_message.Message):
-    __slots__ = ("key", "schedule", "cancel", "cancel_by_tag", "reschedule", "hold", "resume")
+    __slots__ = ("key", "schedule", "cancel", "cancel_by_tag", "reschedule", "hold", "resume", "update")
     KEY_FIELD_NUMBER: _ClassVar[int]
     SCHEDULE_FIELD_NUMBER: _ClassVar[int]
     CANCEL_FIELD_NUMBER: _ClassVar[int]
@@ -844,6 +858,7 @@ class OutboxRow(_message.Message):
     RESCHEDULE_FIELD_NUMBER: _ClassVar[int]
     HOLD_FIELD_NUMBER: _ClassVar[int]
     RESUME_FIELD_NUMBER: _ClassVar[int]
+    UPDATE_FIELD_NUMBER: _ClassVar[int]
     key: OutboxKey
     schedule: _delay_queue_pb2.ScheduleRequest
     cancel: _delay_queue_pb2.CancelRequest
@@ -851,7 +866,8 @@ class OutboxRow(_message.Message):
     reschedule: _delay_queue_pb2.RescheduleRequest
     hold: _delay_queue_pb2.HoldRequest
     resume: _delay_queue_pb2.ResumeRequest
-    def __init__(self, key: _Optional[_Union[OutboxKey, _Mapping]] = ..., schedule: _Optional[_Union[_delay_queue_pb2.ScheduleRequest, _Mapping]] = ..., cancel: _Optional[_Union[_delay_queue_pb2.CancelRequest, _Mapping]] = ..., cancel_by_tag: _Optional[_Union[_delay_queue_pb2.CancelByTagRequest, _Mapping]] = ..., reschedule: _Optional[_Union[_delay_queue_pb2.RescheduleRequest, _Mapping]] = ..., hold: _Optional[_Union[_delay_queue_pb2.HoldRequest, _Mapping]] = ..., resume: _Optional[_Union[_delay_queue_pb2.ResumeRequest, _Mapping]] = ...) -> None: ...
+    update: _delay_queue_pb2.UpdateRequest
+    def __init__(self, key: _Optional[_Union[OutboxKey, _Mapping]] = ..., schedule: _Optional[_Union[_delay_queue_pb2.ScheduleRequest, _Mapping]] = ..., cancel: _Optional[_Union[_delay_queue_pb2.CancelRequest, _Mapping]] = ..., cancel_by_tag: _Optional[_Union[_delay_queue_pb2.CancelByTagRequest, _Mapping]] = ..., reschedule: _Optional[_Union[_delay_queue_pb2.RescheduleRequest, _Mapping]] = ..., hold: _Optional[_Union[_delay_queue_pb2.HoldRequest, _Mapping]] = ..., resume: _Optional[_Union[_delay_queue_pb2.ResumeRequest, _Mapping]] = ..., update: _Optional[_Union[_delay_queue_pb2.UpdateRequest, _Mapping]] = ...) -> None: ...
 
 class RememberedRows(_message.Message):
     __slots__ = ("queue", "partition", "keys")

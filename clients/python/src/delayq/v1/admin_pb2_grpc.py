@@ -183,7 +183,8 @@ class AdminServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def FindMessages(self, request, context):
-        """Looks for an id or a tag in every queue that the caller may read, in order of queue.
+        """Looks for an id or a tag in every queue that the caller may read, in order of queue. A tag also finds
+        the DONE messages that are kept whole.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -197,7 +198,8 @@ class AdminServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Redrive(self, request, context):
-        """Schedules dead letters again, with their attempts and expiry reset.
+        """Schedules dead letters again, with their attempts and expiry reset. With the state DONE in its filter, it
+        replays the messages that keep_done_bodies has kept, under the same id and uid.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -1,4 +1,5 @@
 from google.protobuf import duration_pb2 as _duration_pb2
+from google.protobuf import field_mask_pb2 as _field_mask_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -32,6 +33,7 @@ class ScheduleOutcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     SCHEDULE_OUTCOME_CREATED: _ClassVar[ScheduleOutcome]
     SCHEDULE_OUTCOME_KEPT: _ClassVar[ScheduleOutcome]
     SCHEDULE_OUTCOME_REPLACED: _ClassVar[ScheduleOutcome]
+    SCHEDULE_OUTCOME_APPENDED: _ClassVar[ScheduleOutcome]
 
 class CancelOutcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -59,6 +61,8 @@ class EventKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     EVENT_KIND_CANCELLED: _ClassVar[EventKind]
     EVENT_KIND_EXPIRED: _ClassVar[EventKind]
     EVENT_KIND_PURGED: _ClassVar[EventKind]
+    EVENT_KIND_UPDATED: _ClassVar[EventKind]
+    EVENT_KIND_APPENDED: _ClassVar[EventKind]
 
 class RevocationReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -91,6 +95,7 @@ SCHEDULE_OUTCOME_UNSPECIFIED: ScheduleOutcome
 SCHEDULE_OUTCOME_CREATED: ScheduleOutcome
 SCHEDULE_OUTCOME_KEPT: ScheduleOutcome
 SCHEDULE_OUTCOME_REPLACED: ScheduleOutcome
+SCHEDULE_OUTCOME_APPENDED: ScheduleOutcome
 CANCEL_OUTCOME_UNSPECIFIED: CancelOutcome
 CANCEL_OUTCOME_CANCELLED: CancelOutcome
 CANCEL_OUTCOME_INTERRUPTED: CancelOutcome
@@ -112,6 +117,8 @@ EVENT_KIND_ACKNOWLEDGED: EventKind
 EVENT_KIND_CANCELLED: EventKind
 EVENT_KIND_EXPIRED: EventKind
 EVENT_KIND_PURGED: EventKind
+EVENT_KIND_UPDATED: EventKind
+EVENT_KIND_APPENDED: EventKind
 REVOCATION_REASON_UNSPECIFIED: RevocationReason
 REVOCATION_REASON_CANCELLED: RevocationReason
 REVOCATION_REASON_REPLACED: RevocationReason
@@ -124,7 +131,7 @@ NACK_ACTION_DEAD: NackAction
 NACK_ACTION_RELEASE: NackAction
 
 class Message(_message.Message):
-    __slots__ = ("queue", "id", "data", "text", "headers", "due_time", "create_time", "state", "attempt", "last_error", "retry", "expire_time", "seen", "group", "priority", "tags", "first_in_group", "uid", "remaining", "deadline_time", "window", "count_open_time")
+    __slots__ = ("queue", "id", "data", "text", "headers", "due_time", "create_time", "state", "attempt", "last_error", "retry", "expire_time", "seen", "group", "priority", "tags", "first_in_group", "uid", "remaining", "deadline_time", "window", "count_open_time", "items", "digest_key", "body_kept", "deaths")
     class HeadersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -154,6 +161,10 @@ class Message(_message.Message):
     DEADLINE_TIME_FIELD_NUMBER: _ClassVar[int]
     WINDOW_FIELD_NUMBER: _ClassVar[int]
     COUNT_OPEN_TIME_FIELD_NUMBER: _ClassVar[int]
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_KEY_FIELD_NUMBER: _ClassVar[int]
+    BODY_KEPT_FIELD_NUMBER: _ClassVar[int]
+    DEATHS_FIELD_NUMBER: _ClassVar[int]
     queue: str
     id: str
     data: bytes
@@ -176,7 +187,40 @@ class Message(_message.Message):
     deadline_time: _timestamp_pb2.Timestamp
     window: Window
     count_open_time: bool
-    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., data: _Optional[bytes] = ..., text: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., due_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[State, str]] = ..., attempt: _Optional[int] = ..., last_error: _Optional[str] = ..., retry: _Optional[_Union[RetryPolicy, _Mapping]] = ..., expire_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., seen: bool = ..., group: _Optional[str] = ..., priority: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., first_in_group: bool = ..., uid: _Optional[str] = ..., remaining: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., deadline_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., window: _Optional[_Union[Window, _Mapping]] = ..., count_open_time: bool = ...) -> None: ...
+    items: _containers.RepeatedCompositeFieldContainer[Item]
+    digest_key: str
+    body_kept: bool
+    deaths: int
+    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., data: _Optional[bytes] = ..., text: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., due_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[State, str]] = ..., attempt: _Optional[int] = ..., last_error: _Optional[str] = ..., retry: _Optional[_Union[RetryPolicy, _Mapping]] = ..., expire_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., seen: bool = ..., group: _Optional[str] = ..., priority: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., first_in_group: bool = ..., uid: _Optional[str] = ..., remaining: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., deadline_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., window: _Optional[_Union[Window, _Mapping]] = ..., count_open_time: bool = ..., items: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., digest_key: _Optional[str] = ..., body_kept: bool = ..., deaths: _Optional[int] = ...) -> None: ...
+
+class Item(_message.Message):
+    __slots__ = ("id", "data", "text", "headers", "create_time")
+    class HeadersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    ID_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    HEADERS_FIELD_NUMBER: _ClassVar[int]
+    CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    data: bytes
+    text: str
+    headers: _containers.ScalarMap[str, str]
+    create_time: _timestamp_pb2.Timestamp
+    def __init__(self, id: _Optional[str] = ..., data: _Optional[bytes] = ..., text: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class Digest(_message.Message):
+    __slots__ = ("key", "max_items")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    MAX_ITEMS_FIELD_NUMBER: _ClassVar[int]
+    key: str
+    max_items: int
+    def __init__(self, key: _Optional[str] = ..., max_items: _Optional[int] = ...) -> None: ...
 
 class Window(_message.Message):
     __slots__ = ("time_zone", "open", "closed_dates")
@@ -209,7 +253,7 @@ class RetryPolicy(_message.Message):
     def __init__(self, max_attempts: _Optional[int] = ..., delays: _Optional[_Iterable[_Union[_duration_pb2.Duration, _Mapping]]] = ..., jitter: _Optional[float] = ...) -> None: ...
 
 class ScheduleRequest(_message.Message):
-    __slots__ = ("queue", "id", "data", "text", "headers", "delay", "due_time", "when", "on_conflict", "retry", "expire_after", "jitter", "origin", "group", "priority", "tags", "max_delay", "window", "count_open_time")
+    __slots__ = ("queue", "id", "data", "text", "headers", "delay", "due_time", "when", "on_conflict", "retry", "expire_after", "jitter", "origin", "group", "priority", "tags", "max_delay", "window", "count_open_time", "digest")
     class HeadersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -236,6 +280,7 @@ class ScheduleRequest(_message.Message):
     MAX_DELAY_FIELD_NUMBER: _ClassVar[int]
     WINDOW_FIELD_NUMBER: _ClassVar[int]
     COUNT_OPEN_TIME_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
     queue: str
     id: str
     data: bytes
@@ -255,10 +300,11 @@ class ScheduleRequest(_message.Message):
     max_delay: _duration_pb2.Duration
     window: Window
     count_open_time: bool
-    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., data: _Optional[bytes] = ..., text: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., delay: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., due_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., when: _Optional[str] = ..., on_conflict: _Optional[_Union[OnConflict, str]] = ..., retry: _Optional[_Union[RetryPolicy, _Mapping]] = ..., expire_after: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., jitter: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., origin: _Optional[_Union[Origin, _Mapping]] = ..., group: _Optional[str] = ..., priority: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., max_delay: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., window: _Optional[_Union[Window, _Mapping]] = ..., count_open_time: bool = ...) -> None: ...
+    digest: Digest
+    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., data: _Optional[bytes] = ..., text: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., delay: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., due_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., when: _Optional[str] = ..., on_conflict: _Optional[_Union[OnConflict, str]] = ..., retry: _Optional[_Union[RetryPolicy, _Mapping]] = ..., expire_after: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., jitter: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., origin: _Optional[_Union[Origin, _Mapping]] = ..., group: _Optional[str] = ..., priority: _Optional[int] = ..., tags: _Optional[_Iterable[str]] = ..., max_delay: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., window: _Optional[_Union[Window, _Mapping]] = ..., count_open_time: bool = ..., digest: _Optional[_Union[Digest, _Mapping]] = ...) -> None: ...
 
 class Origin(_message.Message):
-    __slots__ = ("create_time", "attempt", "last_error", "dead", "seen", "first_in_group", "remaining", "deadline_time", "uid")
+    __slots__ = ("create_time", "attempt", "last_error", "dead", "seen", "first_in_group", "remaining", "deadline_time", "uid", "items", "digest_key", "done", "deaths")
     CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
     ATTEMPT_FIELD_NUMBER: _ClassVar[int]
     LAST_ERROR_FIELD_NUMBER: _ClassVar[int]
@@ -268,6 +314,10 @@ class Origin(_message.Message):
     REMAINING_FIELD_NUMBER: _ClassVar[int]
     DEADLINE_TIME_FIELD_NUMBER: _ClassVar[int]
     UID_FIELD_NUMBER: _ClassVar[int]
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_KEY_FIELD_NUMBER: _ClassVar[int]
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    DEATHS_FIELD_NUMBER: _ClassVar[int]
     create_time: _timestamp_pb2.Timestamp
     attempt: int
     last_error: str
@@ -277,7 +327,11 @@ class Origin(_message.Message):
     remaining: _duration_pb2.Duration
     deadline_time: _timestamp_pb2.Timestamp
     uid: str
-    def __init__(self, create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., attempt: _Optional[int] = ..., last_error: _Optional[str] = ..., dead: bool = ..., seen: bool = ..., first_in_group: bool = ..., remaining: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., deadline_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., uid: _Optional[str] = ...) -> None: ...
+    items: _containers.RepeatedCompositeFieldContainer[Item]
+    digest_key: str
+    done: bool
+    deaths: int
+    def __init__(self, create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., attempt: _Optional[int] = ..., last_error: _Optional[str] = ..., dead: bool = ..., seen: bool = ..., first_in_group: bool = ..., remaining: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., deadline_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., uid: _Optional[str] = ..., items: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., digest_key: _Optional[str] = ..., done: bool = ..., deaths: _Optional[int] = ...) -> None: ...
 
 class ScheduleResponse(_message.Message):
     __slots__ = ("id", "due_time", "outcome", "state", "uid")
@@ -406,6 +460,41 @@ class RescheduleResponse(_message.Message):
     DUE_TIME_FIELD_NUMBER: _ClassVar[int]
     due_time: _timestamp_pb2.Timestamp
     def __init__(self, due_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class UpdateRequest(_message.Message):
+    __slots__ = ("queue", "id", "if_uid", "data", "text", "headers", "update_mask")
+    class HeadersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    QUEUE_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    IF_UID_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    HEADERS_FIELD_NUMBER: _ClassVar[int]
+    UPDATE_MASK_FIELD_NUMBER: _ClassVar[int]
+    queue: str
+    id: str
+    if_uid: str
+    data: bytes
+    text: str
+    headers: _containers.ScalarMap[str, str]
+    update_mask: _field_mask_pb2.FieldMask
+    def __init__(self, queue: _Optional[str] = ..., id: _Optional[str] = ..., if_uid: _Optional[str] = ..., data: _Optional[bytes] = ..., text: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., update_mask: _Optional[_Union[_field_mask_pb2.FieldMask, _Mapping]] = ...) -> None: ...
+
+class UpdateResponse(_message.Message):
+    __slots__ = ("due_time", "state", "uid")
+    DUE_TIME_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    due_time: _timestamp_pb2.Timestamp
+    state: State
+    uid: str
+    def __init__(self, due_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., state: _Optional[_Union[State, str]] = ..., uid: _Optional[str] = ...) -> None: ...
 
 class HoldRequest(_message.Message):
     __slots__ = ("queue", "id", "if_uid")

@@ -52,6 +52,11 @@ class DelayQueueStub(object):
                 request_serializer=delayq_dot_v1_dot_delay__queue__pb2.RescheduleRequest.SerializeToString,
                 response_deserializer=delayq_dot_v1_dot_delay__queue__pb2.RescheduleResponse.FromString,
                 )
+        self.Update = channel.unary_unary(
+                '/delayq.v1.DelayQueue/Update',
+                request_serializer=delayq_dot_v1_dot_delay__queue__pb2.UpdateRequest.SerializeToString,
+                response_deserializer=delayq_dot_v1_dot_delay__queue__pb2.UpdateResponse.FromString,
+                )
         self.Hold = channel.unary_unary(
                 '/delayq.v1.DelayQueue/Hold',
                 request_serializer=delayq_dot_v1_dot_delay__queue__pb2.HoldRequest.SerializeToString,
@@ -149,6 +154,14 @@ class DelayQueueServicer(object):
     def Reschedule(self, request, context):
         """Moves a SCHEDULED message and keeps its body. NOT_FOUND if there is no such message,
         FAILED_PRECONDITION if it is in another state.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Update(self, request, context):
+        """Changes the body or the headers of a SCHEDULED, HELD or DEAD message, and nothing else. NOT_FOUND if
+        there is no such message, FAILED_PRECONDITION if it is in another state or is a digest.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -254,6 +267,11 @@ def add_DelayQueueServicer_to_server(servicer, server):
                     servicer.Reschedule,
                     request_deserializer=delayq_dot_v1_dot_delay__queue__pb2.RescheduleRequest.FromString,
                     response_serializer=delayq_dot_v1_dot_delay__queue__pb2.RescheduleResponse.SerializeToString,
+            ),
+            'Update': grpc.unary_unary_rpc_method_handler(
+                    servicer.Update,
+                    request_deserializer=delayq_dot_v1_dot_delay__queue__pb2.UpdateRequest.FromString,
+                    response_serializer=delayq_dot_v1_dot_delay__queue__pb2.UpdateResponse.SerializeToString,
             ),
             'Hold': grpc.unary_unary_rpc_method_handler(
                     servicer.Hold,
@@ -417,6 +435,23 @@ class DelayQueue(object):
         return grpc.experimental.unary_unary(request, target, '/delayq.v1.DelayQueue/Reschedule',
             delayq_dot_v1_dot_delay__queue__pb2.RescheduleRequest.SerializeToString,
             delayq_dot_v1_dot_delay__queue__pb2.RescheduleResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Update(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/delayq.v1.DelayQueue/Update',
+            delayq_dot_v1_dot_delay__queue__pb2.UpdateRequest.SerializeToString,
+            delayq_dot_v1_dot_delay__queue__pb2.UpdateResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

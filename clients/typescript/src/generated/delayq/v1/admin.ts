@@ -32,6 +32,7 @@ import {
   RetryPolicy,
   ScheduleRequest,
   State,
+  UpdateRequest,
   Window,
 } from "./delay_queue.js";
 
@@ -68,6 +69,8 @@ export enum DelayCause {
   DELAY_CAUSE_RETRY_AFTER = 10,
   /** DELAY_CAUSE_NO_ENDPOINT - The queue's push is groups_only, and some messages have no group with an endpoint. */
   DELAY_CAUSE_NO_ENDPOINT = 11,
+  /** DELAY_CAUSE_DEAD_COPIES_FAILING - The target of copy_dead_to is full or unreachable, or refuses some copies. dead_copy_error says why. */
+  DELAY_CAUSE_DEAD_COPIES_FAILING = 12,
   UNRECOGNIZED = -1,
 }
 
@@ -174,6 +177,8 @@ export interface Queue {
    * fast as the servers can.
    */
   delayCauses: DelayCause[];
+  /** Why the target of copy_dead_to has not taken some copies. Empty unless a try has failed. */
+  deadCopyError: string;
 }
 
 /** The state of a queue's window. */
@@ -195,8 +200,8 @@ export interface QueueSettings {
     | RetryPolicy
     | undefined;
   /**
-   * The most messages stored, dead letters included; past it Schedule is RESOURCE_EXHAUSTED.
-   * Partitions share it equally. Default: 0, no limit.
+   * The most messages stored, dead letters and their waiting copies included; past it Schedule is
+   * RESOURCE_EXHAUSTED. Partitions share it equally. Default: 0, no limit.
    */
   capacity?:
     | number
@@ -257,11 +262,26 @@ export interface QueueSettings {
     | undefined;
   /**
    * Messages that are due further away than this are stored compressed, and are unpacked before they are
-   * due. Every call gives the same result either way. Messages that have been delivered, or that have a
-   * group, a priority or a window, stay as they are. It is at least 1 minute, and setting it to 0 unpacks
-   * everything. Default: 0, nothing is packed.
+   * due. Every call gives the same result either way. Messages that have been delivered or updated, digests, and
+   * those that have a group, a priority or a window, stay as they are. It is at least 1 minute, and setting it
+   * to 0 unpacks everything. Default: 0, nothing is packed.
    */
-  packAfter: Duration | undefined;
+  packAfter:
+    | Duration
+    | undefined;
+  /**
+   * Keeps each acknowledged message whole for keep_done, which it needs, so that Redrive can replay it. They
+   * do not count toward capacity. When Redis is nearly full, the oldest lose their bodies early. Default: false.
+   */
+  keepDoneBodies?:
+    | boolean
+    | undefined;
+  /**
+   * A queue that gets a new message, due now, each time one becomes a dead letter here. It has the same body,
+   * headers, group and tags, and the headers delayq-dead-queue, -id, -attempts and -error. A cycle through
+   * this and copy_to is FAILED_PRECONDITION. Default: none.
+   */
+  copyDeadTo: string;
 }
 
 /**
@@ -429,6 +449,8 @@ export interface QueueStats {
   savedBytes: number;
   /** Pages of packed messages that cannot be read. Their messages are not delivered until they are repaired. */
   damagedPages: number;
+  /** Copies of dead letters that the target of copy_dead_to has not taken yet. */
+  waitingDeadCopies: number;
 }
 
 /** Running totals by outcome. */
@@ -447,7 +469,7 @@ export interface QueueTotals {
   lapsed: number;
   /** Messages that became dead letters. */
   dead: number;
-  /** Dead letters scheduled again. */
+  /** Dead letters and done messages scheduled again. */
   redriven: number;
   /** Messages cancelled. */
   cancelled: number;
@@ -460,10 +482,14 @@ export interface QueueTotals {
   /** Messages made by recurring schedules. They count as scheduled too. */
   ticked: number;
   /**
-   * Ended ids and histories that were removed before keep_done or keep_history, because Redis was past its
-   * memory cap.
+   * Ended ids, their bodies and histories that were removed before keep_done or keep_history, because Redis
+   * was short of memory.
    */
   forgotten: number;
+  /** Changes made by Update. */
+  updated: number;
+  /** Items added to a digest that was already open. */
+  appended: number;
 }
 
 /** A stream, or a Pull that is waiting. */
@@ -598,8 +624,8 @@ export interface MessageFilter {
     | Date
     | undefined;
   /**
-   * Has this tag. With a tag or a group, messages come from an index in order of acceptance, and the
-   * state cannot be DONE or CANCELLED.
+   * Has this tag. With a tag or a group, messages come from an index in order of acceptance. The state
+   * then cannot be CANCELLED. DONE needs keep_done_bodies, and comes in order of acknowledgement.
    */
   tag: string;
   /** Is in this group. */
@@ -672,7 +698,7 @@ export interface FindMessagesResponse {
   unreachableQueues: string[];
 }
 
-/** Needs exactly one of ids, filter and all. */
+/** Needs exactly one of ids, filter and all. With ids, a filter may still give the state DONE. */
 export interface PurgeRequest {
   /** The queue. */
   queue: string;
@@ -701,13 +727,16 @@ export interface PurgeResponse {
   resumeToken: string;
 }
 
-/** Needs exactly one of ids, filter and all. */
+/** Needs exactly one of ids, filter and all. With up to 256 ids, a filter may still give the state DONE. */
 export interface RedriveRequest {
   /** The queue. */
   queue: string;
   /** Up to 1,000 ids. Those that are not dead letters are left alone. */
   ids: string[];
-  /** A filter with at least one field. Its state can only be DEAD. */
+  /**
+   * A filter with at least one field. Its state can be DEAD, which is the default, or DONE. A replay
+   * stops with RESOURCE_EXHAUSTED when the queue or Redis is full, and goes on when it is called again.
+   */
   filter:
     | MessageFilter
     | undefined;
@@ -726,7 +755,7 @@ export interface RedriveRequest {
 }
 
 export interface RedriveResponse {
-  /** Dead letters that this call scheduled, or would have. */
+  /** Messages that this call scheduled, or would have. */
   count: number;
   /** Empty once the work is done. */
   resumeToken: string;
@@ -1095,7 +1124,11 @@ export interface OutboxRow {
     | HoldRequest
     | undefined;
   /** A Resume. */
-  resume?: ResumeRequest | undefined;
+  resume?:
+    | ResumeRequest
+    | undefined;
+  /** An Update. */
+  update?: UpdateRequest | undefined;
 }
 
 /** Rows that one partition has carried out or refused. It remembers them until it is told to forget them. */
@@ -1144,6 +1177,7 @@ function createBaseQueue(): Queue {
     pushStatus: undefined,
     windowStatus: undefined,
     delayCauses: [],
+    deadCopyError: "",
   };
 }
 
@@ -1179,6 +1213,9 @@ export const Queue: MessageFns<Queue> = {
         writer.int32(v);
       }
       writer.join();
+    }
+    if (message.deadCopyError !== "") {
+      writer.uint32(82).string(message.deadCopyError);
     }
     return writer;
   },
@@ -1278,6 +1315,14 @@ export const Queue: MessageFns<Queue> = {
 
             break;
           }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            message.deadCopyError = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1312,6 +1357,7 @@ export const Queue: MessageFns<Queue> = {
       ? WindowStatus.fromPartial(object.windowStatus)
       : undefined;
     message.delayCauses = object.delayCauses?.map((e) => e) || [];
+    message.deadCopyError = object.deadCopyError ?? "";
     return message;
   },
 };
@@ -1399,6 +1445,8 @@ function createBaseQueueSettings(): QueueSettings {
     window: undefined,
     keepHistory: undefined,
     packAfter: undefined,
+    keepDoneBodies: undefined,
+    copyDeadTo: "",
   };
 }
 
@@ -1445,6 +1493,12 @@ export const QueueSettings: MessageFns<QueueSettings> = {
     }
     if (message.packAfter !== undefined) {
       Duration.encode(message.packAfter, writer.uint32(114).fork()).join();
+    }
+    if (message.keepDoneBodies !== undefined) {
+      writer.uint32(120).bool(message.keepDoneBodies);
+    }
+    if (message.copyDeadTo !== "") {
+      writer.uint32(130).string(message.copyDeadTo);
     }
     return writer;
   },
@@ -1574,6 +1628,22 @@ export const QueueSettings: MessageFns<QueueSettings> = {
             message.packAfter = Duration.decode(reader, reader.uint32());
             continue;
           }
+          case 15: {
+            if (tag !== 120) {
+              break;
+            }
+
+            message.keepDoneBodies = reader.bool();
+            continue;
+          }
+          case 16: {
+            if (tag !== 130) {
+              break;
+            }
+
+            message.copyDeadTo = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1621,6 +1691,8 @@ export const QueueSettings: MessageFns<QueueSettings> = {
     message.packAfter = (object.packAfter !== undefined && object.packAfter !== null)
       ? Duration.fromPartial(object.packAfter)
       : undefined;
+    message.keepDoneBodies = object.keepDoneBodies ?? undefined;
+    message.copyDeadTo = object.copyDeadTo ?? "";
     return message;
   },
 };
@@ -2349,6 +2421,7 @@ function createBaseQueueStats(): QueueStats {
     packedBytes: 0,
     savedBytes: 0,
     damagedPages: 0,
+    waitingDeadCopies: 0,
   };
 }
 
@@ -2395,6 +2468,9 @@ export const QueueStats: MessageFns<QueueStats> = {
     }
     if (message.damagedPages !== 0) {
       writer.uint32(112).uint64(message.damagedPages);
+    }
+    if (message.waitingDeadCopies !== 0) {
+      writer.uint32(120).uint64(message.waitingDeadCopies);
     }
     return writer;
   },
@@ -2524,6 +2600,14 @@ export const QueueStats: MessageFns<QueueStats> = {
             message.damagedPages = longToNumber(reader.uint64());
             continue;
           }
+          case 15: {
+            if (tag !== 120) {
+              break;
+            }
+
+            message.waitingDeadCopies = longToNumber(reader.uint64());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2557,6 +2641,7 @@ export const QueueStats: MessageFns<QueueStats> = {
     message.packedBytes = object.packedBytes ?? 0;
     message.savedBytes = object.savedBytes ?? 0;
     message.damagedPages = object.damagedPages ?? 0;
+    message.waitingDeadCopies = object.waitingDeadCopies ?? 0;
     return message;
   },
 };
@@ -2577,6 +2662,8 @@ function createBaseQueueTotals(): QueueTotals {
     purged: 0,
     ticked: 0,
     forgotten: 0,
+    updated: 0,
+    appended: 0,
   };
 }
 
@@ -2623,6 +2710,12 @@ export const QueueTotals: MessageFns<QueueTotals> = {
     }
     if (message.forgotten !== 0) {
       writer.uint32(112).uint64(message.forgotten);
+    }
+    if (message.updated !== 0) {
+      writer.uint32(120).uint64(message.updated);
+    }
+    if (message.appended !== 0) {
+      writer.uint32(128).uint64(message.appended);
     }
     return writer;
   },
@@ -2752,6 +2845,22 @@ export const QueueTotals: MessageFns<QueueTotals> = {
             message.forgotten = longToNumber(reader.uint64());
             continue;
           }
+          case 15: {
+            if (tag !== 120) {
+              break;
+            }
+
+            message.updated = longToNumber(reader.uint64());
+            continue;
+          }
+          case 16: {
+            if (tag !== 128) {
+              break;
+            }
+
+            message.appended = longToNumber(reader.uint64());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2783,6 +2892,8 @@ export const QueueTotals: MessageFns<QueueTotals> = {
     message.purged = object.purged ?? 0;
     message.ticked = object.ticked ?? 0;
     message.forgotten = object.forgotten ?? 0;
+    message.updated = object.updated ?? 0;
+    message.appended = object.appended ?? 0;
     return message;
   },
 };
@@ -6979,6 +7090,7 @@ function createBaseOutboxRow(): OutboxRow {
     reschedule: undefined,
     hold: undefined,
     resume: undefined,
+    update: undefined,
   };
 }
 
@@ -7004,6 +7116,9 @@ export const OutboxRow: MessageFns<OutboxRow> = {
     }
     if (message.resume !== undefined) {
       ResumeRequest.encode(message.resume, writer.uint32(58).fork()).join();
+    }
+    if (message.update !== undefined) {
+      UpdateRequest.encode(message.update, writer.uint32(66).fork()).join();
     }
     return writer;
   },
@@ -7077,6 +7192,14 @@ export const OutboxRow: MessageFns<OutboxRow> = {
             message.resume = ResumeRequest.decode(reader, reader.uint32());
             continue;
           }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.update = UpdateRequest.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -7112,6 +7235,9 @@ export const OutboxRow: MessageFns<OutboxRow> = {
       : undefined;
     message.resume = (object.resume !== undefined && object.resume !== null)
       ? ResumeRequest.fromPartial(object.resume)
+      : undefined;
+    message.update = (object.update !== undefined && object.update !== null)
+      ? UpdateRequest.fromPartial(object.update)
       : undefined;
     return message;
   },
@@ -7466,7 +7592,10 @@ export const AdminService = {
     responseSerialize: (value: ScanIdsResponse): Buffer => Buffer.from(ScanIdsResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): ScanIdsResponse => ScanIdsResponse.decode(value),
   },
-  /** Looks for an id or a tag in every queue that the caller may read, in order of queue. */
+  /**
+   * Looks for an id or a tag in every queue that the caller may read, in order of queue. A tag also finds
+   * the DONE messages that are kept whole.
+   */
   findMessages: {
     path: "/delayq.v1.Admin/FindMessages" as const,
     requestStream: false as const,
@@ -7487,7 +7616,10 @@ export const AdminService = {
     responseSerialize: (value: PurgeResponse): Buffer => Buffer.from(PurgeResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): PurgeResponse => PurgeResponse.decode(value),
   },
-  /** Schedules dead letters again, with their attempts and expiry reset. */
+  /**
+   * Schedules dead letters again, with their attempts and expiry reset. With the state DONE in its filter, it
+   * replays the messages that keep_done_bodies has kept, under the same id and uid.
+   */
   redrive: {
     path: "/delayq.v1.Admin/Redrive" as const,
     requestStream: false as const,
@@ -7630,11 +7762,17 @@ export interface AdminServer extends UntypedServiceImplementation {
    * whatever its state does meanwhile. Call it after ListMessages to find those that the listing has missed.
    */
   scanIds: handleUnaryCall<ScanIdsRequest, ScanIdsResponse>;
-  /** Looks for an id or a tag in every queue that the caller may read, in order of queue. */
+  /**
+   * Looks for an id or a tag in every queue that the caller may read, in order of queue. A tag also finds
+   * the DONE messages that are kept whole.
+   */
   findMessages: handleUnaryCall<FindMessagesRequest, FindMessagesResponse>;
   /** Removes messages. It leaves those accepted after it began. */
   purge: handleUnaryCall<PurgeRequest, PurgeResponse>;
-  /** Schedules dead letters again, with their attempts and expiry reset. */
+  /**
+   * Schedules dead letters again, with their attempts and expiry reset. With the state DONE in its filter, it
+   * replays the messages that keep_done_bodies has kept, under the same id and uid.
+   */
   redrive: handleUnaryCall<RedriveRequest, RedriveResponse>;
   /** Counts the messages that fall due in each bucket of a time range. */
   forecast: handleUnaryCall<ForecastRequest, ForecastResponse>;
@@ -7804,7 +7942,10 @@ export interface AdminClient extends Client {
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: ScanIdsResponse) => void,
   ): ClientUnaryCall;
-  /** Looks for an id or a tag in every queue that the caller may read, in order of queue. */
+  /**
+   * Looks for an id or a tag in every queue that the caller may read, in order of queue. A tag also finds
+   * the DONE messages that are kept whole.
+   */
   findMessages(
     request: FindMessagesRequest,
     callback: (error: ServiceError | null, response: FindMessagesResponse) => void,
@@ -7836,7 +7977,10 @@ export interface AdminClient extends Client {
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: PurgeResponse) => void,
   ): ClientUnaryCall;
-  /** Schedules dead letters again, with their attempts and expiry reset. */
+  /**
+   * Schedules dead letters again, with their attempts and expiry reset. With the state DONE in its filter, it
+   * replays the messages that keep_done_bodies has kept, under the same id and uid.
+   */
   redrive(
     request: RedriveRequest,
     callback: (error: ServiceError | null, response: RedriveResponse) => void,

@@ -21,6 +21,7 @@ import {
   type UntypedServiceImplementation,
 } from "@grpc/grpc-js";
 import { Duration } from "../../google/protobuf/duration.js";
+import { FieldMask } from "../../google/protobuf/field_mask.js";
 import { Timestamp } from "../../google/protobuf/timestamp.js";
 
 export const protobufPackage = "delayq.v1";
@@ -37,7 +38,7 @@ export enum State {
   STATE_LEASED = 2,
   /** STATE_DEAD - A dead letter: its attempts are used up, or a subscriber gave up on it. */
   STATE_DEAD = 3,
-  /** STATE_DONE - Acknowledged. Remembered, without body or headers, while the queue's keep_done lasts. */
+  /** STATE_DONE - Acknowledged. Remembered while the queue's keep_done lasts, and whole only with keep_done_bodies. */
   STATE_DONE = 4,
   /** STATE_CANCELLED - Cancelled. Remembered, without body or headers, while the queue's keep_done lasts. */
   STATE_CANCELLED = 5,
@@ -70,10 +71,12 @@ export enum ScheduleOutcome {
   SCHEDULE_OUTCOME_UNSPECIFIED = 0,
   /** SCHEDULE_OUTCOME_CREATED - The id was free, and the message is stored. */
   SCHEDULE_OUTCOME_CREATED = 1,
-  /** SCHEDULE_OUTCOME_KEPT - The existing message stands, and the new one is not stored. */
+  /** SCHEDULE_OUTCOME_KEPT - The existing message or item stands, and the new one is not stored. */
   SCHEDULE_OUTCOME_KEPT = 2,
   /** SCHEDULE_OUTCOME_REPLACED - The new message took the place of the existing one. */
   SCHEDULE_OUTCOME_REPLACED = 3,
+  /** SCHEDULE_OUTCOME_APPENDED - The item was added to a digest that was already open. */
+  SCHEDULE_OUTCOME_APPENDED = 4,
   UNRECOGNIZED = -1,
 }
 
@@ -119,7 +122,7 @@ export enum EventKind {
   EVENT_KIND_LAPSED = 9,
   /** EVENT_KIND_DEAD - It became a dead letter. */
   EVENT_KIND_DEAD = 10,
-  /** EVENT_KIND_REDRIVEN - Redrive scheduled it again. */
+  /** EVENT_KIND_REDRIVEN - Redrive scheduled it again, as a dead letter or after it was done. */
   EVENT_KIND_REDRIVEN = 11,
   /** EVENT_KIND_ACKNOWLEDGED - Its work was done, and it ended. */
   EVENT_KIND_ACKNOWLEDGED = 12,
@@ -129,6 +132,10 @@ export enum EventKind {
   EVENT_KIND_EXPIRED = 14,
   /** EVENT_KIND_PURGED - Purge or keep_dead removed it. */
   EVENT_KIND_PURGED = 15,
+  /** EVENT_KIND_UPDATED - Update changed its body or headers. */
+  EVENT_KIND_UPDATED = 16,
+  /** EVENT_KIND_APPENDED - An item was added to the digest. */
+  EVENT_KIND_APPENDED = 17,
   UNRECOGNIZED = -1,
 }
 
@@ -215,7 +222,7 @@ export interface Message {
   firstInGroup: boolean;
   /**
    * Opaque, and new each time a message is accepted, so it tells one use of an id from another.
-   * Retries, Redrive, Reschedule, Hold and Resume keep it.
+   * Retries, Redrive, Reschedule, Update, Hold and Resume keep it.
    */
   uid: string;
   /** How long after Resume it will be due. Set only while it is HELD. */
@@ -232,11 +239,59 @@ export interface Message {
     | undefined;
   /** Its delay, and the time that remains while it is HELD, count only open hours. Not set in deliveries. */
   countOpenTime: boolean;
+  /** If it is a digest, its items in order of acceptance. It then has no body or headers of its own. */
+  items: Item[];
+  /** If it is a digest, its key. */
+  digestKey: string;
+  /** It is DONE and has been kept whole, so Redrive can schedule it again. */
+  bodyKept: boolean;
+  /** How often it has become a dead letter while its queue had copy_dead_to. Not set in deliveries. */
+  deaths: number;
 }
 
 export interface Message_HeadersEntry {
   key: string;
   value: string;
+}
+
+/** One of the things that a digest has collected. */
+export interface Item {
+  /** The id of the request that added it. */
+  id: string;
+  /** A body sent as bytes. */
+  data?:
+    | Uint8Array
+    | undefined;
+  /** A body sent as text. */
+  text?:
+    | string
+    | undefined;
+  /** The headers, as they were sent. */
+  headers: { [key: string]: string };
+  /** When it was accepted. */
+  createTime: Date | undefined;
+}
+
+export interface Item_HeadersEntry {
+  key: string;
+  value: string;
+}
+
+/**
+ * Names the digest that a request adds an item to. A digest is one message that collects items.
+ *
+ * The first item opens it, and sets its due time and all its other options. It closes when it is first
+ * claimed. It also closes, and falls due at once, when it has max_items or when the next item would take it
+ * past 1 MiB. The item after that opens a new digest.
+ */
+export interface Digest {
+  /**
+   * 1 to 200 bytes. Each key has at most one open digest, whose id is "KEY@digest-" and 16 digits. With
+   * PARTITION_BY_GROUP, the key must start with "GROUP/".
+   */
+  key: string;
+  /** At most 1,000. Only the first item's counts. Default: 100. */
+  maxItems: number;
 }
 
 /**
@@ -351,9 +406,10 @@ export interface ScheduleRequest {
   /** Up to 8 labels of 1 to 128 bytes, for CancelByTag and for filters. */
   tags: string[];
   /**
-   * Bounds a debounce, and needs ON_CONFLICT_REPLACE. The first message fixes a deadline, this long
-   * after its acceptance, and no replacement is due later. A claim, Reschedule, Hold or a replacement
-   * without max_delay clears the deadline. Must be above zero. Default: no deadline.
+   * Bounds a debounce or a digest. The first message or item fixes a deadline, this long after its
+   * acceptance. Later ones move the due time to their own, but not past that. It needs ON_CONFLICT_REPLACE
+   * or `digest`. A claim, Reschedule, Hold or a replacement without max_delay clears the deadline. Must be
+   * above zero. Default: no deadline.
    */
   maxDelay:
     | Duration
@@ -372,6 +428,12 @@ export interface ScheduleRequest {
    * and that window. Default: false.
    */
   countOpenTime: boolean;
+  /**
+   * Adds the body and headers as an item to the key's open digest, or opens one. `id` then names the item,
+   * and a repeat of it under the same key is KEPT until ten minutes after its digest has ended. An item whose
+   * group or tags differ from the open digest's is FAILED_PRECONDITION. Not with on_conflict or origin.
+   */
+  digest: Digest | undefined;
 }
 
 export interface ScheduleRequest_HeadersEntry {
@@ -405,10 +467,18 @@ export interface Origin {
     | undefined;
   /** Its uid, which it keeps if the queue's name and the id are the same as before. Default: a new one. */
   uid: string;
+  /** It arrives as a closed digest with these items, and the request has no body or headers. */
+  items: Item[];
+  /** That digest's key. */
+  digestKey: string;
+  /** It arrives DONE. FAILED_PRECONDITION unless the queue has keep_done_bodies. Not with `dead` or `remaining`. */
+  done: boolean;
+  /** Its earlier deaths, from which the copies of later ones count on. Arriving dead makes no copy. */
+  deaths: number;
 }
 
 export interface ScheduleResponse {
-  /** The message's id. */
+  /** The message's id. For an item, it is that of its digest. */
   id: string;
   /** The due time of the message that now stands. */
   dueTime:
@@ -544,6 +614,49 @@ export interface RescheduleRequest {
 export interface RescheduleResponse {
   /** The new due time. */
   dueTime: Date | undefined;
+}
+
+export interface UpdateRequest {
+  /** The queue. */
+  queue: string;
+  /** The message's id. */
+  id: string;
+  /**
+   * Acts only on the message with this uid. If the id has been used again since, the call answers as
+   * if there were no such message. Default: any.
+   */
+  ifUid: string;
+  /** A body of bytes. */
+  data?:
+    | Uint8Array
+    | undefined;
+  /** A body of text. */
+  text?:
+    | string
+    | undefined;
+  /** These take the place of all the message's headers, unless the mask names single ones. */
+  headers: { [key: string]: string };
+  /**
+   * What to change: "body", "headers", or "headers.NAME" for one header. What is named and not populated
+   * is removed. Default: what is populated. An update that names nothing is INVALID_ARGUMENT.
+   */
+  updateMask: string[] | undefined;
+}
+
+export interface UpdateRequest_HeadersEntry {
+  key: string;
+  value: string;
+}
+
+export interface UpdateResponse {
+  /** The message's due time, which has not changed. */
+  dueTime:
+    | Date
+    | undefined;
+  /** Its state. */
+  state: State;
+  /** Its uid. */
+  uid: string;
 }
 
 export interface HoldRequest {
@@ -777,6 +890,10 @@ function createBaseMessage(): Message {
     deadlineTime: undefined,
     window: undefined,
     countOpenTime: false,
+    items: [],
+    digestKey: "",
+    bodyKept: false,
+    deaths: 0,
   };
 }
 
@@ -847,6 +964,18 @@ export const Message: MessageFns<Message> = {
     }
     if (message.countOpenTime !== false) {
       writer.uint32(176).bool(message.countOpenTime);
+    }
+    for (const v of message.items) {
+      Item.encode(v!, writer.uint32(186).fork()).join();
+    }
+    if (message.digestKey !== "") {
+      writer.uint32(194).string(message.digestKey);
+    }
+    if (message.bodyKept !== false) {
+      writer.uint32(200).bool(message.bodyKept);
+    }
+    if (message.deaths !== 0) {
+      writer.uint32(208).uint32(message.deaths);
     }
     return writer;
   },
@@ -1043,6 +1172,38 @@ export const Message: MessageFns<Message> = {
             message.countOpenTime = reader.bool();
             continue;
           }
+          case 23: {
+            if (tag !== 186) {
+              break;
+            }
+
+            message.items.push(Item.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 24: {
+            if (tag !== 194) {
+              break;
+            }
+
+            message.digestKey = reader.string();
+            continue;
+          }
+          case 25: {
+            if (tag !== 200) {
+              break;
+            }
+
+            message.bodyKept = reader.bool();
+            continue;
+          }
+          case 26: {
+            if (tag !== 208) {
+              break;
+            }
+
+            message.deaths = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1096,6 +1257,10 @@ export const Message: MessageFns<Message> = {
       ? Window.fromPartial(object.window)
       : undefined;
     message.countOpenTime = object.countOpenTime ?? false;
+    message.items = object.items?.map((e) => Item.fromPartial(e)) || [];
+    message.digestKey = object.digestKey ?? "";
+    message.bodyKept = object.bodyKept ?? false;
+    message.deaths = object.deaths ?? 0;
     return message;
   },
 };
@@ -1163,6 +1328,254 @@ export const Message_HeadersEntry: MessageFns<Message_HeadersEntry> = {
     const message = createBaseMessage_HeadersEntry();
     message.key = object.key ?? "";
     message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseItem(): Item {
+  return { id: "", data: undefined, text: undefined, headers: {}, createTime: undefined };
+}
+
+export const Item: MessageFns<Item> = {
+  encode(message: Item, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.data !== undefined) {
+      writer.uint32(18).bytes(message.data);
+    }
+    if (message.text !== undefined) {
+      writer.uint32(26).string(message.text);
+    }
+    globalThis.Object.entries(message.headers).forEach(([key, value]: [string, string]) => {
+      Item_HeadersEntry.encode({ key: key as any, value }, writer.uint32(34).fork()).join();
+    });
+    if (message.createTime !== undefined) {
+      Timestamp.encode(toTimestamp(message.createTime), writer.uint32(42).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Item {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseItem();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.data = reader.bytes();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.text = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            const entry4 = Item_HeadersEntry.decode(reader, reader.uint32());
+            if (entry4.value !== undefined) {
+              message.headers[entry4.key] = entry4.value;
+            }
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.createTime = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<Item>, I>>(base?: I): Item {
+    return Item.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<Item>, I>>(object: I): Item {
+    const message = createBaseItem();
+    message.id = object.id ?? "";
+    message.data = object.data ?? undefined;
+    message.text = object.text ?? undefined;
+    message.headers = (globalThis.Object.entries(object.headers ?? {}) as [string, string][]).reduce(
+      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.String(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.createTime = object.createTime ?? undefined;
+    return message;
+  },
+};
+
+function createBaseItem_HeadersEntry(): Item_HeadersEntry {
+  return { key: "", value: "" };
+}
+
+export const Item_HeadersEntry: MessageFns<Item_HeadersEntry> = {
+  encode(message: Item_HeadersEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Item_HeadersEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseItem_HeadersEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<Item_HeadersEntry>, I>>(base?: I): Item_HeadersEntry {
+    return Item_HeadersEntry.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<Item_HeadersEntry>, I>>(object: I): Item_HeadersEntry {
+    const message = createBaseItem_HeadersEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseDigest(): Digest {
+  return { key: "", maxItems: 0 };
+}
+
+export const Digest: MessageFns<Digest> = {
+  encode(message: Digest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.maxItems !== 0) {
+      writer.uint32(16).uint32(message.maxItems);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Digest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseDigest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.maxItems = reader.uint32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<Digest>, I>>(base?: I): Digest {
+    return Digest.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<Digest>, I>>(object: I): Digest {
+    const message = createBaseDigest();
+    message.key = object.key ?? "";
+    message.maxItems = object.maxItems ?? 0;
     return message;
   },
 };
@@ -1427,6 +1840,7 @@ function createBaseScheduleRequest(): ScheduleRequest {
     maxDelay: undefined,
     window: undefined,
     countOpenTime: false,
+    digest: undefined,
   };
 }
 
@@ -1488,6 +1902,9 @@ export const ScheduleRequest: MessageFns<ScheduleRequest> = {
     }
     if (message.countOpenTime !== false) {
       writer.uint32(152).bool(message.countOpenTime);
+    }
+    if (message.digest !== undefined) {
+      Digest.encode(message.digest, writer.uint32(162).fork()).join();
     }
     return writer;
   },
@@ -1660,6 +2077,14 @@ export const ScheduleRequest: MessageFns<ScheduleRequest> = {
             message.countOpenTime = reader.bool();
             continue;
           }
+          case 20: {
+            if (tag !== 162) {
+              break;
+            }
+
+            message.digest = Digest.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1718,6 +2143,9 @@ export const ScheduleRequest: MessageFns<ScheduleRequest> = {
       ? Window.fromPartial(object.window)
       : undefined;
     message.countOpenTime = object.countOpenTime ?? false;
+    message.digest = (object.digest !== undefined && object.digest !== null)
+      ? Digest.fromPartial(object.digest)
+      : undefined;
     return message;
   },
 };
@@ -1800,6 +2228,10 @@ function createBaseOrigin(): Origin {
     remaining: undefined,
     deadlineTime: undefined,
     uid: "",
+    items: [],
+    digestKey: "",
+    done: false,
+    deaths: 0,
   };
 }
 
@@ -1831,6 +2263,18 @@ export const Origin: MessageFns<Origin> = {
     }
     if (message.uid !== "") {
       writer.uint32(74).string(message.uid);
+    }
+    for (const v of message.items) {
+      Item.encode(v!, writer.uint32(82).fork()).join();
+    }
+    if (message.digestKey !== "") {
+      writer.uint32(90).string(message.digestKey);
+    }
+    if (message.done !== false) {
+      writer.uint32(96).bool(message.done);
+    }
+    if (message.deaths !== 0) {
+      writer.uint32(104).uint32(message.deaths);
     }
     return writer;
   },
@@ -1920,6 +2364,38 @@ export const Origin: MessageFns<Origin> = {
             message.uid = reader.string();
             continue;
           }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            message.items.push(Item.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.digestKey = reader.string();
+            continue;
+          }
+          case 12: {
+            if (tag !== 96) {
+              break;
+            }
+
+            message.done = reader.bool();
+            continue;
+          }
+          case 13: {
+            if (tag !== 104) {
+              break;
+            }
+
+            message.deaths = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1948,6 +2424,10 @@ export const Origin: MessageFns<Origin> = {
       : undefined;
     message.deadlineTime = object.deadlineTime ?? undefined;
     message.uid = object.uid ?? "";
+    message.items = object.items?.map((e) => Item.fromPartial(e)) || [];
+    message.digestKey = object.digestKey ?? "";
+    message.done = object.done ?? false;
+    message.deaths = object.deaths ?? 0;
     return message;
   },
 };
@@ -3000,6 +3480,290 @@ export const RescheduleResponse: MessageFns<RescheduleResponse> = {
   fromPartial<I extends Exact<DeepPartial<RescheduleResponse>, I>>(object: I): RescheduleResponse {
     const message = createBaseRescheduleResponse();
     message.dueTime = object.dueTime ?? undefined;
+    return message;
+  },
+};
+
+function createBaseUpdateRequest(): UpdateRequest {
+  return { queue: "", id: "", ifUid: "", data: undefined, text: undefined, headers: {}, updateMask: undefined };
+}
+
+export const UpdateRequest: MessageFns<UpdateRequest> = {
+  encode(message: UpdateRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.queue !== "") {
+      writer.uint32(10).string(message.queue);
+    }
+    if (message.id !== "") {
+      writer.uint32(18).string(message.id);
+    }
+    if (message.ifUid !== "") {
+      writer.uint32(26).string(message.ifUid);
+    }
+    if (message.data !== undefined) {
+      writer.uint32(34).bytes(message.data);
+    }
+    if (message.text !== undefined) {
+      writer.uint32(42).string(message.text);
+    }
+    globalThis.Object.entries(message.headers).forEach(([key, value]: [string, string]) => {
+      UpdateRequest_HeadersEntry.encode({ key: key as any, value }, writer.uint32(50).fork()).join();
+    });
+    if (message.updateMask !== undefined) {
+      FieldMask.encode(FieldMask.wrap(message.updateMask), writer.uint32(58).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): UpdateRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseUpdateRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.queue = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.ifUid = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.data = reader.bytes();
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.text = reader.string();
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            const entry6 = UpdateRequest_HeadersEntry.decode(reader, reader.uint32());
+            if (entry6.value !== undefined) {
+              message.headers[entry6.key] = entry6.value;
+            }
+            continue;
+          }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.updateMask = FieldMask.unwrap(FieldMask.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<UpdateRequest>, I>>(base?: I): UpdateRequest {
+    return UpdateRequest.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<UpdateRequest>, I>>(object: I): UpdateRequest {
+    const message = createBaseUpdateRequest();
+    message.queue = object.queue ?? "";
+    message.id = object.id ?? "";
+    message.ifUid = object.ifUid ?? "";
+    message.data = object.data ?? undefined;
+    message.text = object.text ?? undefined;
+    message.headers = (globalThis.Object.entries(object.headers ?? {}) as [string, string][]).reduce(
+      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.String(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.updateMask = object.updateMask ?? undefined;
+    return message;
+  },
+};
+
+function createBaseUpdateRequest_HeadersEntry(): UpdateRequest_HeadersEntry {
+  return { key: "", value: "" };
+}
+
+export const UpdateRequest_HeadersEntry: MessageFns<UpdateRequest_HeadersEntry> = {
+  encode(message: UpdateRequest_HeadersEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): UpdateRequest_HeadersEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseUpdateRequest_HeadersEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<UpdateRequest_HeadersEntry>, I>>(base?: I): UpdateRequest_HeadersEntry {
+    return UpdateRequest_HeadersEntry.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<UpdateRequest_HeadersEntry>, I>>(object: I): UpdateRequest_HeadersEntry {
+    const message = createBaseUpdateRequest_HeadersEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseUpdateResponse(): UpdateResponse {
+  return { dueTime: undefined, state: 0, uid: "" };
+}
+
+export const UpdateResponse: MessageFns<UpdateResponse> = {
+  encode(message: UpdateResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.dueTime !== undefined) {
+      Timestamp.encode(toTimestamp(message.dueTime), writer.uint32(10).fork()).join();
+    }
+    if (message.state !== 0) {
+      writer.uint32(16).int32(message.state);
+    }
+    if (message.uid !== "") {
+      writer.uint32(26).string(message.uid);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): UpdateResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseUpdateResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.dueTime = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.state = reader.int32() as any;
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.uid = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<UpdateResponse>, I>>(base?: I): UpdateResponse {
+    return UpdateResponse.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<UpdateResponse>, I>>(object: I): UpdateResponse {
+    const message = createBaseUpdateResponse();
+    message.dueTime = object.dueTime ?? undefined;
+    message.state = object.state ?? 0;
+    message.uid = object.uid ?? "";
     return message;
   },
 };
@@ -4602,6 +5366,19 @@ export const DelayQueueService = {
     responseDeserialize: (value: Buffer): RescheduleResponse => RescheduleResponse.decode(value),
   },
   /**
+   * Changes the body or the headers of a SCHEDULED, HELD or DEAD message, and nothing else. NOT_FOUND if
+   * there is no such message, FAILED_PRECONDITION if it is in another state or is a digest.
+   */
+  update: {
+    path: "/delayq.v1.DelayQueue/Update" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: UpdateRequest): Buffer => Buffer.from(UpdateRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): UpdateRequest => UpdateRequest.decode(value),
+    responseSerialize: (value: UpdateResponse): Buffer => Buffer.from(UpdateResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): UpdateResponse => UpdateResponse.decode(value),
+  },
+  /**
    * Stops a SCHEDULED message's countdown until Resume. A message that is already HELD stays as it
    * is. NOT_FOUND if there is no such message, FAILED_PRECONDITION if it is in another state.
    */
@@ -4727,6 +5504,11 @@ export interface DelayQueueServer extends UntypedServiceImplementation {
    * FAILED_PRECONDITION if it is in another state.
    */
   reschedule: handleUnaryCall<RescheduleRequest, RescheduleResponse>;
+  /**
+   * Changes the body or the headers of a SCHEDULED, HELD or DEAD message, and nothing else. NOT_FOUND if
+   * there is no such message, FAILED_PRECONDITION if it is in another state or is a digest.
+   */
+  update: handleUnaryCall<UpdateRequest, UpdateResponse>;
   /**
    * Stops a SCHEDULED message's countdown until Resume. A message that is already HELD stays as it
    * is. NOT_FOUND if there is no such message, FAILED_PRECONDITION if it is in another state.
@@ -4864,6 +5646,25 @@ export interface DelayQueueClient extends Client {
     metadata: Metadata,
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: RescheduleResponse) => void,
+  ): ClientUnaryCall;
+  /**
+   * Changes the body or the headers of a SCHEDULED, HELD or DEAD message, and nothing else. NOT_FOUND if
+   * there is no such message, FAILED_PRECONDITION if it is in another state or is a digest.
+   */
+  update(
+    request: UpdateRequest,
+    callback: (error: ServiceError | null, response: UpdateResponse) => void,
+  ): ClientUnaryCall;
+  update(
+    request: UpdateRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: UpdateResponse) => void,
+  ): ClientUnaryCall;
+  update(
+    request: UpdateRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: UpdateResponse) => void,
   ): ClientUnaryCall;
   /**
    * Stops a SCHEDULED message's countdown until Resume. A message that is already HELD stays as it
