@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod cancel;
+mod digests;
 mod find;
 mod history;
 mod hold;
@@ -10,3 +11,4 @@ mod priority;
 mod schedule;
 mod tags;
 mod uid;
+mod update;

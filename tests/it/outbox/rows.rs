@@ -62,6 +62,39 @@ async fn each_method_works_and_bad_rows_block_nothing(kind: DatabaseKind) {
     w.until_state("missing", Some(State::Held)).await;
 }
 
+#[tokio::test]
+async fn updates_and_items_take_effect_in_order() {
+    let (w, mut shop) = (World::start().await, Shop::start(DatabaseKind::Postgres).await);
+    let cancelled = w.send(w.item("gone", "first", HOUR, 0)).await.id;
+    let item = |key: &str, text: &str| {
+        format!(
+            r#"Schedule {{"queue":"q","text":"{text}","when":"1h","digest":{{"key":"{key}","maxItems":2}}}}"#
+        )
+    };
+    shop.sql
+        .insert([
+            r#"Schedule {"queue":"q","id":"a","when":"1h","text":"old","headers":{"h":"v"}}"#,
+            r#"Update {"queue":"q","id":"a","text":"new"}"#,
+            r#"Update {"queue":"q","id":"missing","text":"new"}"#,
+            &item("k", "1"),
+            &item("gone", "second"),
+            &on_message("Cancel", "q", &cancelled),
+            &item("k", "2"),
+        ])
+        .await;
+    let _relay = shop.relay(&w.server);
+    shop.until_waiting(0).await;
+
+    let updated = w.get("a").await.unwrap();
+    assert_eq!((updated.bytes(), updated.headers.len()), (&b"new"[..], 1));
+    assert_eq!(
+        Vec::from_iter(message(&w.take(HOUR).await).items.iter().map(Item::bytes)),
+        [b"1", b"2"]
+    );
+    assert_eq!(w.list(in_state(State::Scheduled), 9).await, ["a"]);
+    assert_eq!(shop.status().await["refused"], 1);
+}
+
 async fn only_committed_rows_take_effect(kind: DatabaseKind) {
     let (w, mut shop) = (World::start().await, Shop::start(kind).await);
     let _relays = [shop.relay(&w.server), shop.relay(&w.server)];

@@ -44,6 +44,25 @@ async fn what_is_remembered_of_ended_messages_gives_way_and_the_user_is_told() {
 }
 
 #[tokio::test]
+async fn kept_bodies_give_way_before_redis_is_full_and_their_ids_stay() {
+    let w = capped().await;
+    w.create(keeping_bodies()).await;
+    for round in 0..60 {
+        let request =
+            |number| w.grouped(&format!("g/{round}-{number}"), NOW).with_data(vec![7; 4_000]);
+        w.send_all((0..100).map(request)).await;
+        w.ack(&w.pull(100).await).await;
+    }
+    let kept = async |id| w.get(id).await.map(|it| (it.state(), it.body_kept));
+    assert_eq!(
+        (kept("g/0-0").await, kept("g/59-0").await),
+        (Some((State::Done, false)), Some((State::Done, true)))
+    );
+    assert!(w.stats().await.totals.unwrap().forgotten > 0);
+    assert_eq!(w.problems().await, NONE);
+}
+
+#[tokio::test]
 async fn a_fan_out_source_that_has_filled_redis_pauses_and_then_drains() {
     let w = capped().await;
     let copy_to = vec!["left".into(), "right".into()];

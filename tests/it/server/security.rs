@@ -9,7 +9,7 @@ async fn every_rpc_needs_its_right() {
     let (w, _file) = world_with_tokens().await;
     let needs = |method: &str| match method {
         "Schedule" | "Cancel" | "CancelBatch" | "Reschedule" | "PutRecurring"
-        | "DeleteRecurring" | "CancelByTag" | "Hold" | "Resume" => "produce",
+        | "DeleteRecurring" | "CancelByTag" | "Hold" | "Resume" | "Update" => "produce",
         "Subscribe" | "Pull" | "Ack" | "Nack" | "Extend" => "consume",
         "Get" | "GetHistory" | "GetQueue" | "ListMessages" | "Forecast" | "ListRecurring"
         | "ListGroups" | "ScanIds" => "read",
@@ -99,6 +99,10 @@ async fn rights_hold_inside_batches_listings_receipts_and_copies() {
     let smuggling =
         other.try_update(QueueSettings { copy_to: vec!["q".into()], ..Default::default() }).await;
     assert_eq!(smuggling.unwrap_err().code(), Code::PermissionDenied);
+    assert_eq!(
+        other.try_update(copying_dead_to("q")).await.unwrap_err().code(),
+        Code::PermissionDenied
+    );
 
     assert_contains(&w.server.cli(&["get", "q", "a"]).await.error(), "Bearer");
     run(w.server.command(&["get", "q", "a"]).env("DELAYQ_TOKEN", secret("read"))).await.ok();

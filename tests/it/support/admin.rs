@@ -8,13 +8,40 @@ use delayq::{
 };
 use tonic::Status;
 
-use super::api::{Api, span, time};
+use super::{
+    api::{Api, span, time},
+    wait::HOUR,
+};
 
 pub fn in_state(state: State) -> MessageFilter {
     MessageFilter { state: state.into(), ..Default::default() }
 }
 
+pub fn keeping_bodies() -> QueueSettings {
+    QueueSettings { keep_done: span(24 * HOUR), keep_done_bodies: Some(true), ..Default::default() }
+}
+
+pub fn copying_dead_to(target: &str) -> QueueSettings {
+    QueueSettings { copy_dead_to: target.into(), ..Default::default() }
+}
+
 impl Api {
+    /// Redrives the done messages that have these ids, or that match the filter if there are none.
+    pub async fn replay(&self, ids: &[&str], filter: MessageFilter) -> Result<u64, Status> {
+        let request = RedriveRequest {
+            queue: self.queue.clone(),
+            ids: ids.iter().map(|id| id.to_string()).collect(),
+            filter: Some(MessageFilter { state: State::Done.into(), ..filter }),
+            ..Default::default()
+        };
+        Ok(self.admin().redrive(request).await?.into_inner().count)
+    }
+
+    pub async fn redrive_all(&self) -> u64 {
+        let request = RedriveRequest { queue: self.queue.clone(), all: true, ..Default::default() };
+        self.admin().redrive(request).await.unwrap().into_inner().count
+    }
+
     pub fn admin(&self) -> AdminClient<Transport> {
         self.client.admin()
     }

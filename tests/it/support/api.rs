@@ -43,6 +43,10 @@ pub fn ids(deliveries: &[Delivery]) -> Vec<&str> {
     deliveries.iter().map(|delivery| message(delivery).id.as_str()).collect()
 }
 
+pub fn item_ids(message: &Message) -> Vec<&str> {
+    message.items.iter().map(|item| item.id.as_str()).collect()
+}
+
 pub fn receipts(deliveries: &[Delivery]) -> Vec<String> {
     deliveries.iter().map(|delivery| delivery.receipt.clone()).collect()
 }
@@ -102,6 +106,15 @@ impl Api {
     /// Schedules the ids `0` to `count - 1`.
     pub async fn fill(&self, count: usize, delay: Duration) {
         self.send_all((0..count).map(|n| self.request(&n.to_string(), delay))).await;
+    }
+
+    /// An item whose body is its id.
+    pub fn item(&self, key: &str, id: &str, delay: Duration, max_items: u32) -> ScheduleRequest {
+        self.request(id, delay).with_text(id).with_digest(key, max_items)
+    }
+
+    pub async fn edit(&self, id: &str, text: &str) -> Result<(), Status> {
+        self.client.update(UpdateRequest::new(&self.queue, id).with_text(text)).await
     }
 
     pub async fn cancel(&self, id: &str) -> CancelOutcome {

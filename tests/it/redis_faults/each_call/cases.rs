@@ -50,6 +50,7 @@ pub const RPCS: &[Case] = &[
     case(&[Call("CancelBatch", r#""ids": ["held", "leased"]"#)], "-held:HELD -leased:LEASED"),
     case(&[Call("CancelByTag", r#""queues": ["$Q"], "tag": "t""#)], "-waiting:SCHEDULED"),
     case(&[Call("Reschedule", r#""id": "waiting", "delay": "0s""#)], ""),
+    case(&[Call("Update", r#""id": "dead", "text": "new""#)], ""),
     case(&[Call("Hold", r#""id": "waiting""#)], "-waiting:SCHEDULED +waiting:HELD"),
     case(&[Call("Resume", r#""id": "held""#)], "-held:HELD +held:SCHEDULED"),
     case(&[Call("Get", r#""id": "held""#), Call("GetHistory", r#""id": "held""#)], ""),
@@ -132,6 +133,34 @@ pub const JOBS: &[Case] = &[
     case(
         &[Call("UpdateQueue", r#""settings": {"copyTo": ["$Q-other"]}"#), UntilSize("records", 4)],
         "-due:SCHEDULED +other/due:SCHEDULED",
+    ),
+    // Copying a dead letter.
+    case(
+        &[
+            Call("UpdateQueue", r#""settings": {"copyDeadTo": "$Q-other"}"#),
+            Call("Nack", r#""receipts": ["$RECEIPT"], "action": "NACK_ACTION_DEAD""#),
+            UntilSize("dead-copies", 0),
+            Call("Purge", r#""queue": "$Q-other", "all": true"#),
+        ],
+        "-leased:LEASED +leased:DEAD",
+    ),
+    // Keeping a done message, and replaying it.
+    case(
+        &[
+            Call("UpdateQueue", r#""settings": {"keepDone": "600s", "keepDoneBodies": true}"#),
+            Call("Ack", r#""receipts": ["$RECEIPT"]"#),
+            Call("Redrive", r#""filter": {"state": "STATE_DONE"}"#),
+        ],
+        "-leased:LEASED +leased:SCHEDULED",
+    ),
+    // Adding items.
+    case(
+        &[
+            Call("Schedule", r#""id": "a", "delay": "3600s", "digest": {"key": "k"}"#),
+            Call("Schedule", r#""id": "b", "delay": "3600s", "digest": {"key": "k"}"#),
+            UntilSize("items", 2),
+        ],
+        "+k:SCHEDULED",
     ),
     // Push.
     case(
