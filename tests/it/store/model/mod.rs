@@ -1,6 +1,8 @@
 //! Runs seeded random operations against the server and against a small model, and compares the
 //! results. It checks the stored data after each step.
 
+mod features;
+
 use std::{collections::BTreeMap, time::Duration};
 
 use fastrand::Rng;
@@ -19,7 +21,7 @@ fn minutes(count: u64) -> Duration {
     Duration::from_mins(count)
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Entry {
     /// The step that created this message, which tells it from an earlier one with the same id.
     identity: u64,
@@ -37,6 +39,12 @@ struct Entry {
     /// It has come back from a lease, and has not been moved since.
     returned: bool,
     deadline: Option<LogicalTime>,
+    /// If it is a digest, how many items it has. Its `body` is then theirs, joined.
+    items: usize,
+    is_open: bool,
+    is_updated: bool,
+    /// The step of its Ack.
+    ended: u64,
 }
 
 struct Claimed {
@@ -57,6 +65,11 @@ struct Simulation {
     groups: Option<GroupSettings>,
     /// Whether the run turns packing on and off.
     packs: bool,
+    features: features::Features,
+}
+
+fn content(message: &Message) -> Vec<u8> {
+    message.items.iter().flat_map(Item::bytes).chain(message.bytes()).copied().collect()
 }
 
 impl Entry {
@@ -86,8 +99,11 @@ impl Simulation {
 
     async fn step(&mut self) {
         self.now.1 += 1;
-        let (id, delay) = (self.pick(&IDS), self.pick(&[0, 0, 0, 10, 20]));
-        match self.rng.u8(..15) {
+        let (id, delay) = (&self.pick_id(), self.pick(&[0, 0, 0, 10, 20]));
+        match self.rng.u8(..20) {
+            15 | 16 => self.add_item(delay).await,
+            17 => self.update(id).await,
+            18 | 19 => self.redrive_or_replay(id).await,
             14 if self.packs => self.change_packing().await,
             12 | 13 if self.groups.is_some() => self.hold_or_resume(id).await,
             0..3 => self.schedule(id, delay).await,
@@ -98,11 +114,12 @@ impl Simulation {
             _ if !self.claims.is_empty() => self.answer(delay).await,
             _ => {}
         }
-        let seen =
-            self.api.get(id).await.map(|it| {
-                (it.state(), it.attempt, it.bytes().to_vec(), it.deadline_time.is_some())
-            });
-        let expected = self.entries.get(id).map(|it| {
+        let seen = self
+            .api
+            .get(id)
+            .await
+            .map(|it| (it.state(), it.attempt, content(&it), it.deadline_time.is_some()));
+        let expected = self.entries.get(id).or(self.features.ended.get(id)).map(|it| {
             (
                 it.state,
                 it.failures + u32::from(it.lease.is_some()),
@@ -111,7 +128,9 @@ impl Simulation {
             )
         });
         assert_eq!(seen, expected);
-        if let Some(last) = self.api.history(id).await.pop() {
+        let keeps_state =
+            |it: &Event| matches!(it.kind(), EventKind::Updated | EventKind::Appended);
+        if let Some(last) = self.api.history(id).await.into_iter().rfind(|it| !keeps_state(it)) {
             let state = match last.kind() {
                 EventKind::Acknowledged | EventKind::Cancelled => None,
                 EventKind::Delivered => Some(State::Leased),
@@ -119,7 +138,7 @@ impl Simulation {
                 EventKind::Held => Some(State::Held),
                 _ => Some(State::Scheduled),
             };
-            assert_eq!(state, expected.map(|it| it.0), "{last:?}");
+            assert_eq!(state, self.entries.get(id).map(|it| it.state), "{last:?}");
         }
     }
 
@@ -150,7 +169,10 @@ impl Simulation {
             .schedule(ScheduleRequest { retry: ladder(&RETRY_DELAYS.map(minutes)), ..request })
             .await;
         let old = self.entries.get(id);
+        let is_remembered = self.features.ended.contains_key(id);
         let expected = match (policy, old) {
+            (Keep, None) if is_remembered => Ok(ScheduleOutcome::Kept),
+            (Fail, None) if is_remembered => Err(Code::AlreadyExists),
             (_, None) => Ok(ScheduleOutcome::Created),
             (Fail, _) => Err(Code::AlreadyExists),
             (Keep, Some(old)) if old.state != State::Dead => Ok(ScheduleOutcome::Kept),
@@ -170,14 +192,13 @@ impl Simulation {
                 state: State::Scheduled,
                 due: due.min(deadline.unwrap_or(due)),
                 deadline,
-                failures: 0,
                 seen,
-                lease: None,
                 group,
                 priority,
                 tag,
-                returned: false,
+                ..Entry::default()
             };
+            self.features.ended.remove(id);
             self.entries.insert(id.into(), entry);
         }
     }
@@ -186,8 +207,13 @@ impl Simulation {
     async fn change_packing(&mut self) {
         let pack_after = self.pick(&[0, 1, 2, 2]);
         self.api.update(packing(minutes(pack_after))).await;
-        let is_packable =
-            |it: &&Entry| it.state == State::Scheduled && it.due.0 > pack_after && !it.returned;
+        let is_packable = |it: &&Entry| {
+            it.state == State::Scheduled
+                && it.due.0 > pack_after
+                && !it.returned
+                && !it.is_updated
+                && it.items == 0
+        };
         if self.groups.is_none() && self.rng.bool() {
             let least =
                 self.entries.values().filter(is_packable).filter(|it| !it.seen).count() as u64;
@@ -200,20 +226,24 @@ impl Simulation {
     }
 
     async fn cancel(&mut self, id: &str) {
-        let expected = match self.entries.remove(id) {
+        let expected = match self.entries.get(id).or(self.features.ended.get(id)) {
+            Some(Entry { state: State::Done, .. }) => CancelOutcome::AlreadyDone,
             Some(Entry { seen: true, .. }) => CancelOutcome::Interrupted,
             Some(_) => CancelOutcome::Cancelled,
             None => CancelOutcome::NotFound,
         };
         assert_eq!(self.api.cancel(id).await, expected);
+        self.end(id, State::Cancelled);
     }
 
     async fn cancel_by_tag(&mut self) {
         let tag = self.pick(&["t", "u"]);
-        let removed = self.entries.extract_if(.., |_, entry| entry.tag == tag);
-        let (seen, unseen): (Vec<_>, Vec<_>) = removed.partition(|(_, entry)| entry.seen);
-        let done = self.api.client.cancel_by_tag(["*"], tag).await.unwrap();
+        let tagged = self.entries.iter().filter(|(_, entry)| entry.tag == tag);
+        let (seen, unseen): (Vec<_>, Vec<_>) =
+            tagged.map(|(id, it)| (id.clone(), it.seen)).partition(|it| it.1);
+        let done = self.api.client.cancel_by_tag(["q"], tag).await.unwrap();
         assert_eq!((done.cancelled, done.interrupted), (unseen.len() as u64, seen.len() as u64));
+        seen.iter().chain(&unseen).for_each(|(id, _)| self.end(id, State::Cancelled));
     }
 
     /// Returns whether an ordered group waits for this message, or could deliver it now.
@@ -234,6 +264,7 @@ impl Simulation {
                 Ok(())
             }
             Some(_) => Err(Code::FailedPrecondition),
+            None if self.features.ended.contains_key(id) => Err(Code::FailedPrecondition),
             None => Err(Code::NotFound),
         };
         assert_eq!(result.map(drop).map_err(|it| it.code()), expected);
@@ -256,6 +287,13 @@ impl Simulation {
             }
             Some(entry) if holds && entry.state != State::Held => Err(Code::FailedPrecondition),
             Some(_) => Ok(()),
+            None if self.features.ended.contains_key(id) => {
+                if holds {
+                    Err(Code::FailedPrecondition)
+                } else {
+                    Ok(())
+                }
+            }
             None => Err(Code::NotFound),
         };
         assert_eq!(result.map_err(|it| it.code()), expected);
@@ -305,11 +343,11 @@ impl Simulation {
             );
             let entry = self.entries.get_mut(id).unwrap();
             assert_eq!(
-                (message(&delivery).attempt, message(&delivery).bytes()),
-                (entry.failures + 1, entry.body.as_bytes())
+                (message(&delivery).attempt, content(message(&delivery))),
+                (entry.failures + 1, entry.body.clone().into_bytes())
             );
             (entry.state, entry.seen, entry.lease) = (State::Leased, true, Some(self.now.1));
-            entry.deadline = None;
+            (entry.deadline, entry.is_open) = (None, false);
             self.claims.push(Claimed {
                 delivery,
                 identity: entry.identity,
@@ -328,7 +366,8 @@ impl Simulation {
             self.claims.iter().position(|claim| claim.is_open).filter(|_| self.rng.bool());
         let claim = &mut self.claims[oldest_open.unwrap_or(recent)];
         claim.is_open &= action == 1;
-        let (one, id) = (std::slice::from_ref(&claim.delivery), &message(&claim.delivery).id);
+        let (one, id) =
+            (std::slice::from_ref(&claim.delivery), &message(&claim.delivery).id.clone());
         let stale = match action {
             0 => self.api.ack(one).await,
             1 => self.api.extend(one, HOUR).await.stale_receipts,
@@ -343,14 +382,15 @@ impl Simulation {
         let entry = self.entries.get_mut(id).filter(counts);
         assert_eq!(stale.is_empty(), entry.is_some(), "action {action} on {id}");
         match (action, entry) {
-            (1, _) | (_, None) => {}
-            (0, _) => drop(self.entries.remove(id)),
+            (1, _) | (_, None) => return,
+            (0, _) => self.end(id, State::Done),
             (2, Some(entry)) => entry.wait_for(due),
             (3, Some(entry)) => {
                 (entry.state, entry.lease, entry.failures) = (State::Dead, None, entry.failures + 1)
             }
             (_, Some(entry)) => entry.fail(self.now, (action == 4).then_some(delay)),
         }
+        self.note_if_dead(id);
     }
 }
 
@@ -375,11 +415,15 @@ async fn ordered_groups_with_priorities_and_tags_agree_with_the_model() {
 }
 
 async fn simulate(groups: Option<GroupSettings>, packs: bool) {
-    let w = World::start().await;
-    w.create(QueueSettings { keep_history: groups.and(span(HOUR)), groups, ..Default::default() })
-        .await;
+    let w = World::with(&ALLOW_LOOPBACK).await;
+    let mut targets = features::DeadTargets::create(&w).await;
     for seed in 0..6 {
         println!("seed {seed}");
+        // Without these two, most messages take the fast paths.
+        let keeps_done = seed % 2 == 1;
+        let base = if keeps_done { keeping_bodies() } else { QueueSettings::default() };
+        let (keep_history, copy_dead_to) = (groups.and(span(HOUR)), features::DEAD.into());
+        w.create(QueueSettings { keep_history, groups, copy_dead_to, ..base }).await;
         let mut simulation = Simulation {
             api: w.api.clone(),
             rng: Rng::with_seed(seed),
@@ -388,16 +432,25 @@ async fn simulate(groups: Option<GroupSettings>, packs: bool) {
             claims: Vec::new(),
             groups,
             packs,
+            features: features::Features::new(keeps_done),
         };
         for _ in 0..400 {
             simulation.step().await;
             assert_eq!(w.problems().await, NONE, "after step {}", simulation.now.1);
         }
-        for id in IDS {
-            simulation.cancel(id).await;
+        for id in Vec::from_iter(simulation.entries.keys().cloned()) {
+            simulation.cancel(&id).await;
         }
         w.ack(&simulation.claims.into_iter().map(|claim| claim.delivery).collect::<Vec<_>>()).await;
-        let is_history = |key: &String| key.contains(":history");
-        assert!(w.redis.data_keys().iter().all(is_history), "{:?}", w.redis.data_keys());
+        targets.expect(&w, simulation.features.deaths).await;
+        for state in [State::Done, State::Cancelled] {
+            w.client.purge("q", in_state(state)).await.unwrap();
+        }
+        let may_stay = |key: &String| {
+            !key.contains("{q/")
+                || [":history", ":item-ids", ":ended-digests"].iter().any(|it| key.contains(it))
+        };
+        assert!(w.redis.data_keys().iter().all(may_stay), "{:?}", w.redis.data_keys());
+        w.delete(false).await.unwrap();
     }
 }
