@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 
 use super::{
-    business_time::check_business_time, group_checker::check_groups, history::*,
-    push_checker::check_pushed, report::Report,
+    business_time::check_business_time, digest_checker::check_digests, group_checker::check_groups,
+    history::*, push_checker::check_pushed, report::Report,
 };
 use crate::support::CancelOutcome::{Cancelled, Interrupted};
 
@@ -46,6 +46,7 @@ pub fn check(history: &History) -> Report {
     check_groups(history, &mut report);
     check_pushed(history, &mut report);
     check_business_time(history, &mut report);
+    check_digests(&history.digests, &mut report);
 
     let mut by_kind = BTreeMap::<_, Vec<_>>::new();
     for (fault, wait) in history.faults.iter().zip(waits) {
@@ -81,6 +82,13 @@ fn check_message(
         || (sent.queue == POISONED && history.dead.iter().any(|dead| dead == id));
     found.lost += u64::from(!removed && !seen.iter().any(|seen| seen.answer == Some(Answer::Ack)));
 
+    if let Some(updated) = sent.updated {
+        let is_undone = |seen: &&Received| {
+            !seen.has_body && seen.claimed > updated + history.clock_error(updated)
+        };
+        found.update_undone += u64::from(seen.iter().any(is_undone));
+        report.updated += 1;
+    }
     if let Some((Cancelled, answered)) = sent.cancel {
         for seen in seen {
             println!(

@@ -7,7 +7,16 @@ const DUE: u64 = 100_000_000;
 
 fn seen(queue: &'static str, claimed: u64) -> Received {
     let (arrived, answer) = (claimed + 100, Some(Answer::Ack));
-    Received { queue, claimed, arrived, due: claimed - 1, attempt: 1, is_first: true, answer }
+    Received {
+        queue,
+        claimed,
+        arrived,
+        due: claimed - 1,
+        attempt: 1,
+        is_first: true,
+        has_body: false,
+        answer,
+    }
 }
 
 /// A history with messages 0 to 19 on time and in order, one rate-limited message, one fanned out,

@@ -7,6 +7,7 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
+use super::digest_checker::DigestHistory;
 use crate::support::CancelOutcome;
 
 pub const PLAIN: &str = "plain";
@@ -63,6 +64,8 @@ pub struct Scheduled {
     pub cancel: Option<(CancelOutcome, u64)>,
     /// When a CancelByTag for its tag had finished.
     pub cancelled_by_tag: Option<u64>,
+    /// When an Update had given it a body.
+    pub updated: Option<u64>,
     /// Its window is open in the even minutes (0) or in the odd ones (1).
     pub open_parity: Option<u64>,
     /// From when a Hold had succeeded until Resume was first sent.
@@ -85,6 +88,7 @@ pub struct Received {
     pub attempt: u32,
     /// It had no earlier delivery, not even one whose lease ended unseen.
     pub is_first: bool,
+    pub has_body: bool,
     pub answer: Option<Answer>,
 }
 
@@ -166,6 +170,7 @@ pub struct History {
     pub messages: HashMap<String, Scheduled>,
     pub deliveries: HashMap<String, Vec<Received>>,
     pub webhooks: HashMap<String, Vec<Webhook>>,
+    pub digests: DigestHistory,
     pub faults: Vec<FaultPeriod>,
     /// How many of the faults ended with another primary.
     pub failovers: u64,

@@ -16,6 +16,7 @@ use tonic::{Response, Status};
 
 use super::{
     business_time,
+    digests::DigestLoad,
     history::*,
     shared::Shared,
     webhooks,
@@ -37,6 +38,7 @@ pub struct Load {
     pub shared: Arc<Shared>,
     producers: JoinSet<()>,
     pub workers: Vec<Worker>,
+    digests: Option<DigestLoad>,
     _endpoint: AbortOnDropHandle<()>,
 }
 
@@ -81,8 +83,14 @@ impl Load {
         let producers = (0..PRODUCERS)
             .map(|number| produce(shared.clone(), rng.fork(), number, size))
             .collect();
-        let mut load =
-            Self { shared: shared.clone(), producers, workers: Vec::new(), _endpoint: endpoint };
+        let digests = Some(DigestLoad::start(shared, rng, with_history()).await);
+        let mut load = Self {
+            shared: shared.clone(),
+            producers,
+            digests,
+            workers: Vec::new(),
+            _endpoint: endpoint,
+        };
         load.workers = (0..WORKERS.len()).map(|index| load.worker(index, rng)).collect();
         load
     }
@@ -100,6 +108,7 @@ impl Load {
         shared.producing.store(false, Relaxed);
         let last = now();
         std::mem::take(&mut self.producers).join_all().await;
+        self.digests.take().unwrap().finish().await;
         let first = shared.history.lock().ticks.0;
         until("the ticks have caught up", async || {
             shared.stats(TICKS).await.totals.unwrap().ticked > (last - first) / 1_000_000
@@ -232,7 +241,14 @@ async fn produce(shared: Arc<Shared>, mut rng: Rng, producer: u64, size: u64) {
                     .then(|| response.id.clone()),
             );
             shared.history.lock().messages.insert(response.id.clone(), sent);
-            if queue == TIMED && index % 25 < 2 {
+            if index % 25 == 2 && [PLAIN, ORDERED, TIMED].contains(&queue) {
+                cancellers.spawn(update(
+                    shared.clone(),
+                    queue,
+                    response.id,
+                    delay.mul_f64(rng.f64()),
+                ));
+            } else if queue == TIMED && index % 25 < 2 {
                 cancellers.spawn(business_time::hold_for_a_while(
                     shared.clone(),
                     response.id,
@@ -280,6 +296,24 @@ async fn cancel(
     let mut history = shared.history.lock();
     for (id, outcome) in ids.iter().zip(response.outcomes()) {
         history.messages.get_mut(id).unwrap().cancel = Some((outcome, now()));
+    }
+}
+
+/// Gives a message a body, unless it has been claimed by then.
+async fn update(shared: Arc<Shared>, queue: &str, id: String, after: Duration) {
+    sleep(after).await;
+    let request = &UpdateRequest::new(queue, &id).with_text("updated");
+    let call = |client: Client| async move {
+        match client.update(request.clone()).await {
+            Err(status) if ![Code::FailedPrecondition, Code::NotFound].contains(&status.code()) => {
+                Err(status)
+            }
+            other => Ok(Response::new(other.is_ok())),
+        }
+    };
+    let _writing = shared.writes.read().await;
+    if shared.retry(id.len(), call).await {
+        shared.history.lock().messages.get_mut(&id).unwrap().updated = Some(now());
     }
 }
 

@@ -7,6 +7,8 @@ mod business_time;
 mod checker;
 mod checker_tests;
 mod deployment;
+mod digest_checker;
+mod digests;
 mod faults;
 mod group_checker;
 mod history;
@@ -82,6 +84,10 @@ async fn run_chaos(name: &str, store: Store) {
             && report.group_order_checked > 0
             && report.cancelled_by_tag > 0
             && report.poison_messages > 0
+            && report.updated > 0
+            && report.items > report.digests
+            && report.deaths > 0
+            && report.replays > 0
             && report.held > 0
             && report.with_a_window > report.held
             && report.pushed > report.push_order_checked

@@ -22,6 +22,12 @@ pub struct Violations {
     pub webhook_id_changed: u64,
     pub outside_its_window: u64,
     pub delivered_while_held: u64,
+    pub update_undone: u64,
+    pub items_not_in_one_digest: u64,
+    pub digest_changed: u64,
+    pub items_out_of_order: u64,
+    pub deaths_unreported: u64,
+    pub replays_lost: u64,
 }
 
 #[derive(Debug, Default)]
@@ -44,6 +50,11 @@ pub struct Report {
     pub cancelled_by_tag: u64,
     pub with_a_window: u64,
     pub held: u64,
+    pub updated: u64,
+    pub items: usize,
+    pub digests: usize,
+    pub deaths: u64,
+    pub replays: usize,
     pub pushed: u64,
     pub push_order_checked: u64,
     pub poison_messages: u64,

@@ -95,7 +95,9 @@ pub async fn work(
                 let claimed = micros(time(delivery.lease_end_time)) - LEASE;
                 let (due, attempt) = (micros(time(message.due_time)), message.attempt);
                 let is_first = attempt == 1 && message.last_error.is_empty();
-                let seen = Received { queue, claimed, arrived, due, attempt, is_first, answer };
+                let has_body = message.body.is_some();
+                let seen =
+                    Received { queue, claimed, arrived, due, attempt, is_first, has_body, answer };
                 shared.history.lock().deliveries.entry(message.id).or_default().push(seen);
                 if fails { &mut nacks } else { &mut acks }.push(delivery.receipt);
             }
