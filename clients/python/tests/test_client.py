@@ -9,10 +9,47 @@ import pytest
 
 import delayq
 import delayq.aio
+from delayq.v1 import admin_pb2, delay_queue_pb2_grpc
 from delayq.v1 import delay_queue_pb2 as pb
-from delayq.v1 import delay_queue_pb2_grpc
 
 HOUR = timedelta(hours=1)
+
+
+def test_a_digest_collects_items(delayq_sandbox):
+    client, digest = delayq_sandbox.client, delayq.Digest("user-7", max_items=3)
+    first = client.schedule("q", HOUR, digest=digest, id="a", json={"n": 1}, max_delay=2 * HOUR)
+    more = client.schedule_all("q", [{"when": HOUR, "digest": "user-7", "id": "a"}, {"when": HOUR, "digest": digest}])
+    assert [(it.id, it.outcome) for it in more] == [(first.id, "kept"), (first.id, "appended")]
+    message = client.get("q", first.id)
+    assert (message.digest_key, len(message.items), message.items[0].json()) == ("user-7", 2, {"n": 1})
+    with pytest.raises(TypeError, match="on_conflict cannot be given with digest"):
+        client.schedule("q", HOUR, digest=digest, on_conflict="keep")
+
+
+def test_an_update_changes_only_what_it_is_given(delayq_sandbox):
+    client = delayq_sandbox.client
+    client.schedule("q", HOUR, id="a", text="old", headers={"k": "v"})
+    client.update("q", "a", json=[1])
+    assert (client.get("q", "a").json(), client.get("q", "a").headers) == ([1], {"k": "v"})
+    client.update("q", "a", headers={})
+    assert (client.get("q", "a").json(), client.get("q", "a").headers) == ([1], {})
+    for mistake in ({}, {"tags": ["t"]}):
+        with pytest.raises(TypeError, match="headers"):
+            client.update("q", "a", **mistake)
+
+
+def test_done_messages_are_replayed_by_group_and_time(delayq_sandbox):
+    client, settings = (
+        delayq_sandbox.client,
+        admin_pb2.QueueSettings(keep_done={"seconds": 60}, keep_done_bodies=True),
+    )
+    client.admin.CreateQueue(admin_pb2.CreateQueueRequest(queue="q", settings=settings))
+    due = [client.schedule("q", timedelta(0), group=group).due_time for group in "aab"]
+    deliveries = client.stub.Pull(pb.PullRequest(queue="q", max_messages=3)).deliveries
+    client.stub.Ack(pb.AckRequest(queue="q", receipts=[it.receipt for it in deliveries]))
+    assert (client.replay("q", group="a", since=due[1]), client.replay("q", until=due[1])) == (1, 1)
+    with pytest.raises(ValueError, match="none may be empty"):
+        client.replay("q", group="")
 
 
 def test_native_values_make_the_round_trip(delayq_sandbox):

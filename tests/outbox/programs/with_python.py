@@ -45,6 +45,10 @@ def committed(outbox):
     yield outbox.hold("q", "held")
     yield outbox.hold("q", "resumed")
     yield outbox.resume("q", "resumed")
+    yield outbox.schedule("edited", "1h", id="e", text="old", headers={"h": "v"})
+    yield outbox.update("edited", "e", text="new")
+    for text in ["1", "2"]:
+        yield outbox.schedule("digested", "1h", text=text, digest=delayq.Digest("k", 2))
 
 
 def rolled_back(outbox):

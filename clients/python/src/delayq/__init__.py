@@ -2,7 +2,18 @@
 
 from .client import Client
 from .errors import Error, GiveUp, Postpone, Retry
-from .messages import CancelledByTag, CancelOutcome, Job, Message, NewMessage, RetryPolicy, Scheduled, Window
+from .messages import (
+    CancelledByTag,
+    CancelOutcome,
+    Digest,
+    Item,
+    Job,
+    Message,
+    NewMessage,
+    RetryPolicy,
+    Scheduled,
+    Window,
+)
 from .outbox import Outbox
 from .thread_worker import Worker
 
@@ -10,8 +21,10 @@ __all__ = [
     "CancelOutcome",
     "CancelledByTag",
     "Client",
+    "Digest",
     "Error",
     "GiveUp",
+    "Item",
     "Job",
     "Message",
     "NewMessage",

@@ -13,7 +13,7 @@ from . import bulk, calls, traces
 from .connection import Connection, ConnectionOptions
 from .errors import Error
 from .merging import AsyncMerger
-from .messages import CancelledByTag, CancelOutcome, Message, NewMessage, Options, Scheduled, When
+from .messages import CancelledByTag, CancelOutcome, Content, Message, NewMessage, Options, Scheduled, When
 from .outbox import AsyncOutbox as Outbox
 from .requests import schedule_request
 from .runner import WorkerOptions
@@ -77,6 +77,25 @@ class Client:
     async def purge(self, queue: str, *, group: str | None = None, tag: str | None = None) -> int:
         """Removes the messages of a group or with a tag, and returns how many. It needs the right admin."""
         return await self._run(bulk.purge(queue, group, tag))
+
+    async def replay(
+        self,
+        queue: str,
+        *,
+        group: str | None = None,
+        tag: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> int:
+        """Sends the done messages again that match, by their due time, and returns how many.
+
+        It needs the right admin, and the queue must have keep_done_bodies.
+        """
+        return await self._run(bulk.replay(queue, group, tag, since, until))
+
+    async def update(self, queue: str, id: str, *, if_uid: str = "", **content: Unpack[Content]) -> None:
+        """Changes the body, the headers or both, of a message that is scheduled, held or dead."""
+        await self._call(calls.update(queue, id, if_uid, content))
 
     async def reschedule(
         self, queue: str, id: str, when: When, *, if_uid: str = "", give_up_place: bool = False

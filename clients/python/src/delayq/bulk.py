@@ -1,7 +1,7 @@
 """The operations that take several calls. Each yields its calls, is sent their responses, and returns its result."""
 
 from collections.abc import Generator, Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 import grpc
@@ -11,7 +11,7 @@ from .errors import Error
 from .messages import CancelledByTag
 from .v1 import admin_pb2
 from .v1 import delay_queue_pb2 as pb
-from .values import wire_duration
+from .values import wire_time
 
 T = TypeVar("T")
 Steps = Generator[Call[Any], Any, T]
@@ -43,10 +43,24 @@ def purge(queue: str, group: str | None, tag: str | None) -> Steps[int]:
     if not (group or tag) or "" in (group, tag):
         raise ValueError("give a group or a tag, and neither may be empty")
     matching = admin_pb2.MessageFilter(group=group, tag=tag)
-    time_limit = wire_duration("time_limit", timedelta(seconds=1))
-    request, total = admin_pb2.PurgeRequest(queue=queue, filter=matching, time_limit=time_limit), 0
+    return _count("Purge", admin_pb2.PurgeRequest(queue=queue, filter=matching))
+
+
+def replay(
+    queue: str, group: str | None, tag: str | None, since: datetime | None, until: datetime | None
+) -> Steps[int]:
+    if not (group or tag or since or until) or "" in (group, tag):
+        raise ValueError("give a group, a tag or a time, and none may be empty")
+    after, before = (since and wire_time("since", since), until and wire_time("until", until))
+    matching = admin_pb2.MessageFilter(state=pb.STATE_DONE, group=group, tag=tag, due_after=after, due_before=before)
+    return _count("Redrive", admin_pb2.RedriveRequest(queue=queue, filter=matching))
+
+
+def _count(method: str, request: admin_pb2.PurgeRequest | admin_pb2.RedriveRequest) -> Steps[int]:
+    request.time_limit.FromTimedelta(timedelta(seconds=1))
+    total = 0
     while True:
-        step = yield Call("Purge", request, unchanged, is_admin=True)
+        step = yield Call(method, request, unchanged, is_admin=True)
         total += int(step.count)
         request.resume_token = step.resume_token
         if not step.resume_token:

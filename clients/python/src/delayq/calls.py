@@ -9,8 +9,8 @@ from typing import Any, Generic, TypeVar
 import grpc
 
 from .errors import Error
-from .messages import CancelOutcome, Message, NewMessage, Scheduled, When
-from .requests import schedule_request, set_due
+from .messages import CancelOutcome, Content, Message, NewMessage, Scheduled, When
+from .requests import schedule_request, set_due, update_request
 from .v1 import delay_queue_pb2 as pb
 from .values import instant, text
 
@@ -42,18 +42,20 @@ def pause_before_retry(error: Error, retries: int, seconds_left: float) -> float
     return pause if may_pass and retries < MAX_RETRIES and pause < seconds_left else None
 
 
-def scheduled(response: pb.ScheduleResponse, has_own_id: bool) -> Scheduled:
+def scheduled(request: pb.ScheduleRequest, response: pb.ScheduleResponse, has_own_id: bool) -> Scheduled:
     # An id that was chosen here can only have been taken by an earlier try of the same call.
-    outcome = OUTCOMES[response.outcome if has_own_id else pb.SCHEDULE_OUTCOME_CREATED]
+    outcome = OUTCOMES[response.outcome]
+    if outcome == "kept" and not has_own_id:
+        outcome = "appended" if request.HasField("digest") else "created"
     return Scheduled(response.id, instant(response.due_time), outcome, response.uid)
 
 
 def is_repeatable(request: pb.ScheduleRequest) -> bool:
-    return request.on_conflict == pb.ON_CONFLICT_KEEP
+    return request.on_conflict in (pb.ON_CONFLICT_KEEP, pb.ON_CONFLICT_UNSPECIFIED)
 
 
 def schedule(request: pb.ScheduleRequest, has_own_id: bool) -> Call[Scheduled]:
-    return Call("Schedule", request, lambda response: scheduled(response, has_own_id), is_repeatable(request))
+    return Call("Schedule", request, lambda response: scheduled(request, response, has_own_id), is_repeatable(request))
 
 
 def schedule_all(queue: str, messages: Iterable[NewMessage]) -> Iterator[tuple[int, Call[list[Scheduled | Error]]]]:
@@ -79,8 +81,8 @@ def schedule_batch(batch: list[tuple[pb.ScheduleRequest, bool]], may_repeat: boo
         return [
             Error(STATUS_CODES[result.error.code], result.error.message)
             if result.HasField("error")
-            else scheduled(result.response, has_own_id)
-            for result, (_, has_own_id) in zip(response.results, batch, strict=True)
+            else scheduled(request, result.response, has_own_id)
+            for result, (request, has_own_id) in zip(response.results, batch, strict=True)
         ]
 
     return Call("ScheduleBatch", pb.ScheduleBatchRequest(requests=[it for it, _ in batch]), read, may_repeat)
@@ -111,6 +113,10 @@ def reschedule(queue: str, message_id: str, when: When, if_uid: str, give_up_pla
     request = pb.RescheduleRequest(queue=queue, id=text("id", message_id), if_uid=if_uid, give_up_place=give_up_place)
     set_due(request, when)
     return Call("Reschedule", request, lambda response: instant(response.due_time))
+
+
+def update(queue: str, message_id: str, if_uid: str, content: Content) -> Call[None]:
+    return Call("Update", update_request(queue, message_id, if_uid, content), lambda _: None)
 
 
 def hold(queue: str, message_id: str, if_uid: str) -> Call[timedelta]:

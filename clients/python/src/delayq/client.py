@@ -14,7 +14,7 @@ from .connection import Connection, ConnectionOptions, WithToken
 from .errors import Error
 from .forks import no_fork
 from .merging import ThreadMerger
-from .messages import CancelledByTag, CancelOutcome, Message, NewMessage, Options, Scheduled, When
+from .messages import CancelledByTag, CancelOutcome, Content, Message, NewMessage, Options, Scheduled, When
 from .requests import schedule_request
 from .runner import WorkerOptions
 from .thread_worker import Handler, Worker
@@ -96,6 +96,25 @@ class Client:
     def purge(self, queue: str, *, group: str | None = None, tag: str | None = None) -> int:
         """Removes the messages of a group or with a tag, and returns how many. It needs the right admin."""
         return self._run(bulk.purge(queue, group, tag))
+
+    def replay(
+        self,
+        queue: str,
+        *,
+        group: str | None = None,
+        tag: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> int:
+        """Sends the done messages again that match, by their due time, and returns how many.
+
+        It needs the right admin, and the queue must have keep_done_bodies.
+        """
+        return self._run(bulk.replay(queue, group, tag, since, until))
+
+    def update(self, queue: str, id: str, *, if_uid: str = "", **content: Unpack[Content]) -> None:
+        """Changes the body, the headers or both, of a message that is scheduled, held or dead."""
+        self._call(calls.update(queue, id, if_uid, content))
 
     def reschedule(self, queue: str, id: str, when: When, *, if_uid: str = "", give_up_place: bool = False) -> datetime:
         """Moves a scheduled message, and returns its new due time.

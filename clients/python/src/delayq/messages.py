@@ -6,7 +6,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
-from typing import Any, Literal, TypedDict
+from typing import Any, Generic, Literal, TypedDict, TypeVar
 from zoneinfo import ZoneInfo
 
 from .errors import Postpone
@@ -35,15 +35,29 @@ class Window:
     closed_dates: Sequence[date | str] = ()
 
 
-class Options(TypedDict, total=False):
-    """What can be set on a message. Give at most one of `body`, `text`, `data` and `json`."""
+@dataclass(frozen=True)
+class Digest:
+    """Makes a message an item of the key's digest, which falls due at once when it has `max_items`."""
 
-    id: str
+    key: str
+    max_items: int = 100
+
+
+class Content(TypedDict, total=False):
+    """A message's body and headers. Give at most one of `body`, `text`, `data` and `json`."""
+
     body: str | bytes
     text: str
     data: bytes
     json: Any
     headers: Mapping[str, str]
+
+
+class Options(Content, total=False):
+    """What can be set on a message. A `digest` that is only text is its key."""
+
+    id: str
+    digest: Digest | str
     on_conflict: Literal["keep", "replace", "earliest", "fail"]
     retry: RetryPolicy
     expire_after: timedelta
@@ -64,11 +78,14 @@ class NewMessage(Options):
 
 @dataclass(frozen=True)
 class Scheduled:
-    """With the outcome "kept", the id was taken and nothing was stored. `due_time` is then the older message's."""
+    """With the outcome "kept", the id was taken and nothing was stored. `due_time` is then the older message's.
+
+    For an item, the other fields are those of its digest.
+    """
 
     id: str
     due_time: datetime
-    outcome: Literal["created", "kept", "replaced"]
+    outcome: Literal["created", "kept", "replaced", "appended"]
     uid: str = ""
 
 
@@ -90,27 +107,16 @@ class CancelledByTag:
     interrupted_messages: list[tuple[str, str]] = field(default_factory=list)
 
 
+P = TypeVar("P", pb.Message, pb.Item)
+
+
 @dataclass(repr=False)
-class Message:
-    """A stored message. `proto` has all its fields."""
-
-    proto: pb.Message
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.id!r} in {self.queue}: {self.state}, attempt {self.attempt}>"
-
-    @property
-    def queue(self) -> str:
-        return self.proto.queue
+class _WithContent(Generic[P]):
+    proto: P
 
     @property
     def id(self) -> str:
         return self.proto.id
-
-    @property
-    def uid(self) -> str:
-        """It differs for each use of the id, and stays the same through retries."""
-        return self.proto.uid
 
     @property
     def data(self) -> bytes:
@@ -130,6 +136,42 @@ class Message:
         return dict(self.proto.headers)
 
     @property
+    def create_time(self) -> datetime:
+        return instant(self.proto.create_time)
+
+
+class Item(_WithContent[pb.Item]):
+    """One of the things that a digest has collected."""
+
+    def __repr__(self) -> str:
+        return f"<Item {self.id!r}>"
+
+
+class Message(_WithContent[pb.Message]):
+    """A stored message. `proto` has all its fields."""
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.id!r} in {self.queue}: {self.state}, attempt {self.attempt}>"
+
+    @property
+    def queue(self) -> str:
+        return self.proto.queue
+
+    @property
+    def uid(self) -> str:
+        """It differs for each use of the id, and stays the same through retries."""
+        return self.proto.uid
+
+    @property
+    def digest_key(self) -> str:
+        return self.proto.digest_key
+
+    @property
+    def items(self) -> list[Item]:
+        """If it is a digest, what it has collected, in order."""
+        return [Item(item) for item in self.proto.items]
+
+    @property
     def group(self) -> str:
         return self.proto.group
 
@@ -144,10 +186,6 @@ class Message:
     @property
     def due_time(self) -> datetime:
         return instant(self.proto.due_time)
-
-    @property
-    def create_time(self) -> datetime:
-        return instant(self.proto.create_time)
 
     @property
     def remaining(self) -> timedelta | None:

@@ -11,12 +11,14 @@ from typing import Any, Generic, TypeVar, Unpack, cast
 from google.protobuf.json_format import MessageToJson
 
 from . import calls, limits, traces
-from .messages import Options, When
-from .requests import schedule_request
+from .messages import Content, Options, When
+from .requests import schedule_request, update_request
 from .v1 import delay_queue_pb2 as pb
 
 R = TypeVar("R")
-OnMessage = pb.ScheduleRequest | pb.CancelRequest | pb.RescheduleRequest | pb.HoldRequest | pb.ResumeRequest
+OnMessage = (
+    pb.ScheduleRequest | pb.CancelRequest | pb.RescheduleRequest | pb.UpdateRequest | pb.HoldRequest | pb.ResumeRequest
+)
 
 
 class _Calls(ABC, Generic[R]):
@@ -52,6 +54,11 @@ class _Calls(ABC, Generic[R]):
         request = calls.reschedule(queue, id, when, if_uid, give_up_place).request
         limits.check_due(request)
         return self._on_message("Reschedule", request)
+
+    def update(self, queue: str, id: str, *, if_uid: str = "", **content: Unpack[Content]) -> R:
+        request = update_request(queue, id, if_uid, content)
+        limits.check_content(request)
+        return self._on_message("Update", request)
 
     def hold(self, queue: str, id: str, *, if_uid: str = "") -> R:
         return self._on_message("Hold", calls.hold(queue, id, if_uid).request)

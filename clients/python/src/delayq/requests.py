@@ -1,4 +1,4 @@
-"""Turns a message's options into a ScheduleRequest. Each mistake is named before anything is sent."""
+"""Turns a message's options into a request. Each mistake is named before anything is sent."""
 
 import json
 import uuid
@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from .messages import Options, RetryPolicy, When, Window
+from .messages import Content, Digest, Options, RetryPolicy, When, Window
 from .traces import add_trace_context
 from .v1 import delay_queue_pb2 as pb
 from .values import duration, text, wire_duration
@@ -89,6 +89,13 @@ def _set_window(request: Request, given: Window) -> None:
     request.window.CopyFrom(pb.Window(time_zone=str(given.time_zone), open=hours, closed_dates=dates))
 
 
+def _set_digest(request: Request, given: Digest | str) -> None:
+    if not isinstance(given, Digest | str):
+        raise TypeError(f"digest must be a key or a Digest, not {type(given).__name__}")
+    digest = Digest(given) if isinstance(given, str) else given
+    request.digest.CopyFrom(pb.Digest(key=digest.key, max_items=digest.max_items))
+
+
 def _duration_setter(name: str) -> Callable[[Request, timedelta], None]:
     return lambda request, value: getattr(request, name).FromTimedelta(duration(name, value))
 
@@ -101,6 +108,7 @@ SETTERS: dict[str, Callable[[Request, Any], None]] = {
     "data": _set_body,
     "json": lambda request, value: _set_body(request, json.dumps(value, allow_nan=False)),
     "headers": _set_headers,
+    "digest": _set_digest,
     "on_conflict": _set_on_conflict,
     "retry": _set_retry,
     "group": _set_group,
@@ -119,8 +127,29 @@ def schedule_request(queue: str, when: When, options: Options) -> Request:
         if name not in SETTERS:
             raise TypeError(f"unknown option {name!r}")
         SETTERS[name](request, value)
+    if "digest" in options:
+        if "on_conflict" in options:
+            raise TypeError("on_conflict cannot be given with digest")
+        request.ClearField("on_conflict")
     if not request.id:
         # A queue that is partitioned by group needs the group at the start of the id.
         request.id = f"{request.group}/{uuid.uuid4()}" if request.group else str(uuid.uuid4())
     add_trace_context(request)
+    return request
+
+
+def update_request(queue: str, message_id: str, if_uid: str, content: Content) -> pb.UpdateRequest:
+    given = Request()
+    for name, value in content.items():
+        if name not in Content.__optional_keys__:
+            raise TypeError(f"unknown option {name!r}; only the body and the headers can be updated")
+        SETTERS[name](given, value)
+    request = pb.UpdateRequest(queue=queue, id=text("id", message_id), if_uid=if_uid, headers=given.headers)
+    if form := given.WhichOneof("body"):
+        setattr(request, form, getattr(given, form))
+        request.update_mask.paths.append("body")
+    if content.get("headers") is not None:
+        request.update_mask.paths.append("headers")
+    if not request.update_mask.paths:
+        raise TypeError("give a body, headers or both")
     return request

@@ -27,6 +27,14 @@ def wire_duration(name: str, value: timedelta) -> Duration:
     return converted
 
 
+def wire_time(name: str, value: datetime) -> Timestamp:
+    if not isinstance(value, datetime) or value.utcoffset() is None:
+        raise TypeError(f"{name} must be a datetime with a time zone")
+    converted = Timestamp()
+    converted.FromDatetime(value)
+    return converted
+
+
 def instant(time: Timestamp) -> datetime:
     """It is several times as fast as `ToDatetime`."""
     return EPOCH + timedelta(0, time.seconds, time.nanos // 1_000)
