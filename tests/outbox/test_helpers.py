@@ -50,3 +50,8 @@ def test_the_committed_calls_take_effect(kind, command, start_outbox, until_rela
     assert (full.data, dict(full.headers)) == (b"\0\xff", {"h": "'\"\\\n%s?é🙂"})
     assert (full.group, full.priority, full.tags, full.window.time_zone) == ("g", -1, ["a", "b"], "UTC")
     assert [delay.ToMilliseconds() for delay in full.retry.delays] == [1_050]
+
+    edited = delayq_sandbox.client.get("edited", "e")
+    assert (edited.text, edited.headers) == ("new", {"h": "v"})
+    (digest,) = delayq_sandbox.client.stub.Pull(delay_queue_pb2.PullRequest(queue="digested")).deliveries
+    assert [item.text for item in digest.message.items] == ["1", "2"]

@@ -1,9 +1,11 @@
 /** The operations that take several calls, and add up their results. */
 
+import { isDate } from "node:util/types";
+
 import { status } from "@grpc/grpc-js";
 import { DelayqError } from "./errors.js";
 import * as admin from "./generated/delayq/v1/admin.js";
-import type * as pb from "./generated/delayq/v1/delay_queue.js";
+import * as pb from "./generated/delayq/v1/delay_queue.js";
 import type { CancelledByTag } from "./messages.js";
 import { duration, MAX_BATCH, refuseUnknown } from "./requests.js";
 
@@ -11,6 +13,12 @@ import { duration, MAX_BATCH, refuseUnknown } from "./requests.js";
 export interface PurgeFilter {
   group?: string;
   tag?: string;
+}
+
+/** Give at least one. `since` and `until` are about a message's due time, and `until` is not included. */
+export interface ReplayFilter extends PurgeFilter {
+  since?: Date;
+  until?: Date;
 }
 
 export async function cancelByTag(
@@ -43,7 +51,30 @@ export async function purge(
   refuseUnknown(filter, ["group", "tag"]);
   const given = Object.values(filter);
   if (given.length === 0 || !given.every(Boolean)) throw new TypeError("give a group or a tag, and neither may be empty");
-  const request = admin.PurgeRequest.fromPartial({ queue, filter, timeLimit: duration("timeLimit", 1_000) });
+  return count(admin.PurgeRequest.fromPartial({ queue, filter }), send);
+}
+
+export async function replay(
+  queue: string,
+  filter: ReplayFilter,
+  send: (request: admin.RedriveRequest) => Promise<admin.RedriveResponse>,
+): Promise<number> {
+  refuseUnknown(filter, ["group", "tag", "since", "until"]);
+  const given = Object.values(filter);
+  if (given.length === 0 || !given.every(Boolean)) throw new TypeError("give a group, a tag or a time, and none may be empty");
+  const { group, tag, since, until } = filter;
+  if (![since, until].every((time) => !time || (isDate(time) && Number.isFinite(time.getTime())))) {
+    throw new TypeError("since and until must be valid Dates");
+  }
+  const done = { state: pb.State.STATE_DONE, group, tag, dueAfter: since, dueBefore: until };
+  return count(admin.RedriveRequest.fromPartial({ queue, filter: done }), send);
+}
+
+async function count<Request extends admin.PurgeRequest>(
+  request: Request,
+  send: (request: Request) => Promise<admin.PurgeResponse>,
+): Promise<number> {
+  request.timeLimit = duration("timeLimit", 1_000);
   let total = 0;
   do {
     const step = await send(request);

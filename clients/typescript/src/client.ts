@@ -4,7 +4,7 @@ import { backOff, call, connect, type ConnectionOptions, mayRetry, type Method }
 import { DelayqError } from "./errors.js";
 import type { AdminClient } from "./generated/delayq/v1/admin.js";
 import * as pb from "./generated/delayq/v1/delay_queue.js";
-import { type CancelledByTag, type CancelOutcome, type Due, type IfUid, Message, milliseconds, type NewMessage, type RescheduleOptions, type Scheduled } from "./messages.js";
+import { type CancelledByTag, type CancelOutcome, type Content, type Due, type IfUid, Message, milliseconds, type NewMessage, type RescheduleOptions, type Scheduled } from "./messages.js";
 import { Merger } from "./merging.js";
 import * as requests from "./requests.js";
 import { scheduling } from "./traces.js";
@@ -77,6 +77,16 @@ export class Client {
   /** Removes the messages of a group or with a tag, and returns how many. It needs the right admin. */
   async purge(queue: string, filter: bulk.PurgeFilter): Promise<number> {
     return bulk.purge(queue, filter, (request) => call(this.admin, this.admin.purge, request, this.#timeout));
+  }
+
+  /** Sends the done messages again that match, and returns how many. It needs the right admin, and keep_done_bodies. */
+  async replay(queue: string, filter: bulk.ReplayFilter): Promise<number> {
+    return bulk.replay(queue, filter, (request) => call(this.admin, this.admin.redrive, request, this.#timeout));
+  }
+
+  /** Changes the body, the headers or both, of a message that is scheduled, held or dead. */
+  async update(queue: string, id: string, content: Content, options: IfUid = {}): Promise<void> {
+    await this.#call(this.stub.update, requests.updateRequest(queue, id, content, options));
   }
 
   /** Moves a scheduled message, and returns its new due time. */

@@ -22,12 +22,19 @@ export function checkDue({ delay }: Pick<pb.ScheduleRequest, "delay">): void {
   need(!delay || (delay.seconds >= 0 && delay.nanos >= 0), "a delay must not be negative");
 }
 
-export function checkMessage(request: pb.ScheduleRequest): void {
-  const { data, text, group, priority, tags } = request;
+export function checkContent(request: pb.ScheduleRequest | pb.UpdateRequest): void {
+  const { data, text } = request;
   const headers = Object.entries(request.headers);
-  checkDue(request);
   need(Buffer.byteLength(data ?? text ?? "") <= 1 << 20, "a body must be at most 1 MiB");
   need(headers.length <= 64 && Buffer.byteLength(headers.flat().join("")) <= 16 << 10, "there can be 64 headers, with 16 KiB in all");
+}
+
+export function checkMessage(request: pb.ScheduleRequest): void {
+  const { digest, group, priority, tags } = request;
+  checkDue(request);
+  checkContent(request);
+  need(!digest || (digest.key !== "" && Buffer.byteLength(digest.key) <= 200), "a digest's key must be 1 to 200 bytes");
+  need(!digest || digest.maxItems <= 1_000, "a digest can have 1,000 items");
   need(!group.includes("/") && Buffer.byteLength(group) <= 128, "a group is up to 128 bytes, with no /");
   need(Math.abs(priority) <= 2, "a priority must be from -2 to 2");
   need(new Set(tags).size <= 8, "there can be 8 tags");

@@ -25,14 +25,25 @@ export interface Window {
   closedDates?: string[];
 }
 
-/** Give at most one of `body`, `text`, `data` and `json`. */
-export type NewMessage = Due & {
-  id?: string;
+/** Makes a message an item of the key's digest, which falls due at once when it has `maxItems`. The default is 100. */
+export interface Digest {
+  key: string;
+  maxItems?: number;
+}
+
+/** A message's body and headers. Give at most one of `body`, `text`, `data` and `json`. */
+export interface Content {
   body?: string | Uint8Array;
   text?: string;
   data?: Uint8Array;
   json?: unknown;
   headers?: Record<string, string>;
+}
+
+export type NewMessage = Due & Content & {
+  id?: string;
+  /** Text is the digest's key. */
+  digest?: Digest | string;
   onConflict?: "keep" | "replace" | "earliest" | "fail";
   retry?: RetryPolicy;
   expireAfter?: number;
@@ -45,11 +56,12 @@ export type NewMessage = Due & {
   maxDelay?: number;
 };
 
-/** With the outcome "kept", the id was taken and nothing was stored. `dueTime` is then the older message's. */
+/** With the outcome "kept", the id was taken and nothing was stored. `dueTime` is then the older message's.
+ * For an item, the other fields are those of its digest. */
 export interface Scheduled {
   id: string;
   dueTime: Date;
-  outcome: "created" | "kept" | "replaced";
+  outcome: "created" | "kept" | "replaced" | "appended";
   uid: string;
 }
 
@@ -68,21 +80,11 @@ export interface CancelledByTag {
   interruptedMessages: { queue: string; id: string }[];
 }
 
-/** A stored message. `proto` has all its fields. */
-export class Message {
-  constructor(readonly proto: pb.Message) {}
-
-  get queue(): string {
-    return this.proto.queue;
-  }
+abstract class WithContent<Proto extends pb.Item> {
+  constructor(readonly proto: Proto) {}
 
   get id(): string {
     return this.proto.id;
-  }
-
-  /** It differs for each use of the id, and stays the same through retries. */
-  get uid(): string {
-    return this.proto.uid;
   }
 
   /** The body as bytes, however it was sent. */
@@ -103,6 +105,34 @@ export class Message {
     return this.proto.headers;
   }
 
+  get createTime(): Date {
+    return this.proto.createTime!;
+  }
+}
+
+/** One of the things that a digest has collected. */
+export class Item extends WithContent<pb.Item> {}
+
+/** A stored message. `proto` has all its fields. */
+export class Message extends WithContent<pb.Message> {
+  get queue(): string {
+    return this.proto.queue;
+  }
+
+  /** It differs for each use of the id, and stays the same through retries. */
+  get uid(): string {
+    return this.proto.uid;
+  }
+
+  get digestKey(): string {
+    return this.proto.digestKey;
+  }
+
+  /** If it is a digest, what it has collected, in order. */
+  get items(): Item[] {
+    return this.proto.items.map((item) => new Item(item));
+  }
+
   get group(): string {
     return this.proto.group;
   }
@@ -117,10 +147,6 @@ export class Message {
 
   get dueTime(): Date {
     return this.proto.dueTime!;
-  }
-
-  get createTime(): Date {
-    return this.proto.createTime!;
   }
 
   /** While it is held, how long after `resume` it will be due. */

@@ -2,7 +2,7 @@
 
 import { isUint8Array } from "node:util/types";
 import * as limits from "./limits.js";
-import type { Due, IfUid, NewMessage, RescheduleOptions } from "./messages.js";
+import type { Content, Due, IfUid, NewMessage, RescheduleOptions } from "./messages.js";
 import * as requests from "./requests.js";
 import { scheduling } from "./traces.js";
 
@@ -58,6 +58,14 @@ export class Outbox {
     const request = { ...requests.target(queue, id, ifUid), ...requests.due(due), giveUpPlace };
     limits.checkDue(request);
     await this.#onMessage("Reschedule", request);
+  }
+
+  async update(queue: string, id: string, content: Content, options: IfUid = {}): Promise<void> {
+    const request = requests.updateRequest(queue, id, content, options);
+    limits.checkContent(request);
+    // In JSON, a mask is one string.
+    const row = { ...request, updateMask: request.updateMask?.join() };
+    await this.#onMessage("Update", row);
   }
 
   async hold(queue: string, id: string, options: IfUid = {}): Promise<void> {

@@ -4,13 +4,14 @@ import { randomUUID } from "node:crypto";
 import { isDate, isUint8Array } from "node:util/types";
 import * as pb from "./generated/delayq/v1/delay_queue.js";
 import type { Duration } from "./generated/google/protobuf/duration.js";
-import type { CancelOutcome, Due, IfUid, NewMessage, Scheduled, Window } from "./messages.js";
+import type { CancelOutcome, Content, Digest, Due, IfUid, NewMessage, Scheduled, Window } from "./messages.js";
 import { withTraceContext } from "./traces.js";
 
 export const MAX_BATCH = 1_000;
 export const MAX_BATCH_BYTES = 4 << 20;
+const CONTENT = ["body", "text", "data", "json", "headers"];
 const OPTIONS = [
-  ...["delay", "at", "when", "id", "body", "text", "data", "json", "headers"],
+  ...["delay", "at", "when", "id", "digest", ...CONTENT],
   ...["onConflict", "retry", "expireAfter", "jitter", "group", "priority", "tags"],
   ...["window", "countOpenTime", "maxDelay"],
 ];
@@ -57,6 +58,34 @@ function window(given: Window): pb.Window {
   return { timeZone, open: [open].flat(), closedDates };
 }
 
+function digest(given: Digest | string): pb.Digest {
+  if (typeof given === "string") return { key: given, maxItems: 0 };
+  refuseUnknown(given, ["key", "maxItems"]);
+  const { key, maxItems = 0 } = given;
+  if (typeof key !== "string" || !Number.isInteger(maxItems) || maxItems < 0) {
+    throw new TypeError("digest must be a key, or an object with key and a whole number as maxItems");
+  }
+  return { key, maxItems };
+}
+
+function body(content: Content): Pick<pb.Item, "text" | "data"> | undefined {
+  const bodies = [content.body, content.text, content.data, JSON.stringify(content.json)].filter((it) => it !== undefined);
+  if (bodies.length > 1) throw new TypeError("give only one of body, text, data and json");
+  const [given] = bodies;
+  if (given === undefined) return undefined;
+  if (typeof given === "string") return { text: given };
+  if (!isUint8Array(given)) throw new TypeError("body must be a string or a Uint8Array; give other values as json");
+  return { data: given };
+}
+
+export function updateRequest(queue: string, id: string, content: Content, options: IfUid): pb.UpdateRequest {
+  refuseUnknown(content, CONTENT);
+  const given = body(content);
+  const updateMask = [...(given ? ["body"] : []), ...(content.headers ? ["headers"] : [])];
+  if (updateMask.length === 0) throw new TypeError("give a body, headers or both");
+  return pb.UpdateRequest.fromPartial({ ...target(queue, id, options), ...given, headers: content.headers, updateMask });
+}
+
 export function scheduleRequest(queue: string, message: NewMessage): pb.ScheduleRequest {
   refuseUnknown(message, OPTIONS);
   const { group, priority, tags } = message;
@@ -66,13 +95,9 @@ export function scheduleRequest(queue: string, message: NewMessage): pb.Schedule
   if (priority !== undefined && !Number.isInteger(priority)) throw new TypeError("priority must be a whole number");
   if (tags !== undefined && !Array.isArray(tags)) throw new TypeError("tags must be an array");
   // A queue that is partitioned by group needs the group at the start of the id.
-  const { id = (group ? `${group}/` : "") + randomUUID(), json, retry, expireAfter, jitter, onConflict = "keep" } = message;
-  const bodies = [message.body, message.text, message.data, JSON.stringify(json)].filter((it) => it !== undefined);
-  if (bodies.length > 1) throw new TypeError("give only one of body, text, data and json");
-  const [body] = bodies;
-  if (body !== undefined && typeof body !== "string" && !isUint8Array(body)) {
-    throw new TypeError("body must be a string or a Uint8Array; give other values as json");
-  }
+  const { id = (group ? `${group}/` : "") + randomUUID(), retry, expireAfter, jitter, onConflict = "keep" } = message;
+  const isItem = message.digest !== undefined;
+  if (isItem && message.onConflict !== undefined) throw new TypeError("onConflict cannot be given with digest");
   const conflict = pb.OnConflict[`ON_CONFLICT_${onConflict.toUpperCase()}` as keyof typeof pb.OnConflict];
   if (!conflict) throw new TypeError("onConflict must be keep, replace, earliest or fail");
   if (retry) refuseUnknown(retry, ["delays", "maxAttempts", "jitter"]);
@@ -80,7 +105,8 @@ export function scheduleRequest(queue: string, message: NewMessage): pb.Schedule
     queue,
     id: checkedId(id),
     ...due(message),
-    ...(typeof body === "string" ? { text: body } : { data: body }),
+    ...body(message),
+    digest: isItem ? digest(message.digest!) : undefined,
     headers: withTraceContext(message.headers),
     group,
     priority,
@@ -88,7 +114,7 @@ export function scheduleRequest(queue: string, message: NewMessage): pb.Schedule
     window: message.window && window(message.window),
     countOpenTime: message.countOpenTime,
     maxDelay: message.maxDelay === undefined ? undefined : duration("maxDelay", message.maxDelay),
-    onConflict: conflict,
+    onConflict: isItem ? undefined : conflict,
     retry: retry && { ...retry, delays: retry.delays?.map((delay) => duration("a retry delay", delay)) },
     expireAfter: expireAfter === undefined ? undefined : duration("expireAfter", expireAfter),
     jitter: jitter === undefined ? undefined : duration("jitter", jitter),
@@ -97,13 +123,14 @@ export function scheduleRequest(queue: string, message: NewMessage): pb.Schedule
 
 /** Whether sending the request twice has the same effect as sending it once. */
 export function isRepeatable(request: pb.ScheduleRequest): boolean {
-  return request.onConflict === pb.OnConflict.ON_CONFLICT_KEEP;
+  return request.onConflict === pb.OnConflict.ON_CONFLICT_KEEP || request.digest !== undefined;
 }
 
 export function scheduled(response: pb.ScheduleResponse, message: NewMessage): Scheduled {
   const name = pb.ScheduleOutcome[response.outcome].replace("SCHEDULE_OUTCOME_", "").toLowerCase();
   // An id that was chosen here can only have been taken by an earlier try of the same call.
-  const outcome = message.id === undefined ? "created" : (name as Scheduled["outcome"]);
+  const stored = message.digest === undefined ? "created" : "appended";
+  const outcome = message.id === undefined && name === "kept" ? stored : (name as Scheduled["outcome"]);
   return { id: response.id, dueTime: response.dueTime!, outcome, uid: response.uid };
 }
 

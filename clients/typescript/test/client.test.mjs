@@ -8,6 +8,7 @@ import * as grpc from "@grpc/grpc-js";
 import { Client, Code, DelayqError, GiveUp, Postpone, Retry } from "delayq";
 import { startSandbox } from "delayq/testing";
 import { DelayQueueService, ScheduleOutcome, ScheduleResponse } from "delayq/v1";
+import { CreateQueueRequest } from "delayq/v1/admin";
 
 const HOUR = 3_600_000;
 
@@ -16,6 +17,41 @@ async function sandboxFor(t) {
   t.after(() => sandbox.close());
   return sandbox;
 }
+
+test("a digest collects items", async (t) => {
+  const { client } = await sandboxFor(t);
+  const item = { delay: HOUR, digest: { key: "user-7", maxItems: 3 } };
+  const { id } = await client.schedule("q", { ...item, id: "a", json: { n: 1 }, maxDelay: 2 * HOUR });
+  const more = await Promise.all([client.schedule("q", { ...item, id: "a" }), client.schedule("q", { ...item, digest: "user-7" })]);
+  assert.deepEqual(more.map((it) => [it.id, it.outcome]), [[id, "kept"], [id, "appended"]]);
+  const message = await client.get("q", id);
+  assert.deepEqual([message.digestKey, message.items.length, message.items[0].json()], ["user-7", 2, { n: 1 }]);
+  await assert.rejects(client.schedule("q", { ...item, onConflict: "keep" }), /onConflict cannot be given with digest/);
+});
+
+test("an update changes only what it is given", async (t) => {
+  const { client } = await sandboxFor(t);
+  await client.schedule("q", { delay: HOUR, id: "a", text: "old", headers: { k: "v" } });
+  for (const [content, headers] of [[{ json: [1] }, { k: "v" }], [{ headers: {} }, {}]]) {
+    await client.update("q", "a", content);
+    const message = await client.get("q", "a");
+    assert.deepEqual([message.json(), message.headers], [[1], headers]);
+  }
+  await assert.rejects(client.update("q", "a", {}), /give a body/);
+});
+
+test("done messages are replayed by group and time", async (t) => {
+  const { client } = await sandboxFor(t);
+  const call = (stub, name, request) => promisify(stub[name].bind(stub))(request);
+  const settings = { keepDone: { seconds: 60 }, keepDoneBodies: true };
+  await call(client.admin, "createQueue", CreateQueueRequest.fromPartial({ queue: "q", settings }));
+  await client.scheduleAll("q", [..."aab"].map((group) => ({ delay: 0, group })));
+  const { deliveries } = await call(client.stub, "pull", { queue: "q", maxMessages: 3, consumer: "" });
+  await call(client.stub, "ack", { queue: "q", receipts: deliveries.map((it) => it.receipt) });
+  const later = new Date(Date.now() + HOUR);
+  assert.deepEqual([await client.replay("q", { since: later }), await client.replay("q", { group: "a", until: later })], [0, 2]);
+  await assert.rejects(client.replay("q", { group: undefined }), /none may be empty/);
+});
 
 test("native values make the round trip", async (t) => {
   const { client } = await sandboxFor(t);

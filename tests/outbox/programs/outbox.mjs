@@ -32,6 +32,9 @@ await outbox.reschedule("q", "moved", { delay: 0 });
 await outbox.hold("q", "held");
 await outbox.hold("q", "resumed");
 await outbox.resume("q", "resumed");
+await outbox.schedule("edited", { when: "1h", id: "e", text: "old", headers: { h: "v" } });
+await outbox.update("edited", "e", { text: "new" });
+for (const text of ["1", "2"]) await outbox.schedule("digested", { when: "1h", text, digest: { key: "k", maxItems: 2 } });
 await sql.query("COMMIT");
 
 await sql.query("BEGIN");
