@@ -1,12 +1,18 @@
-//! Removes all the messages that have a tag or match a filter.
+//! Removes or replays all the messages that have a tag or match a filter.
 
 use tonic::Status;
 
 use super::calls::Client;
 use crate::{
     domain::limits,
-    proto::{CancelByTagRequest, CancelByTagResponse, MessageFilter, PurgeRequest},
+    proto::{
+        CancelByTagRequest, CancelByTagResponse, MessageFilter, PurgeRequest, RedriveRequest, State,
+    },
 };
+
+/// How long the server works on each call.
+const TIME_LIMIT: Option<prost_types::Duration> =
+    Some(prost_types::Duration { seconds: 1, nanos: 0 });
 
 impl Client {
     /// Cancels every message with `tag` in `queues`, which are names or patterns such as `mail.*`. It
@@ -40,13 +46,31 @@ impl Client {
         }
     }
 
+    /// Sends the done messages that match `filter` again, and returns how many there were. The queue must have
+    /// `keep_done_bodies`.
+    pub async fn replay(&self, queue: &str, filter: MessageFilter) -> Result<u64, Status> {
+        let mut request = RedriveRequest {
+            queue: queue.into(),
+            filter: Some(MessageFilter { state: State::Done.into(), ..filter }),
+            time_limit: TIME_LIMIT,
+            ..Default::default()
+        };
+        let mut total = 0;
+        loop {
+            let step = self.timed(self.admin().redrive(request.clone())).await?;
+            (total, request.resume_token) = (total + step.count, step.resume_token);
+            if request.resume_token.is_empty() {
+                return Ok(total);
+            }
+        }
+    }
+
     /// Removes the messages that match `filter`, and returns how many there were.
     pub async fn purge(&self, queue: &str, filter: MessageFilter) -> Result<u64, Status> {
-        let time_limit = Some(prost_types::Duration { seconds: 1, nanos: 0 });
         let mut request = PurgeRequest {
             queue: queue.into(),
             filter: Some(filter),
-            time_limit,
+            time_limit: TIME_LIMIT,
             ..Default::default()
         };
         let mut total = 0;
