@@ -64,7 +64,7 @@ pub struct Bench {
     #[arg(long, value_name = "DELAY", value_parser = when::delay, conflicts_with_all = ["behind_window", "live"])]
     pub pack_after: Option<Duration>,
 
-    /// The groups that --messages are spread over, for groups
+    /// The groups or the keys of digests that --messages are spread over
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..))]
     pub groups: u32,
 
@@ -109,6 +109,12 @@ pub enum Workload {
     Priority,
     /// Cancel ten messages by their tag
     Tags,
+    /// Add items to digests, beside scheduling the same bodies as messages
+    Digests,
+    /// Add the 1st and the 1,000th item to each of --groups digests
+    LongDigests,
+    /// Schedule and drain --groups groups with keep_done_bodies, then replay one
+    Replay,
     /// Find an id among all queues
     Find,
     /// Hold streams open on empty queues

@@ -155,7 +155,7 @@ impl Harness {
             self.client.delay_queue().schedule_batch(ScheduleBatchRequest { requests }).await?;
         for result in response.into_inner().results {
             match result.result {
-                Some(Response(response)) if response.outcome() == ScheduleOutcome::Created => {}
+                Some(Response(response)) if response.outcome() != ScheduleOutcome::Kept => {}
                 Some(schedule_result::Result::Error(error)) => bail!("{}", error.message),
                 _ => bail!("a message was not created"),
             }

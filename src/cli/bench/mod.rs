@@ -3,11 +3,13 @@
 mod args;
 mod backlog;
 mod bodies;
+mod digests;
 mod find;
 mod groups;
 mod harness;
 mod idle;
 mod lateness;
+mod replay;
 mod report;
 mod throughput;
 mod tracker;
@@ -48,6 +50,9 @@ async fn measure(harness: &Harness) -> Result<()> {
             Workload::BlockedGroup => groups::neighbour(harness, true).await?,
             Workload::Priority => groups::priority(harness).await?,
             Workload::Tags => groups::tags(harness).await?,
+            Workload::Digests => digests::rates(harness).await?,
+            Workload::LongDigests => digests::by_position(harness).await?,
+            Workload::Replay => replay::one_group(harness).await?,
             Workload::Find => find::by_id(harness).await?,
             Workload::Idle => idle::hold(harness, &queue).await?,
         }
