@@ -104,8 +104,22 @@ async fn the_scheduling_recipes_print_what_they_say() {
         "ticket-42, due 2085-01-08 12:00",
         "is scheduled, due 2085-01-11 10:00",
         "escalate\n",
+        "3 items: comment at 11:00 | comment at 11:15 | comment at 11:30\n",
         "now due 2085-01-11 13:00",
-        "comments until 12:45\n",
+        "changes until 12:45\n",
+    ] {
+        assert_contains(&printed, promised);
+    }
+}
+
+#[tokio::test]
+async fn the_recipes_for_editing_dead_letters_and_replay_work() {
+    let printed = run_page("docs/mending.md", "", &[]).await;
+    for promised in [
+        " Welcome\n",
+        "tell acme: paid-42 failed\n",
+        "1 done message replayed\n",
+        "paid-43  {\"order\":43}\n",
     ] {
         assert_contains(&printed, promised);
     }
