@@ -29,7 +29,7 @@ func newEntry(request *pb.ScheduleRequest) (entry, error) {
 
 // isRepeatable says whether sending the request twice has the same effect as sending it once.
 func isRepeatable(request *pb.ScheduleRequest) bool {
-	return OnConflict(request.OnConflict) == ConflictKeep
+	return request.OnConflict == pb.OnConflict_ON_CONFLICT_UNSPECIFIED || OnConflict(request.OnConflict) == ConflictKeep
 }
 
 // fillBatch returns a request with as many of the first items as fit, and their number. A large one goes alone, so

@@ -21,6 +21,7 @@ type Handler func(ctx context.Context, message *Message) error
 var ErrRevoked = errors.New("delayq: the message was removed, or its lease was lost")
 
 // JSONHandler decodes each body for handle. A body that cannot be decoded is retried, since a newer worker may read it.
+// So is a digest, which needs a plain [Handler] that reads [Message.Items].
 func JSONHandler[Body any](handle func(ctx context.Context, message *Message, body Body) error) Handler {
 	return func(ctx context.Context, message *Message) error {
 		var body Body

@@ -1,6 +1,7 @@
 package delayq
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,6 +37,15 @@ func checkDue(due Due) error {
 	return require(due != Due{} && due.delay.AsDuration() >= 0, "give a due time, or a delay that is not negative")
 }
 
+func checkDigest(digest *pb.Digest) error {
+	if digest == nil {
+		return nil
+	}
+	return cmp.Or(
+		require(digest.Key != "" && len(digest.Key) <= 200, "a digest's key must be 1 to 200 bytes"),
+		require(digest.MaxItems <= 1000, "a digest can have at most 1,000 items"))
+}
+
 func checkMessage(request *pb.ScheduleRequest) []error {
 	size := 0
 	for name, value := range request.Headers {
@@ -47,5 +57,6 @@ func checkMessage(request *pb.ScheduleRequest) []error {
 		require(len(request.Group) <= 128 && !strings.Contains(request.Group, "/"), "a group is up to 128 bytes, with no /"),
 		require(-2 <= request.Priority && request.Priority <= 2, "a priority must be from -2 to 2"),
 		checkTags(request.Tags...),
+		checkDigest(request.Digest),
 	}
 }

@@ -94,3 +94,17 @@ func TestMergedCallsKeepTheirOrderResultDeadlineAndRetries(t *testing.T) {
 		}
 	}
 }
+
+func TestARetryThatFindsItsOwnFirstTryIsNotReportedAsKept(t *testing.T) {
+	kept := &pb.ScheduleResponse{Outcome: pb.ScheduleOutcome_SCHEDULE_OUTCOME_KEPT}
+	for want, message := range map[ScheduleOutcome]NewMessage{
+		Created:  {Due: After(0)},
+		Appended: {Due: After(0), Digest: &Digest{Key: "k"}},
+		Kept:     {Due: After(0), Digest: &Digest{Key: "k"}, ID: "a"},
+	} {
+		request, _ := message.request("q")
+		if got := scheduled(kept, &message).Outcome; got != want || !isRepeatable(request) {
+			t.Errorf("got %s, want %s; the request is repeatable: %t", got, want, isRepeatable(request))
+		}
+	}
+}

@@ -32,7 +32,7 @@ type OnConflict int32
 
 const (
 	// ConflictKeep keeps the existing message, unless it is a dead letter. It is the default.
-	ConflictKeep OnConflict = 0
+	ConflictKeep = OnConflict(pb.OnConflict_ON_CONFLICT_KEEP)
 	// ConflictReplace replaces it, as for a debounce.
 	ConflictReplace = OnConflict(pb.OnConflict_ON_CONFLICT_REPLACE)
 	// ConflictEarliest replaces it, unless it is due no later than the new one.
@@ -59,6 +59,14 @@ type Window struct {
 	ClosedDates []string
 }
 
+// Digest names the digest that a message is added to. A digest is one message that collects items.
+type Digest struct {
+	// Key is 1 to 200 bytes. Each key has at most one open digest.
+	Key string
+	// MaxItems makes the digest due at once when it has this many. It is at most 1,000, and 100 by default.
+	MaxItems uint32
+}
+
 // NewMessage is a message to schedule. Only Due is required. Give at most one of Text, Data and JSON.
 type NewMessage struct {
 	Due Due
@@ -83,8 +91,10 @@ type NewMessage struct {
 	Window   *Window
 	// CountOpenTime makes the delay count only the open hours of Window.
 	CountOpenTime bool
-	// MaxDelay bounds a debounce, and needs [ConflictReplace].
+	// MaxDelay bounds a debounce or a digest, so it needs [ConflictReplace] or Digest.
 	MaxDelay time.Duration
+	// Digest adds the body and headers as an item to a digest. ID then names the item. Do not give OnConflict with it.
+	Digest *Digest
 }
 
 func (m *NewMessage) request(queue string) (*pb.ScheduleRequest, error) {
@@ -112,6 +122,12 @@ func (m *NewMessage) request(queue string) (*pb.ScheduleRequest, error) {
 	}
 	if m.Window != nil {
 		request.Window = &pb.Window{TimeZone: m.Window.TimeZone, Open: m.Window.Open, ClosedDates: m.Window.ClosedDates}
+	}
+	if m.Digest != nil {
+		if m.OnConflict != 0 {
+			return nil, invalid("OnConflict cannot be given with Digest")
+		}
+		request.Digest = &pb.Digest{Key: m.Digest.Key, MaxItems: m.Digest.MaxItems}
 	}
 	return request, m.setBody(request)
 }

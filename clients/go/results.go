@@ -2,6 +2,7 @@ package delayq
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -13,15 +14,17 @@ import (
 type ScheduleOutcome string
 
 const (
-	// Created means that the id was free.
+	// Created means that the id was free, or that the item opened a digest.
 	Created ScheduleOutcome = "created"
 	// Kept means that the id was taken, and nothing was stored.
 	Kept ScheduleOutcome = "kept"
 	// Replaced means that the new message took the place of another.
 	Replaced ScheduleOutcome = "replaced"
+	// Appended means that the item was added to a digest that was already open.
+	Appended ScheduleOutcome = "appended"
 )
 
-// Scheduled describes the message that stands after a Schedule.
+// Scheduled describes the message that stands after a Schedule. For an item, that is its digest.
 type Scheduled struct {
 	ID      string
 	UID     string
@@ -32,8 +35,11 @@ type Scheduled struct {
 func scheduled(response *pb.ScheduleResponse, message *NewMessage) Scheduled {
 	outcome := ScheduleOutcome(word(response.Outcome, "SCHEDULE_OUTCOME_"))
 	// An id that was chosen here can only have been taken by an earlier try of the same call.
-	if message.ID == "" {
+	if message.ID == "" && outcome == Kept {
 		outcome = Created
+		if message.Digest != nil {
+			outcome = Appended
+		}
 	}
 	return Scheduled{response.Id, response.Uid, response.DueTime.AsTime(), outcome}
 }
@@ -83,6 +89,10 @@ type Message struct {
 	// Attempt counts deliveries, a running one included.
 	Attempt   int
 	LastError string
+	// DigestKey and Items are set only for a digest, which has no body or headers of its own. The items are in order
+	// of acceptance.
+	DigestKey string
+	Items     []Item
 	// Proto has all its fields.
 	Proto *pb.Message
 }
@@ -91,23 +101,64 @@ func newMessage(m *pb.Message) *Message {
 	return &Message{
 		Queue: m.Queue, ID: m.Id, UID: m.Uid, Headers: m.Headers, Group: m.Group, Tags: m.Tags,
 		DueTime: m.DueTime.AsTime(), State: State(word(m.State, "STATE_")), Attempt: int(m.Attempt),
-		LastError: m.LastError, Proto: m,
+		LastError: m.LastError, DigestKey: m.DigestKey, Items: newItems(m.Items), Proto: m,
 	}
 }
 
 // Data returns the body as bytes, however it was sent.
-func (m *Message) Data() []byte {
-	if text := m.Proto.GetText(); text != "" {
-		return []byte(text)
-	}
-	return m.Proto.GetData()
-}
+func (m *Message) Data() []byte { return dataOf(m.Proto) }
 
 // Text returns the body as text, however it was sent.
-func (m *Message) Text() string { return m.Proto.GetText() + string(m.Proto.GetData()) }
+func (m *Message) Text() string { return textOf(m.Proto) }
+
+// JSON decodes the body with [json.Unmarshal]. It fails for a digest, whose bodies are in its items.
+func (m *Message) JSON(into any) error {
+	if m.DigestKey != "" {
+		return errors.New("delayq: the message is a digest, so read its Items instead of its body")
+	}
+	return json.Unmarshal(m.Data(), into)
+}
+
+// Item is one of the things that a digest has collected.
+type Item struct {
+	// ID is that of the message that added it.
+	ID         string
+	Headers    map[string]string
+	CreateTime time.Time
+	// Proto has all its fields.
+	Proto *pb.Item
+}
+
+func newItems(protos []*pb.Item) (items []Item) {
+	for _, i := range protos {
+		items = append(items, Item{ID: i.Id, Headers: i.Headers, CreateTime: i.CreateTime.AsTime(), Proto: i})
+	}
+	return items
+}
+
+// Data returns the body as bytes, however it was sent.
+func (i Item) Data() []byte { return dataOf(i.Proto) }
+
+// Text returns the body as text, however it was sent.
+func (i Item) Text() string { return textOf(i.Proto) }
 
 // JSON decodes the body with [json.Unmarshal].
-func (m *Message) JSON(into any) error { return json.Unmarshal(m.Data(), into) }
+func (i Item) JSON(into any) error { return json.Unmarshal(i.Data(), into) }
+
+// withBody is a generated type whose body is either text or bytes.
+type withBody interface {
+	GetText() string
+	GetData() []byte
+}
+
+func dataOf(source withBody) []byte {
+	if text := source.GetText(); text != "" {
+		return []byte(text)
+	}
+	return source.GetData()
+}
+
+func textOf(source withBody) string { return source.GetText() + string(source.GetData()) }
 
 func word(value fmt.Stringer, prefix string) string {
 	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))

@@ -41,10 +41,11 @@ func traceSchedule(ctx context.Context, queue string, requests ...*pb.ScheduleRe
 	ctx, span := otel.Tracer("delayq").Start(ctx, "schedule "+queue, trace.WithSpanKind(trace.SpanKindProducer))
 	if span.IsRecording() {
 		describe(span, "schedule", "send", queue)
-		if len(requests) == 1 {
-			span.SetAttributes(attribute.String("messaging.message.id", requests[0].GetId()))
-		} else {
+		if len(requests) != 1 {
 			span.SetAttributes(attribute.Int("messaging.batch.message_count", len(requests)))
+		} else if requests[0].GetDigest() == nil {
+			// An item's id names no message, so its span has none.
+			span.SetAttributes(attribute.String("messaging.message.id", requests[0].GetId()))
 		}
 	}
 	if span.SpanContext().IsValid() {
@@ -78,7 +79,8 @@ func addTraceContext(ctx context.Context, request *pb.ScheduleRequest) {
 	}
 }
 
-// traceHandler starts a span that is both a child of the message's Schedule and linked to it.
+// traceHandler starts a span that is both a child of the message's Schedule and linked to it. A digest's span is
+// linked to the Schedule of each item.
 func traceHandler(ctx context.Context, message *Message) (context.Context, trace.Span) {
 	// A span around the whole worker would otherwise be the parent of a message that has no context.
 	ctx = trace.ContextWithSpanContext(ctx, trace.SpanContext{})
@@ -86,6 +88,12 @@ func traceHandler(ctx context.Context, message *Message) (context.Context, trace
 	options := []trace.SpanStartOption{trace.WithSpanKind(trace.SpanKindConsumer)}
 	if link := trace.LinkFromContext(ctx); link.SpanContext.IsValid() {
 		options = append(options, trace.WithLinks(link))
+	}
+	for _, item := range message.Items {
+		origin := propagation.TraceContext{}.Extract(context.Background(), propagation.MapCarrier(item.Headers))
+		if link := trace.LinkFromContext(origin); link.SpanContext.IsValid() {
+			options = append(options, trace.WithLinks(link))
+		}
 	}
 	ctx, span := otel.Tracer("delayq").Start(ctx, "process "+message.Queue, options...)
 	if span.IsRecording() {
