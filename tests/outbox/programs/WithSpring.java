@@ -52,6 +52,9 @@ public class WithSpring {
     outbox.hold("q", "held");
     outbox.hold("q", "resumed");
     outbox.resume("q", "resumed");
+    for (String text : List.of("1", "2")) {
+      outbox.schedule("digested", NewMessage.after(Duration.ofHours(1)).digest("k", 2).text(text));
+    }
   }
 
   private static void expect(Class<? extends Exception> kind, Runnable work) {

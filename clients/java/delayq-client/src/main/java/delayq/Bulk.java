@@ -37,11 +37,11 @@ record Bulk(Calls calls) {
         var reply =
             calls.call(DelayQueueGrpc.getScheduleBatchMethod(), batch.build(), isRepeatable);
         for (ScheduleResult one : reply.getResultsList()) {
-          boolean hasOwnId = messages.get(results.size()).hasOwnId();
+          Scheduled.Outcome ifKept = messages.get(results.size()).outcomeIfKept();
           results.add(
               one.hasError()
                   ? new Result<>(null, DelayqException.of(one.getError()))
-                  : new Result<>(Scheduled.of(one.getResponse(), hasOwnId), null));
+                  : new Result<>(Scheduled.of(one.getResponse(), ifKept), null));
         }
       } catch (DelayqException failure) {
         results.addAll(Collections.nCopies(batch.getRequestsCount(), new Result<>(null, failure)));

@@ -84,7 +84,7 @@ public final class DelayqClient implements AutoCloseable {
     try {
       var response = Calls.await(merger.schedule(request.build(), deadline), deadline);
       span.end(null);
-      return Scheduled.of(response, message.hasOwnId());
+      return Scheduled.of(response, message.outcomeIfKept());
     } catch (DelayqException failure) {
       span.end(failure);
       throw failure;
@@ -95,7 +95,7 @@ public final class DelayqClient implements AutoCloseable {
   public CompletableFuture<Scheduled> scheduleAsync(String queue, NewMessage message) {
     ScheduleRequest.Builder request = message.request(queue, codec);
     Tracing.Operation span = tracing.schedule(queue, List.of(request));
-    boolean hasOwnId = message.hasOwnId();
+    Scheduled.Outcome ifKept = message.outcomeIfKept();
     return merger
         .schedule(request.build(), calls.deadline())
         .orTimeout(calls.timeout().toNanos(), NANOSECONDS)
@@ -107,7 +107,7 @@ public final class DelayqClient implements AutoCloseable {
               if (failure != null) {
                 throw DelayqException.of(failure);
               }
-              return Scheduled.of(response, hasOwnId);
+              return Scheduled.of(response, ifKept);
             },
             CALLBACKS);
   }

@@ -53,6 +53,7 @@ final class Limits {
     require(Math.abs((long) request.getPriority()) <= 2, "a priority must be from -2 to 2");
     require(Set.copyOf(request.getTagsList()).size() <= 8, "there can be 8 tags");
     request.getTagsList().forEach(Limits::checkTag);
+    require(bytes(request.getDigest().getKey()) <= 200, "a digest's key must be 1 to 200 bytes");
   }
 
   private static int bytes(String text) {

@@ -58,7 +58,7 @@ public sealed class Message permits Job {
         : proto.getData().toByteArray();
   }
 
-  /** Decodes the body with the client's {@link JsonCodec}. */
+  /** Decodes the body with the client's {@link JsonCodec}. It fails for a digest. */
   @SuppressWarnings("unchecked")
   public <T> T json(Class<T> type) {
     return (T) json((Type) type);
@@ -66,12 +66,30 @@ public sealed class Message permits Job {
 
   /** Decodes the body as a generic type. */
   public Object json(Type type) {
+    if (isDigest()) {
+      throw new IllegalStateException("the message is a digest, so read its items, not its body");
+    }
     return codec.read(text(), type);
   }
 
   /** Returns its headers. */
   public Map<String, String> headers() {
     return proto.getHeadersMap();
+  }
+
+  /** Says whether it is a digest, which has items instead of a body and headers. */
+  public boolean isDigest() {
+    return !digestKey().isEmpty();
+  }
+
+  /** Returns its key if it is a digest, or else an empty string. */
+  public String digestKey() {
+    return proto.getDigestKey();
+  }
+
+  /** Returns a digest's items in order of acceptance. Any other message has none. */
+  public List<DigestItem> items() {
+    return proto.getItemsList().stream().map(item -> new DigestItem(item, codec)).toList();
   }
 
   /** Returns its group, or an empty string. */

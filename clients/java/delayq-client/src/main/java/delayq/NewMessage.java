@@ -1,6 +1,7 @@
 package delayq;
 
 import com.google.protobuf.ByteString;
+import delayq.v1.Digest;
 import delayq.v1.ScheduleRequest;
 import java.time.Duration;
 import java.time.Instant;
@@ -65,8 +66,11 @@ public final class NewMessage {
     return this;
   }
 
-  /** Says what happens if the id is taken. */
+  /** Says what happens if the id is taken. It cannot be given with a digest. */
   public NewMessage onConflict(OnConflict action) {
+    if (request.hasDigest()) {
+      throw conflictWithDigest();
+    }
     request.setOnConflict(delayq.v1.OnConflict.valueOf("ON_CONFLICT_" + action));
     return this;
   }
@@ -119,14 +123,38 @@ public final class NewMessage {
     return this;
   }
 
-  /** Bounds a debounce. It needs {@link OnConflict#REPLACE}. */
+  /** Bounds a debounce or a digest, so it needs {@link OnConflict#REPLACE} or {@link #digest}. */
   public NewMessage maxDelay(Duration longest) {
     request.setMaxDelay(Times.proto(longest));
     return this;
   }
 
-  boolean hasOwnId() {
-    return !request.getId().isEmpty();
+  /**
+   * Adds the body and headers as an item to the key's open digest, or opens one. The id then names
+   * the item. The digest is due at once when it has 100 items.
+   */
+  public NewMessage digest(String key) {
+    if (request.getOnConflict() != delayq.v1.OnConflict.ON_CONFLICT_UNSPECIFIED) {
+      throw conflictWithDigest();
+    }
+    request.setDigest(Digest.newBuilder().setKey(notEmpty("key", key)));
+    return this;
+  }
+
+  /** Is like {@link #digest(String)}, but the digest is due at once when it has maxItems. */
+  public NewMessage digest(String key, int maxItems) {
+    Limits.require(maxItems >= 1 && maxItems <= 1_000, "maxItems must be from 1 to 1,000");
+    digest(key);
+    request.getDigestBuilder().setMaxItems(maxItems);
+    return this;
+  }
+
+  /** An id that the client chose can only have been taken by an earlier try of the same call. */
+  Scheduled.Outcome outcomeIfKept() {
+    if (hasOwnId()) {
+      return Scheduled.Outcome.KEPT;
+    }
+    return request.hasDigest() ? Scheduled.Outcome.APPENDED : Scheduled.Outcome.CREATED;
   }
 
   ScheduleRequest.Builder request(String queue, JsonCodec codec) {
@@ -136,6 +164,14 @@ public final class NewMessage {
       copy.setId((copy.getGroup().isEmpty() ? "" : copy.getGroup() + "/") + UUID.randomUUID());
     }
     return json == null ? copy : copy.setText(codec.write(json));
+  }
+
+  private boolean hasOwnId() {
+    return !request.getId().isEmpty();
+  }
+
+  private static IllegalStateException conflictWithDigest() {
+    return new IllegalStateException("onConflict cannot be given with digest");
   }
 
   private void requireNoBody() {

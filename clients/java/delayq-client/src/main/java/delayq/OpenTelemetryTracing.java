@@ -23,18 +23,18 @@ final class OpenTelemetryTracing extends Tracing {
   private static final int MAX_HEADERS = 64;
   private static final int MAX_HEADER_BYTES = 16 << 10;
   private static final W3CTraceContextPropagator W3C = W3CTraceContextPropagator.getInstance();
-  private static final TextMapGetter<Job> HEADERS =
+  private static final TextMapGetter<Map<String, String>> HEADERS =
       new TextMapGetter<>() {
         // Older versions of OpenTelemetry require this method.
         @SuppressWarnings("deprecation")
         @Override
-        public Iterable<String> keys(Job job) {
-          return job.headers().keySet();
+        public Iterable<String> keys(Map<String, String> headers) {
+          return headers.keySet();
         }
 
         @Override
-        public String get(Job job, String name) {
-          return job.headers().get(name);
+        public String get(Map<String, String> headers, String name) {
+          return headers.get(name);
         }
       };
 
@@ -61,10 +61,11 @@ final class OpenTelemetryTracing extends Tracing {
   @Override
   Operation schedule(String queue, List<ScheduleRequest.Builder> requests) {
     SpanBuilder builder = describe("schedule", "send", queue).setSpanKind(SpanKind.PRODUCER);
-    if (requests.size() == 1) {
-      builder.setAttribute("messaging.message.id", requests.get(0).getId());
-    } else {
+    if (requests.size() != 1) {
       builder.setAttribute("messaging.batch.message_count", requests.size());
+    } else if (!requests.get(0).hasDigest()) {
+      // An item's id names no message, so its span has none.
+      builder.setAttribute("messaging.message.id", requests.get(0).getId());
     }
     Span span = builder.startSpan();
     var context = new HashMap<String, String>();
@@ -88,17 +89,24 @@ final class OpenTelemetryTracing extends Tracing {
     }
   }
 
-  /** The span is both a child of the message's Schedule and linked to it. */
+  /**
+   * The span is both a child of the message's Schedule and linked to it. A digest's span is linked
+   * to the Schedule of each item.
+   */
   @Override
   Operation process(Job job) {
-    Context parent = W3C.extract(Context.root(), job, HEADERS);
-    Span span =
+    Context parent = W3C.extract(Context.root(), job.headers(), HEADERS);
+    SpanBuilder builder =
         describe("process", "process", job.queue())
             .setSpanKind(SpanKind.CONSUMER)
             .setAttribute("messaging.message.id", job.id())
             .setParent(parent)
-            .addLink(Span.fromContext(parent).getSpanContext())
-            .startSpan();
+            .addLink(Span.fromContext(parent).getSpanContext());
+    for (DigestItem item : job.items()) {
+      Context origin = W3C.extract(Context.root(), item.headers(), HEADERS);
+      builder.addLink(Span.fromContext(origin).getSpanContext());
+    }
+    Span span = builder.startSpan();
     Scope scope = parent.with(span).makeCurrent();
     return failure -> {
       scope.close();

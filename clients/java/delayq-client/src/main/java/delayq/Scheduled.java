@@ -3,22 +3,23 @@ package delayq;
 import delayq.v1.ScheduleResponse;
 import java.time.Instant;
 
-/** Describes the message that stands after a Schedule. */
+/** Describes the message that stands after a Schedule. For an item, that is its digest. */
 public record Scheduled(String id, String uid, Instant dueTime, Outcome outcome) {
   /** What Schedule did. */
   public enum Outcome {
-    /** The id was free. */
+    /** The id was free, or the item opened a digest. */
     CREATED,
     /** The id was taken, and nothing was stored. */
     KEPT,
     /** The new message took the place of another. */
-    REPLACED
+    REPLACED,
+    /** The item was added to a digest that was already open. */
+    APPENDED
   }
 
-  static Scheduled of(ScheduleResponse response, boolean hasOwnId) {
+  static Scheduled of(ScheduleResponse response, Outcome ifKept) {
     String name = response.getOutcome().name().substring("SCHEDULE_OUTCOME_".length());
-    // An id that the client chose can only have been taken by an earlier try of the same call.
-    Outcome outcome = hasOwnId ? Outcome.valueOf(name) : Outcome.CREATED;
+    Outcome outcome = name.equals("KEPT") ? ifKept : Outcome.valueOf(name);
     return new Scheduled(
         response.getId(), response.getUid(), Times.instant(response.getDueTime()), outcome);
   }

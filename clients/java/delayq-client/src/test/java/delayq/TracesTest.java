@@ -1,6 +1,7 @@
 package delayq;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNull;
 
 import delayq.testing.Sandbox;
 import io.opentelemetry.api.common.AttributeKey;
@@ -53,6 +54,22 @@ class TracesTest {
           span.getTraceId(),
           span.getAttributes().get(AttributeKey.stringKey("messaging.message.id")));
     }
+  }
+
+  @Test
+  void linksDigestsToTheirItems() {
+    try (var sandbox = Sandbox.start()) {
+      sandbox.client().schedule("q", NewMessage.when("1m").digest("k"));
+      sandbox.client().schedule("q", NewMessage.when("1m").digest("k"));
+      sandbox.startWorker("q", job -> {});
+      sandbox.advance(Duration.ofMinutes(2));
+    }
+    var sends = spans("schedule q", SpanKind.PRODUCER);
+    var links = spans("process q", SpanKind.CONSUMER).get(0).getLinks();
+    assertEquals(
+        List.of(sends.get(0).getSpanId(), sends.get(1).getSpanId()),
+        links.stream().map(link -> link.getSpanContext().getSpanId()).toList());
+    assertNull(sends.get(0).getAttributes().get(AttributeKey.stringKey("messaging.message.id")));
   }
 
   private static List<SpanData> spans(String name, SpanKind kind) {

@@ -11,6 +11,9 @@ import java.lang.annotation.Target;
  *
  * <p>The method may take a {@link delayq.Job}, a body, or both. A body of String or byte[] is given
  * as it is, and any other is decoded from JSON. Each attribute may have property placeholders.
+ *
+ * <p>For digests, it takes a {@code List<DigestItem>} in place of the body. A message of the other
+ * kind fails and is retried. A method that takes only a Job gets both kinds.
  */
 @Documented
 @Target(ElementType.METHOD)

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import delayq.DelayqClient;
+import delayq.DigestItem;
 import delayq.GiveUpException;
 import delayq.Job;
 import delayq.Message;
@@ -66,6 +67,50 @@ class ListenersTest {
               assertThat(dead.lastError()).isEqualTo("closed already");
               assertThat(context.getBean(HealthIndicator.class).health().getStatus())
                   .isEqualTo(Status.UP);
+            });
+  }
+
+  static class Mailer {
+    final List<Object> seen = new CopyOnWriteArrayList<>();
+
+    @DelayqListener("items")
+    void items(List<DigestItem> items, Job job) {
+      seen.add(job.digestKey());
+      items.forEach(item -> seen.add(item.json(Order.class)));
+    }
+
+    @DelayqListener("typed")
+    void typed(Order order) {
+      seen.add(order);
+    }
+
+    @DelayqListener("text")
+    void text(String text) {
+      seen.add(text);
+    }
+  }
+
+  @Test
+  void givesDigestsOnlyToListenersThatTakeItems() {
+    var order = new Order(42, Instant.EPOCH);
+    application
+        .withBean(Mailer.class)
+        .run(
+            context -> {
+              var client = context.getBean(DelayqClient.class);
+              var item = NewMessage.when("1m").digest("k").json(order);
+              client.scheduleAll("items", List.of(item, item));
+              client.schedule("items", NewMessage.when("1m").id("plain"));
+              String id = client.schedule("typed", item).id();
+              final String otherId = client.schedule("text", item).id();
+              sandbox.advance(Duration.ofSeconds(62));
+
+              assertThat(context.getBean(Mailer.class).seen).containsExactly("k", order, order);
+              assertThat(client.get("typed", id).orElseThrow().lastError()).contains("is a digest");
+              assertThat(client.get("text", otherId).orElseThrow().lastError())
+                  .contains("is a digest");
+              assertThat(client.get("items", "plain").orElseThrow().lastError())
+                  .contains("is not a digest");
             });
   }
 
