@@ -22,7 +22,7 @@ Field = FieldDescriptorProto
 Comments = dict[tuple[int, ...], str]
 
 # The typed calls use these as they are, so they are in the namespace that every application imports.
-EVERYDAY_TYPES = {"CancelOutcome", "OnConflict", "RetryPolicy", "ScheduleOutcome", "State", "Window"}
+EVERYDAY_TYPES = {"CancelOutcome", "Digest", "OnConflict", "RetryPolicy", "ScheduleOutcome", "State", "Window"}
 
 
 @dataclass(frozen=True)

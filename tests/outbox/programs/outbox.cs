@@ -40,6 +40,10 @@ using (var transaction = connection.BeginTransaction())
     await outbox.HoldAsync("q", "held");
     await outbox.HoldAsync("q", "resumed");
     await outbox.ResumeAsync("q", "resumed");
+    foreach (var text in "1 2".Split())
+    {
+        await outbox.ScheduleAsync("digested", new(TimeSpan.FromHours(1)) { Text = text, Digest = new() { Key = "k", MaxItems = 2 } });
+    }
     transaction.Commit();
 }
 using (var transaction = connection.BeginTransaction())

@@ -7,7 +7,7 @@ public interface IMessageHandler
     Task HandleAsync(DelayqMessage message, CancellationToken cancellationToken);
 }
 
-/// <summary>Works on messages whose bodies are JSON. One that cannot be decoded is retried.</summary>
+/// <summary>Works on messages whose bodies are JSON. One that cannot be decoded is retried, and so is a digest.</summary>
 public interface IMessageHandler<in TBody> : IMessageHandler
 {
     /// <summary>Returning acknowledges the message. <see cref="DelayqWorker"/> explains the token and the exceptions.</summary>

@@ -49,6 +49,14 @@ public sealed class DelayqMessage
     /// <summary>Where it is in its life.</summary>
     public State State => Proto.State;
 
-    /// <summary>Decodes the body.</summary>
-    public T Json<T>() => JsonSerializer.Deserialize<T>(Text, _json) ?? throw new JsonException("The body is null.");
+    /// <summary>Its key if it is a digest, or else an empty string. A digest has no body or headers of its own.</summary>
+    public string DigestKey => Proto.DigestKey;
+
+    /// <summary>A digest's items in order of acceptance. Any other message has none.</summary>
+    public IReadOnlyList<DigestItem> Items => field ??= Proto.Items.ConvertAll(item => new DigestItem(item, _json));
+
+    /// <summary>Decodes the body. It fails for a digest, whose bodies are in its items.</summary>
+    public T Json<T>() => DigestKey == ""
+        ? JsonSerializer.Deserialize<T>(Text, _json) ?? throw new JsonException("The body is null.")
+        : throw new InvalidOperationException("The message is a digest, so read its Items instead of its body.");
 }

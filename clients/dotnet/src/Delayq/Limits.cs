@@ -38,6 +38,11 @@ internal static partial class Limits
         Require(request.Priority is >= -2 and <= 2, "A priority must be from -2 to 2.");
         Require(request.Tags.Distinct().Count() <= 8, "There can be 8 tags.");
         request.Tags.ForEach(CheckTag);
+        if (request.Digest is { } digest)
+        {
+            Require(Bytes(digest.Key) is >= 1 and <= 200, "A digest's key must be 1 to 200 bytes.");
+            Require(digest.MaxItems <= 1_000, "A digest can have at most 1,000 items.");
+        }
     }
 
     private static int Bytes(string text) => Encoding.UTF8.GetByteCount(text);

@@ -48,8 +48,11 @@ public sealed record NewMessage(Due Due)
     /// <summary>Makes the delay count only the open hours of the window.</summary>
     public bool CountOpenTime { get; init; }
 
-    /// <summary>Bounds a debounce. It needs <see cref="OnConflict.Replace"/>.</summary>
+    /// <summary>Bounds a debounce or a digest, so it needs <see cref="OnConflict.Replace"/> or <see cref="Digest"/>.</summary>
     public TimeSpan? MaxDelay { get; init; }
+
+    /// <summary>Adds the body and headers as an item to a digest. Id then names the item. Do not give OnConflict with it.</summary>
+    public Digest? Digest { get; init; }
 
     internal V1.ScheduleRequest ToRequest(string queue, JsonSerializerOptions json)
     {
@@ -60,6 +63,10 @@ public sealed record NewMessage(Due Due)
         if ((Text, Data, Json) is not ((_, null, null) or (null, _, null) or (null, null, _)))
         {
             throw new ArgumentException("Give only one of Text, Data and Json.");
+        }
+        if (Digest is not null && OnConflict != OnConflict.Unspecified)
+        {
+            throw new ArgumentException("OnConflict cannot be given with Digest.");
         }
         return new()
         {
@@ -82,6 +89,7 @@ public sealed record NewMessage(Due Due)
             Window = Window,
             CountOpenTime = CountOpenTime,
             MaxDelay = MaxDelay,
+            Digest = Digest,
         };
     }
 }

@@ -1,11 +1,21 @@
 namespace Delayq;
 
-/// <summary>Describes the message that stands after a Schedule. With the outcome Kept, that is the older one.</summary>
+/// <summary>
+/// Describes the message that stands after a Schedule. With the outcome Kept, that is the older one. For an item, it is
+/// its digest.
+/// </summary>
 public sealed record Scheduled(string Id, string Uid, DateTimeOffset DueTime, ScheduleOutcome Outcome)
 {
     /// <summary>An id that the client chose can only have been taken by an earlier try of the same call.</summary>
-    internal static Scheduled Of(V1.ScheduleResponse response, NewMessage message) =>
-        new(response.Id, response.Uid, response.DueTime!.Value, message.Id is null ? ScheduleOutcome.Created : response.Outcome);
+    internal static Scheduled Of(V1.ScheduleResponse response, NewMessage message)
+    {
+        var outcome = response.Outcome;
+        if (message.Id is null && outcome == ScheduleOutcome.Kept)
+        {
+            outcome = message.Digest is null ? ScheduleOutcome.Created : ScheduleOutcome.Appended;
+        }
+        return new(response.Id, response.Uid, response.DueTime!.Value, outcome);
+    }
 }
 
 /// <summary>The value or the error of one item in a call on many.</summary>

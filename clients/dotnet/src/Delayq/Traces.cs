@@ -14,9 +14,16 @@ internal static class Traces
     public static Activity? StartSchedule(string queue, IReadOnlyList<V1.ScheduleRequest> requests)
     {
         var activity = Source.HasListeners() ? Source.StartActivity($"schedule {queue}", ActivityKind.Producer) : null;
-        activity?.Describe("schedule", "send", queue).AddTag(
-            requests.Count == 1 ? "messaging.message.id" : "messaging.batch.message_count",
-            requests.Count == 1 ? requests[0].Id : requests.Count);
+        activity?.Describe("schedule", "send", queue);
+        if (requests.Count != 1)
+        {
+            activity?.AddTag("messaging.batch.message_count", requests.Count);
+        }
+        else if (requests[0].Digest is null)
+        {
+            // An item's id names no message, so its activity has none.
+            activity?.AddTag("messaging.message.id", requests[0].Id);
+        }
         if (Activity.Current is { IdFormat: ActivityIdFormat.W3C } current)
         {
             foreach (var request in requests)
@@ -27,7 +34,10 @@ internal static class Traces
         return activity;
     }
 
-    /// <summary>The activity is both a child of the message's Schedule and linked to it.</summary>
+    /// <summary>
+    /// The activity is both a child of the message's Schedule and linked to it. A digest's activity is linked to the
+    /// Schedule of each item.
+    /// </summary>
     public static Activity? StartHandler(DelayqMessage message)
     {
         var (parent, state) = (message.Headers.GetValueOrDefault("traceparent"), message.Headers.GetValueOrDefault("tracestate"));
@@ -39,13 +49,25 @@ internal static class Traces
             // What the handler does, and logs, then still belongs to the message's trace.
             return hasParent ? new Activity("Delayq.Process") { TraceStateString = state }.SetParentId(parent!).Start() : null;
         }
-        return Source.StartActivity($"process {message.Queue}", ActivityKind.Consumer, context, links: hasParent ? [new(context)] : null)
+        return Source.StartActivity($"process {message.Queue}", ActivityKind.Consumer, context, links: hasParent ? [new(context)] : LinksToItems(message))
             ?.Describe("process", "process", message.Queue).AddTag("messaging.message.id", message.Id);
     }
 
     public static void Fail(this Activity activity, Exception failure) =>
         activity.SetStatus(ActivityStatusCode.Error)
             .SetTag("error.type", failure is DelayqException call ? $"{call.Code}" : failure.GetType().FullName);
+
+    private static IEnumerable<ActivityLink> LinksToItems(DelayqMessage message)
+    {
+        foreach (var headers in message.Items.Select(item => item.Headers))
+        {
+            var (parent, state) = (headers.GetValueOrDefault("traceparent"), headers.GetValueOrDefault("tracestate"));
+            if (ActivityContext.TryParse(parent, state, isRemote: true, out var context))
+            {
+                yield return new(context);
+            }
+        }
+    }
 
     private static Activity Describe(this Activity activity, string name, string type, string queue) => activity
         .AddTag("messaging.system", "delayq").AddTag("messaging.destination.name", queue)

@@ -368,7 +368,7 @@ public sealed class Item : IWireMessage
 }
 }
 
-namespace Delayq.V1 {
+namespace Delayq {
 /// <summary>Names the digest that a request adds an item to. A digest is one message that collects items. The first item opens it, and sets its due time and all its other options. It closes when it is first claimed. It also closes, and falls due at once, when it has max_items or when the next item would take it past 1 MiB. The item after that opens a new digest.</summary>
 public sealed class Digest : IWireMessage
 {
@@ -525,7 +525,7 @@ public sealed class ScheduleRequest : IWireMessage
     /// <summary>The delay counts only the open hours of `window`, and must end within 10 years. It needs a delay and that window. Default: false.</summary>
     public bool CountOpenTime { get; set; }
     /// <summary>Adds the body and headers as an item to the key's open digest, or opens one. `id` then names the item, and a repeat of it under the same key is KEPT until ten minutes after its digest has ended. An item whose group or tags differ from the open digest's is FAILED_PRECONDITION. Not with on_conflict or origin.</summary>
-    public global::Delayq.V1.Digest? Digest { get; set; }
+    public global::Delayq.Digest? Digest { get; set; }
     void IWireMessage.Write(WireWriter writer)
     {
         if (Queue != "") writer.String(1, Queue);
@@ -572,7 +572,7 @@ public sealed class ScheduleRequest : IWireMessage
             case 17: MaxDelay = reader.Duration(); break;
             case 18: Window = reader.Message<global::Delayq.Window>(); break;
             case 19: CountOpenTime = reader.Bool(); break;
-            case 20: Digest = reader.Message<global::Delayq.V1.Digest>(); break;
+            case 20: Digest = reader.Message<global::Delayq.Digest>(); break;
             default: reader.Skip(); break;
         }
     }
