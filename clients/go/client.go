@@ -106,6 +106,20 @@ func (c *Client) Reschedule(ctx context.Context, queue, id string, due Due, opti
 	return response.DueTime.AsTime(), nil
 }
 
+// Update changes the body, the headers or both of a scheduled, held or dead message, and returns its due time, which
+// stays as it was. It is not retried.
+func (c *Client) Update(ctx context.Context, queue, id string, change Change, options ...Option) (time.Time, error) {
+	request, err := change.request(queue, id, collect(options))
+	if err != nil {
+		return time.Time{}, err
+	}
+	response, err := call(ctx, c, c.Stub.Update, request, false)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return response.DueTime.AsTime(), nil
+}
+
 // Hold stops a scheduled message's countdown, and returns the time that remains.
 func (c *Client) Hold(ctx context.Context, queue, id string, options ...Option) (time.Duration, error) {
 	response, err := call(ctx, c, c.Stub.Hold, &pb.HoldRequest{Queue: queue, Id: id, IfUid: collect(options).ifUID}, true)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -58,6 +59,41 @@ func TestAMessageIsScheduledMovedHeldAndCancelled(t *testing.T) {
 	equal(t, len(must(client.History(ctx, "q", "a"))), 5)
 	_, err := client.Get(ctx, "q", "a")
 	is(t, err, delayq.ErrNotFound)
+}
+
+func TestUpdateChangesOnlyWhatIsGiven(t *testing.T) {
+	client, ctx := delayqtest.Start(t).Client, t.Context()
+	message := delayq.NewMessage{Due: inAnHour, ID: "a", Text: "old", Headers: map[string]string{"h": "v"}}
+	first := must(client.Schedule(ctx, "q", message))
+	for _, step := range []struct {
+		change delayq.Change
+		want   string
+	}{
+		{delayq.Change{Text: new("new")}, "new map[h:v]"},
+		{delayq.Change{Headers: map[string]string{"i": "w"}}, "new map[i:w]"},
+		{delayq.Change{Text: new("")}, " map[i:w]"},
+		{delayq.Change{JSON: 7, Headers: map[string]string{}}, "7 map[]"},
+		{delayq.Change{Data: []byte{}}, " map[]"},
+	} {
+		equal(t, must(client.Update(ctx, "q", "a", step.change, delayq.IfUID(first.UID))), first.DueTime)
+		found := must(client.Get(ctx, "q", "a"))
+		equal(t, fmt.Sprintf("%s %v", found.Text(), found.Headers), step.want)
+	}
+	other := must(client.Schedule(ctx, "q", delayq.NewMessage{Due: inAnHour}))
+	_, err := client.Update(ctx, "q", "a", delayq.Change{JSON: 1}, delayq.IfUID(other.UID))
+	is(t, err, delayq.ErrNotFound)
+}
+
+func TestWrongChangesAreRefused(t *testing.T) {
+	client, outbox := delayqtest.Start(t).Client, delayq.Outbox{Dialect: delayq.Postgres}
+	for _, change := range []delayq.Change{
+		{}, {Text: new(""), JSON: 1}, {Data: make([]byte, 1<<20+1)},
+		{Headers: map[string]string{"h": strings.Repeat("v", 16<<10)}},
+	} {
+		_, err := client.Update(t.Context(), "q", "a", change)
+		is(t, err, delayq.ErrInvalidArgument)
+		is(t, outbox.Update(t.Context(), nil, "q", "a", change), delayq.ErrInvalidArgument)
+	}
 }
 
 func TestWrongMessagesAreRefused(t *testing.T) {

@@ -46,14 +46,19 @@ func checkDigest(digest *pb.Digest) error {
 		require(digest.MaxItems <= 1000, "a digest can have at most 1,000 items"))
 }
 
-func checkMessage(request *pb.ScheduleRequest) []error {
+func checkContent(body withBody, headers map[string]string) error {
 	size := 0
-	for name, value := range request.Headers {
+	for name, value := range headers {
 		size += len(name) + len(value)
 	}
+	return cmp.Or(
+		require(len(body.GetData())+len(body.GetText()) <= 1<<20, "a body must be at most 1 MiB"),
+		require(len(headers) <= maxHeaders && size <= maxHeaderBytes, "there can be 64 headers, with 16 KiB in all"))
+}
+
+func checkMessage(request *pb.ScheduleRequest) []error {
 	return []error{
-		require(len(request.GetData())+len(request.GetText()) <= 1<<20, "a body must be at most 1 MiB"),
-		require(len(request.Headers) <= maxHeaders && size <= maxHeaderBytes, "there can be 64 headers, with 16 KiB in all"),
+		checkContent(request, request.Headers),
 		require(len(request.Group) <= 128 && !strings.Contains(request.Group, "/"), "a group is up to 128 bytes, with no /"),
 		require(-2 <= request.Priority && request.Priority <= 2, "a priority must be from -2 to 2"),
 		checkTags(request.Tags...),

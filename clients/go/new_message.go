@@ -133,21 +133,32 @@ func (m *NewMessage) request(queue string) (*pb.ScheduleRequest, error) {
 }
 
 func (m *NewMessage) setBody(request *pb.ScheduleRequest) error {
-	switch hasText, hasData, hasJSON := m.Text != "", m.Data != nil, m.JSON != nil; {
-	case hasText && hasData || hasJSON && (hasText || hasData):
-		return invalid("give only one of Text, Data and JSON")
-	case hasText:
-		request.Body = &pb.ScheduleRequest_Text{Text: m.Text}
-	case hasData:
-		request.Body = &pb.ScheduleRequest_Data{Data: m.Data}
-	case hasJSON:
-		encoded, err := json.Marshal(m.JSON)
-		if err != nil {
-			return invalid("the body cannot be encoded: %v", err)
-		}
-		request.Body = &pb.ScheduleRequest_Text{Text: string(encoded)}
+	var given *string
+	if m.Text != "" {
+		given = &m.Text
 	}
-	return nil
+	text, err := bodyText(given, m.Data, m.JSON)
+	if text != nil {
+		request.Body = &pb.ScheduleRequest_Text{Text: *text}
+	} else if m.Data != nil {
+		request.Body = &pb.ScheduleRequest_Data{Data: m.Data}
+	}
+	return err
+}
+
+// bodyText checks that there is at most one body, and returns it if it is text or JSON.
+func bodyText(text *string, data []byte, value any) (*string, error) {
+	switch hasText, hasData, hasJSON := text != nil, data != nil, value != nil; {
+	case hasText && hasData || hasJSON && (hasText || hasData):
+		return nil, invalid("give only one of Text, Data and JSON")
+	case hasJSON:
+		encoded, err := json.Marshal(value)
+		if err != nil {
+			return nil, invalid("the body cannot be encoded: %v", err)
+		}
+		return new(string(encoded)), nil
+	}
+	return text, nil
 }
 
 func (r *RetryPolicy) proto() *pb.RetryPolicy {

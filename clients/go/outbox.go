@@ -73,6 +73,15 @@ func (o Outbox) Reschedule(ctx context.Context, tx Tx, queue, id string, due Due
 	return o.insert(ctx, tx, "Reschedule", request, checkQueue(queue), checkID(id), checkDue(due))
 }
 
+// Update writes a row for [Client.Update].
+func (o Outbox) Update(ctx context.Context, tx Tx, queue, id string, change Change, options ...Option) error {
+	request, err := change.request(queue, id, collect(options))
+	if err != nil {
+		return err
+	}
+	return o.insert(ctx, tx, "Update", request, checkQueue(queue), checkID(id), checkContent(request, request.Headers))
+}
+
 // Hold writes a row for [Client.Hold].
 func (o Outbox) Hold(ctx context.Context, tx Tx, queue, id string, options ...Option) error {
 	request := &pb.HoldRequest{Queue: queue, Id: id, IfUid: collect(options).ifUID}

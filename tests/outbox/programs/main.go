@@ -50,6 +50,10 @@ func main() {
 	check(outbox.Hold(ctx, tx, "q", "held"))
 	check(outbox.Hold(ctx, tx, "q", "resumed"))
 	check(outbox.Resume(ctx, tx, "q", "resumed"))
+	check(outbox.Schedule(ctx, tx, "edited", delayq.NewMessage{
+		Due: delayq.After(time.Hour), ID: "e", Text: "old", Headers: map[string]string{"h": "v"},
+	}))
+	check(outbox.Update(ctx, tx, "edited", "e", delayq.Change{Text: new("new")}))
 	for _, text := range []string{"1", "2"} {
 		item := delayq.NewMessage{Due: delayq.After(time.Hour), Text: text, Digest: &delayq.Digest{Key: "k", MaxItems: 2}}
 		check(outbox.Schedule(ctx, tx, "digested", item))
