@@ -1,3 +1,4 @@
+import delayq.Change;
 import delayq.DelayqClient;
 import delayq.NewMessage;
 import delayq.OnConflict;
@@ -52,6 +53,9 @@ public class WithSpring {
     outbox.hold("q", "held");
     outbox.hold("q", "resumed");
     outbox.resume("q", "resumed");
+    outbox.schedule(
+        "edited", NewMessage.after(Duration.ofHours(1)).id("e").text("old").header("h", "v"));
+    outbox.update("edited", "e", new Change().text("new"));
     for (String text : List.of("1", "2")) {
       outbox.schedule("digested", NewMessage.after(Duration.ofHours(1)).digest("k", 2).text(text));
     }

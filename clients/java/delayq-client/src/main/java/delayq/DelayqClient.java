@@ -185,6 +185,17 @@ public final class DelayqClient implements AutoCloseable {
         calls.call(DelayQueueGrpc.getRescheduleMethod(), request.build(), false).getDueTime());
   }
 
+  /** Changes a scheduled, held or dead message, and returns its due time. It is not retried. */
+  public Instant update(String queue, String id, Change change) {
+    return update(queue, Target.id(id), change);
+  }
+
+  /** Changes a scheduled, held or dead message, and returns its due time. It is not retried. */
+  public Instant update(String queue, Target target, Change change) {
+    var request = change.request(queue, target, codec);
+    return Times.instant(calls.call(DelayQueueGrpc.getUpdateMethod(), request, false).getDueTime());
+  }
+
   /** Stops a scheduled message's countdown, and returns the time that remains. */
   public Duration hold(String queue, String id) {
     return hold(queue, Target.id(id));

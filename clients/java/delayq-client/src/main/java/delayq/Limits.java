@@ -2,8 +2,10 @@ package delayq;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.protobuf.ByteString;
 import com.google.protobuf.Duration;
 import delayq.v1.ScheduleRequest;
+import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 
@@ -37,16 +39,17 @@ final class Limits {
     require(delay.getSeconds() >= 0 && delay.getNanos() >= 0, "a delay must not be negative");
   }
 
+  static void checkContent(ByteString data, String text, Map<String, String> headers) {
+    require(data.size() + bytes(text) <= 1 << 20, "a body must be at most 1 MiB");
+    int size = headers.entrySet().stream().mapToInt(it -> bytes(it.getKey() + it.getValue())).sum();
+    require(
+        headers.size() <= 64 && size <= 16 << 10, "there can be 64 headers, with 16 KiB in all");
+  }
+
   static void checkMessage(ScheduleRequest request) {
     checkTarget(request.getQueue(), request.getId());
     checkDelay(request.getDelay());
-    require(
-        request.getData().size() + bytes(request.getText()) <= 1 << 20,
-        "a body must be at most 1 MiB");
-    var headers = request.getHeadersMap().entrySet();
-    int size = headers.stream().mapToInt(it -> bytes(it.getKey() + it.getValue())).sum();
-    require(
-        headers.size() <= 64 && size <= 16 << 10, "there can be 64 headers, with 16 KiB in all");
+    checkContent(request.getData(), request.getText(), request.getHeadersMap());
     require(
         bytes(request.getGroup()) <= 128 && !request.getGroup().contains("/"),
         "a group is up to 128 bytes, with no /");

@@ -94,6 +94,19 @@ public final class Outbox {
     move(queue, target, RescheduleRequest.newBuilder().setDueTime(Times.proto(time)));
   }
 
+  /** Changes the body, the headers or both of a scheduled, held or dead message. */
+  public void update(String queue, String id, Change change) {
+    update(queue, Target.id(id), change);
+  }
+
+  /** Changes the body, the headers or both of a scheduled, held or dead message. */
+  public void update(String queue, Target target, Change change) {
+    var request = change.request(queue, target, codec);
+    Limits.checkTarget(queue, target.id);
+    Limits.checkContent(request.getData(), request.getText(), request.getHeadersMap());
+    insert("Update", request);
+  }
+
   /** Stops a scheduled message's countdown. */
   public void hold(String queue, String id) {
     hold(queue, Target.id(id));

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Descriptors.EnumValueDescriptor;
 import com.google.protobuf.Duration;
+import com.google.protobuf.FieldMask;
 import com.google.protobuf.MapEntry;
 import com.google.protobuf.MessageOrBuilder;
 import com.google.protobuf.Timestamp;
@@ -27,6 +28,8 @@ final class RequestJson {
       return String.format(Locale.ROOT, "\"%d.%09ds\"", time.getSeconds(), time.getNanos());
     } else if (value instanceof Timestamp time) {
       return quoted(Times.instant(time).toString());
+    } else if (value instanceof FieldMask mask) {
+      return quoted(String.join(",", mask.getPathsList()));
     } else if (value instanceof MapEntry<?, ?> entry) {
       return of(entry.getKey()) + ":" + of(entry.getValue());
     } else if (value instanceof List<?> items) {

@@ -54,6 +54,48 @@ class ClientTest {
   }
 
   @Test
+  void updatesOnlyWhatIsGiven() {
+    final var first =
+        client.schedule("q", NewMessage.when("1h").id("a").text("old").header("h", "v"));
+    assertEquals("new {h=v}", updated(new Change().text("new")));
+    assertEquals("new {i=w}", updated(new Change().headers(Map.of("i", "w"))));
+    assertEquals(" {i=w}", updated(new Change().text("")));
+    assertEquals("7 {}", updated(new Change().json(7).headers(Map.of())));
+    assertEquals(" {}", updated(new Change().data(new byte[0])));
+
+    var change = new Change().text("last");
+    assertEquals(first.dueTime(), client.update("q", Target.id("a").ifUid(first.uid()), change));
+    var other = Target.id("a").ifUid(client.schedule("q", NewMessage.when("1h")).uid());
+    var failure = assertThrows(DelayqException.class, () -> client.update("q", other, change));
+    assertEquals(Status.Code.NOT_FOUND, failure.getCode());
+    assertThrows(IllegalArgumentException.class, () -> client.update("q", "a", new Change()));
+  }
+
+  private String updated(Change change) {
+    client.update("q", "a", change);
+    Message found = client.get("q", "a").orElseThrow();
+    return found.text() + " " + found.headers();
+  }
+
+  @Test
+  void writesOnlyValidUpdatesToTheOutbox() {
+    var rows = new ArrayList<String>();
+    Outbox outbox = client.outbox((sql, method, request) -> rows.add(method + " " + request));
+    for (Change wrong :
+        List.of(
+            new Change(),
+            new Change().data(new byte[(1 << 20) + 1]),
+            new Change().headers(Map.of("h", "v".repeat(16 << 10))))) {
+      assertThrows(IllegalArgumentException.class, () -> outbox.update("q", "a", wrong));
+    }
+    outbox.update("q", "a", new Change().text("").headers(Map.of()));
+    assertEquals(
+        List.of(
+            "Update {\"queue\":\"q\",\"id\":\"a\",\"text\":\"\",\"updateMask\":\"body,headers\"}"),
+        rows);
+  }
+
+  @Test
   void closingWaitsForAsynchronousSchedules() {
     try (var brief = DelayqClient.builder().server(sandbox.address()).build()) {
       IntStream.range(0, 100)
