@@ -40,6 +40,8 @@ using (var transaction = connection.BeginTransaction())
     await outbox.HoldAsync("q", "held");
     await outbox.HoldAsync("q", "resumed");
     await outbox.ResumeAsync("q", "resumed");
+    await outbox.ScheduleAsync("edited", new(TimeSpan.FromHours(1)) { Id = "e", Text = "old", Headers = { ["h"] = "v" } });
+    await outbox.UpdateAsync("edited", "e", new() { Text = "new" });
     foreach (var text in "1 2".Split())
     {
         await outbox.ScheduleAsync("digested", new(TimeSpan.FromHours(1)) { Text = text, Digest = new() { Key = "k", MaxItems = 2 } });

@@ -11,6 +11,10 @@ public sealed partial class DelayqClient
     public Task<DateTimeOffset> RescheduleAsync(string queue, string id, Due due, CancellationToken cancellationToken) =>
         RescheduleAsync(queue, id, due, "", false, cancellationToken);
 
+    /// <summary>Changes a scheduled, held or dead message, and returns its due time. It is not retried.</summary>
+    public Task<DateTimeOffset> UpdateAsync(string queue, string id, Change change, CancellationToken cancellationToken) =>
+        UpdateAsync(queue, id, change, "", cancellationToken);
+
     /// <summary>Stops a scheduled message's countdown, and returns the time that remains.</summary>
     public Task<TimeSpan> HoldAsync(string queue, string id, CancellationToken cancellationToken) =>
         HoldAsync(queue, id, "", cancellationToken);

@@ -63,6 +63,11 @@ public sealed partial class DelayqClient : IDisposable
         return (await Stub.RescheduleAsync(request, null, cancellationToken).ConfigureAwait(false)).DueTime!.Value;
     }
 
+    /// <summary>Changes a scheduled, held or dead message, and returns its due time. It is not retried.</summary>
+    public async Task<DateTimeOffset> UpdateAsync(
+        string queue, string id, Change change, string ifUid = "", CancellationToken cancellationToken = default) =>
+        (await Stub.UpdateAsync(change.ToRequest(queue, id, ifUid, Json), null, cancellationToken).ConfigureAwait(false)).DueTime!.Value;
+
     /// <summary>Stops a scheduled message's countdown, and returns the time that remains.</summary>
     public async Task<TimeSpan> HoldAsync(string queue, string id, string ifUid = "", CancellationToken cancellationToken = default) =>
         (await RetriedAsync(Stub.HoldAsync, new V1.HoldRequest { Queue = queue, Id = id, IfUid = ifUid }, cancellationToken)

@@ -27,13 +27,21 @@ internal static partial class Limits
 
     public static void CheckDue(Due due) => Require(due.Delay is not { Ticks: < 0 }, "A delay must not be negative.");
 
+    public static void CheckOneBody(string? text, byte[]? data, object? json) =>
+        Require((text, data, json) is (_, null, null) or (null, _, null) or (null, null, _), "Give only one of Text, Data and Json.");
+
+    public static void CheckContent(byte[]? data, string? text, Dictionary<string, string> headers)
+    {
+        Require((data?.Length ?? Bytes(text ?? "")) <= 1 << 20, "A body must be at most 1 MiB.");
+        Require(
+            headers.Count <= 64 && headers.Sum(it => Bytes(it.Key + it.Value)) <= 16 << 10,
+            "There can be 64 headers, with 16 KiB in all.");
+    }
+
     public static void CheckMessage(V1.ScheduleRequest request)
     {
         CheckTarget(request.Queue, request.Id);
-        Require((request.Data?.Length ?? Bytes(request.Text ?? "")) <= 1 << 20, "A body must be at most 1 MiB.");
-        Require(
-            request.Headers.Count <= 64 && request.Headers.Sum(it => Bytes(it.Key + it.Value)) <= 16 << 10,
-            "There can be 64 headers, with 16 KiB in all.");
+        CheckContent(request.Data, request.Text, request.Headers);
         Require(Bytes(request.Group) <= 128 && !request.Group.Contains('/'), "A group is up to 128 bytes, with no /.");
         Require(request.Priority is >= -2 and <= 2, "A priority must be from -2 to 2.");
         Require(request.Tags.Distinct().Count() <= 8, "There can be 8 tags.");

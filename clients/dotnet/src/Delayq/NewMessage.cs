@@ -60,10 +60,7 @@ public sealed record NewMessage(Due Due)
         {
             throw new ArgumentException("An id or a group must not be empty.");
         }
-        if ((Text, Data, Json) is not ((_, null, null) or (null, _, null) or (null, null, _)))
-        {
-            throw new ArgumentException("Give only one of Text, Data and Json.");
-        }
+        Limits.CheckOneBody(Text, Data, Json);
         if (Digest is not null && OnConflict != OnConflict.Unspecified)
         {
             throw new ArgumentException("OnConflict cannot be given with Digest.");

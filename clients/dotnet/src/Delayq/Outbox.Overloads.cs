@@ -10,6 +10,10 @@ public sealed partial class Outbox
     public Task RescheduleAsync(string queue, string id, Due due, CancellationToken cancellationToken) =>
         RescheduleAsync(queue, id, due, "", false, cancellationToken);
 
+    /// <summary>Changes the body, the headers or both of a scheduled, held or dead message.</summary>
+    public Task UpdateAsync(string queue, string id, Change change, CancellationToken cancellationToken) =>
+        UpdateAsync(queue, id, change, "", cancellationToken);
+
     /// <summary>Stops a scheduled message's countdown.</summary>
     public Task HoldAsync(string queue, string id, CancellationToken cancellationToken) => HoldAsync(queue, id, "", cancellationToken);
 

@@ -62,6 +62,17 @@ public sealed partial class Outbox
         return InsertAsync("Reschedule", new { queue, id, ifUid, giveUpPlace, due.Delay, DueTime = due.Time, due.When }, cancellationToken);
     }
 
+    /// <summary>Changes the body, the headers or both of a scheduled, held or dead message.</summary>
+    public Task UpdateAsync(string queue, string id, Change change, string ifUid = "", CancellationToken cancellationToken = default)
+    {
+        var request = change.ToRequest(queue, id, ifUid, _json);
+        Limits.CheckTarget(queue, id);
+        Limits.CheckContent(request.Data, request.Text, request.Headers);
+        // In JSON, a field mask is one string.
+        var updateMask = string.Join(',', request.UpdateMask!);
+        return InsertAsync("Update", new { queue, id, ifUid, request.Data, request.Text, request.Headers, updateMask }, cancellationToken);
+    }
+
     /// <summary>Stops a scheduled message's countdown.</summary>
     public Task HoldAsync(string queue, string id, string ifUid = "", CancellationToken cancellationToken = default) =>
         OnMessageAsync("Hold", queue, id, ifUid, cancellationToken);

@@ -31,6 +31,42 @@ internal static class ClientTests
         await Fails(ErrorCode.InvalidArgument, client.ScheduleAsync("q", new(default(DateTimeOffset))));
     }
 
+    public static async Task UpdateChangesOnlyWhatIsGiven(Sandbox sandbox)
+    {
+        var client = sandbox.Client;
+        var first = await client.ScheduleAsync("q", new(Hour) { Id = "a", Text = "old", Headers = { ["h"] = "v" } });
+        (Change, string)[] steps =
+        [
+            (new() { Text = "new" }, "new [h, v]"),
+            (new() { Headers = new() { ["i"] = "w" } }, "new [i, w]"),
+            (new() { Text = "" }, " [i, w]"),
+            (new() { Json = 7, Headers = [] }, "7 "),
+            (new() { Data = [] }, " "),
+        ];
+        foreach (var (change, expected) in steps)
+        {
+            Equal(first.DueTime, await client.UpdateAsync("q", "a", change, ifUid: first.Uid));
+            var found = (await client.GetAsync("q", "a"))!;
+            Equal(expected, $"{found.Text} {string.Concat(found.Headers)}");
+        }
+        var other = await client.ScheduleAsync("q", new(Hour));
+        await Fails(ErrorCode.NotFound, client.UpdateAsync("q", "a", new() { Json = 1 }, ifUid: other.Uid));
+    }
+
+    public static async Task WrongChangesAreRefused(Sandbox sandbox)
+    {
+        await Throws<ArgumentException>(sandbox.Client.UpdateAsync("q", "a", new()));
+        Change[] changes =
+        [
+            new(), new() { Text = "", Json = 1 }, new() { Data = new byte[(1 << 20) + 1] },
+            new() { Headers = new() { ["h"] = new('v', 16 << 10) } },
+        ];
+        foreach (var change in changes)
+        {
+            await Throws<ArgumentException>(Task.Run(() => sandbox.Client.Outbox(null!).UpdateAsync("q", "a", change)));
+        }
+    }
+
     public static async Task EveryKindOfFieldComesBackFromTheServer(Sandbox sandbox)
     {
         var data = Enumerable.Range(0, 70_000).Select(n => (byte)n).ToArray();
