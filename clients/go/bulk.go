@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "delayq/v1"
 )
@@ -129,6 +130,57 @@ func (c *Client) Purge(ctx context.Context, queue string, filter PurgeFilter) (u
 	var total uint64
 	for {
 		step, err := call(ctx, c, c.Admin.Purge, request, false)
+		total += step.GetCount()
+		if request.ResumeToken = step.GetResumeToken(); request.ResumeToken == "" {
+			return total, err
+		}
+	}
+}
+
+// ReplayFilter chooses done messages. Give at least one field. A message must match all that are given.
+type ReplayFilter struct {
+	// Group and Tag are pointers, such as new("shop-7"), so that an empty one is an error and does not widen the replay.
+	Group *string
+	Tag   *string
+	// DueFrom is included, and DueTo is not. A zero time sets no bound.
+	DueFrom time.Time
+	DueTo   time.Time
+}
+
+func (f ReplayFilter) proto() (*pb.MessageFilter, error) {
+	if f.Group == nil && f.Tag == nil && f.DueFrom.IsZero() && f.DueTo.IsZero() {
+		return nil, invalid("give a group, a tag or a due time")
+	}
+	if f.Group != nil && *f.Group == "" || f.Tag != nil && *f.Tag == "" {
+		return nil, invalid("a group or a tag must not be empty")
+	}
+	filter := &pb.MessageFilter{State: pb.State_STATE_DONE}
+	if f.Group != nil {
+		filter.Group = *f.Group
+	}
+	if f.Tag != nil {
+		filter.Tag = *f.Tag
+	}
+	if !f.DueFrom.IsZero() {
+		filter.DueAfter = timestamppb.New(f.DueFrom)
+	}
+	if !f.DueTo.IsZero() {
+		filter.DueBefore = timestamppb.New(f.DueTo)
+	}
+	return filter, nil
+}
+
+// Replay schedules acknowledged messages again, with the same id and uid, and returns how many. It needs the right
+// admin, and the queue's keep_done and keep_done_bodies. With an error, the count may be too low.
+func (c *Client) Replay(ctx context.Context, queue string, filter ReplayFilter) (uint64, error) {
+	chosen, err := filter.proto()
+	if err != nil {
+		return 0, err
+	}
+	request := &pb.RedriveRequest{Queue: queue, Filter: chosen, TimeLimit: durationpb.New(time.Second)}
+	var total uint64
+	for {
+		step, err := call(ctx, c, c.Admin.Redrive, request, false)
 		total += step.GetCount()
 		if request.ResumeToken = step.GetResumeToken(); request.ResumeToken == "" {
 			return total, err

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	"delayq"
 	"delayq/delayqtest"
 	pb "delayq/v1"
@@ -126,6 +128,45 @@ func TestCallsOnManyMessagesGiveAResultForEach(t *testing.T) {
 	total, err := client.CancelByTag(ctx, []string{"q", "misspelt"}, "1")
 	is(t, err, delayq.ErrNotFound)
 	equal(t, total.Cancelled, uint64(500))
+}
+
+func TestDoneMessagesAreReplayed(t *testing.T) {
+	sandbox, ctx := delayqtest.Start(t), t.Context()
+	client, settings := sandbox.Client, &pb.QueueSettings{KeepDone: day, KeepDoneBodies: new(true)}
+	must(client.Admin.CreateQueue(ctx, &pb.CreateQueueRequest{Queue: "q", Settings: settings}))
+	var due []time.Time
+	for n, id := range []string{"a", "b", "c", "d", "e"} {
+		message := delayq.NewMessage{Due: delayq.After(time.Duration(n+1) * time.Minute), Text: id, Group: id, Tags: []string{id}}
+		due = append(due, must(client.Schedule(ctx, "q", message)).DueTime)
+	}
+	seen := make(chan string, 20)
+	sandbox.StartWorker("q", func(_ context.Context, message *delayq.Message) error {
+		seen <- message.Text()
+		return nil
+	}, delayq.WorkerConfig{})
+	sandbox.Advance(time.Hour)
+	equal(t, <-seen+<-seen+<-seen+<-seen+<-seen, "abcde")
+
+	for want, filter := range map[string]delayq.ReplayFilter{
+		"a": {Group: new("a")}, "b": {Tag: new("b")}, "d": {DueFrom: due[3], DueTo: due[4]},
+	} {
+		equal(t, must(client.Replay(ctx, "q", filter)), uint64(1))
+		equal(t, <-seen, want)
+	}
+	for _, filter := range []delayq.ReplayFilter{{}, {Group: new(""), DueTo: due[4]}, {Group: new("c"), Tag: new("")}} {
+		_, err := client.Replay(ctx, "q", filter)
+		is(t, err, delayq.ErrInvalidArgument)
+	}
+}
+
+func TestADeadLetterIsCopiedToTheQueueInItsSettings(t *testing.T) {
+	sandbox, ctx := delayqtest.Start(t), t.Context()
+	settings := &pb.QueueSettings{CopyDeadTo: "alerts"}
+	must(sandbox.Client.Admin.CreateQueue(ctx, &pb.CreateQueueRequest{Queue: "q", Settings: settings}))
+	must(sandbox.Client.Schedule(ctx, "q", delayq.NewMessage{Due: delayq.After(0), ID: "a"}))
+	sandbox.StartWorker("q", func(context.Context, *delayq.Message) error { return delayq.GiveUp(nil) }, delayq.WorkerConfig{})
+	pulled := must(sandbox.Client.Stub.Pull(ctx, &pb.PullRequest{Queue: "alerts", Wait: durationpb.New(time.Minute)}))
+	equal(t, pulled.Deliveries[0].Message.Headers["delayq-dead-id"], "a")
 }
 
 func TestAnEndedContextIsTheError(t *testing.T) {
