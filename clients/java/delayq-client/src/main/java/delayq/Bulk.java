@@ -8,6 +8,7 @@ import delayq.v1.DelayQueueGrpc;
 import delayq.v1.MessageFilter;
 import delayq.v1.MessageRef;
 import delayq.v1.PurgeRequest;
+import delayq.v1.RedriveRequest;
 import delayq.v1.ScheduleBatchRequest;
 import delayq.v1.ScheduleRequest;
 import delayq.v1.ScheduleResult;
@@ -98,6 +99,21 @@ record Bulk(Calls calls) {
     long total = 0;
     do {
       var step = calls.call(AdminGrpc.getPurgeMethod(), request.build(), false);
+      total += step.getCount();
+      request.setResumeToken(step.getResumeToken());
+    } while (!request.getResumeToken().isEmpty());
+    return total;
+  }
+
+  long replay(String queue, MessageFilter filter) {
+    var request =
+        RedriveRequest.newBuilder()
+            .setQueue(queue)
+            .setFilter(filter)
+            .setTimeLimit(Times.proto(Duration.ofSeconds(1)));
+    long total = 0;
+    do {
+      var step = calls.call(AdminGrpc.getRedriveMethod(), request.build(), false);
       total += step.getCount();
       request.setResumeToken(step.getResumeToken());
     } while (!request.getResumeToken().isEmpty());

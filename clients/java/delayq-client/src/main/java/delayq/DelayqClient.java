@@ -155,6 +155,14 @@ public final class DelayqClient implements AutoCloseable {
     return bulk.purge(queue, MessageFilter.newBuilder().setTag(NewMessage.notEmpty("tag", tag)));
   }
 
+  /**
+   * Schedules acknowledged messages again, with the same id and uid, and returns how many. It needs
+   * the right admin, and the queue's keep_done and keep_done_bodies.
+   */
+  public long replay(String queue, ReplayFilter filter) {
+    return bulk.replay(queue, filter.proto());
+  }
+
   /** Moves a scheduled message to a delay from now, and returns its new due time. */
   public Instant reschedule(String queue, String id, Duration delay) {
     return reschedule(queue, Target.id(id), delay);

@@ -9,10 +9,12 @@ import delayq.testing.Sandbox;
 import delayq.v1.CreateQueueRequest;
 import io.grpc.Status;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -144,6 +146,48 @@ class ClientTest {
     var missing =
         assertThrows(DelayqException.class, () -> client.cancelByTag(List.of("q", "typo"), "t1"));
     assertTrue(missing.getMessage().contains("no queue typo; in any others, 500 messages"));
+  }
+
+  @Test
+  void replaysDoneMessages() throws InterruptedException {
+    var queue = CreateQueueRequest.newBuilder().setQueue("q");
+    queue.getSettingsBuilder().setKeepDoneBodies(true).getKeepDoneBuilder().setSeconds(86_400);
+    client.admin().createQueue(queue.build());
+    var due = new ArrayList<Instant>();
+    for (String id : List.of("a", "b", "c", "d", "e")) {
+      var message =
+          NewMessage.after(Duration.ofMinutes(due.size() + 1)).text(id).group(id).tags(id);
+      due.add(client.schedule("q", message).dueTime());
+    }
+    var seen = new LinkedBlockingQueue<String>();
+    sandbox.startWorker("q", job -> seen.add(job.text()));
+    sandbox.advance(ofHours(1));
+    assertEquals(5, seen.drainTo(new ArrayList<>()));
+
+    assertEquals(1, client.replay("q", new ReplayFilter().group("a")));
+    assertEquals("a", seen.take());
+    assertEquals(1, client.replay("q", new ReplayFilter().tag("b")));
+    assertEquals("b", seen.take());
+    assertEquals(1, client.replay("q", new ReplayFilter().dueFrom(due.get(3)).dueTo(due.get(4))));
+    assertEquals("d", seen.take());
+    assertThrows(IllegalArgumentException.class, () -> client.replay("q", new ReplayFilter()));
+    assertThrows(IllegalArgumentException.class, () -> new ReplayFilter().group(""));
+  }
+
+  @Test
+  void copiesDeadLettersToTheQueueInTheSettings() throws Exception {
+    var queue = CreateQueueRequest.newBuilder().setQueue("q");
+    queue.getSettingsBuilder().setCopyDeadTo("alerts");
+    client.admin().createQueue(queue.build());
+    client.schedule("q", NewMessage.when("0s").id("a"));
+    sandbox.startWorker(
+        "q",
+        job -> {
+          throw new GiveUpException("no");
+        });
+    var seen = new LinkedBlockingQueue<Job>();
+    sandbox.startWorker("alerts", seen::add);
+    assertEquals("a", seen.take().headers().get("delayq-dead-id"));
   }
 
   @Test
