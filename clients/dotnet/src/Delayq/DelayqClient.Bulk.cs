@@ -97,4 +97,28 @@ public sealed partial class DelayqClient
         while (request.ResumeToken != "");
         return total;
     }
+
+    /// <summary>
+    /// Schedules acknowledged messages again, with the same id and uid, and returns how many. A message must meet every
+    /// condition that is given. <c>dueFrom</c> is included, and <c>dueTo</c> is not. It needs the right admin, and the
+    /// queue's keep_done and keep_done_bodies.
+    /// </summary>
+    public async Task<long> ReplayAsync(
+        string queue, string? group = null, string? tag = null, DateTimeOffset? dueFrom = null, DateTimeOffset? dueTo = null,
+        CancellationToken cancellationToken = default)
+    {
+        if ((group, tag, dueFrom, dueTo) is (null, null, null, null) || group == "" || tag == "")
+        {
+            throw new ArgumentException("Give a group, a tag or a due time. A group or a tag must not be empty.");
+        }
+        var filter = new V1.MessageFilter { State = State.Done, Group = group ?? "", Tag = tag ?? "", DueAfter = dueFrom, DueBefore = dueTo };
+        var (request, total) = (new V1.RedriveRequest { Queue = queue, Filter = filter, TimeLimit = TimeSpan.FromSeconds(1) }, 0L);
+        do
+        {
+            var step = await Admin.RedriveAsync(request, null, cancellationToken).ConfigureAwait(false);
+            (total, request.ResumeToken) = (total + (long)step.Count, step.ResumeToken);
+        }
+        while (request.ResumeToken != "");
+        return total;
+    }
 }

@@ -1,3 +1,4 @@
+using System.Threading.Channels;
 using Delayq.Testing;
 using Delayq.Wire;
 using static Delayq.Tests.Assert;
@@ -92,5 +93,32 @@ internal static class ClientTests
         Equal(500, await client.PurgeAsync("q", tag: "0"));
         var missing = await Throws<DelayqException>(client.CancelByTagAsync(["q", "typo"], "1"));
         Equal(true, missing.Message.Contains("no queue typo; in any others, 500 messages"));
+    }
+
+    public static async Task DoneMessagesAreReplayed(Sandbox sandbox)
+    {
+        var client = sandbox.Client;
+        await client.Admin.CreateQueueAsync(new() { Queue = "q", Settings = new() { KeepDone = 24 * Hour, KeepDoneBodies = true } });
+        var messages = "a b c d e".Split().Select((id, n) => new NewMessage(TimeSpan.FromMinutes(n + 1)) { Text = id, Group = id, Tags = [id] });
+        var due = (await client.ScheduleAllAsync("q", messages)).Select(it => it.Value.DueTime).ToList();
+        var seen = Channel.CreateUnbounded<string>();
+        await sandbox.StartWorkerAsync("q", (message, revoked) => seen.Writer.WriteAsync(message.Text, revoked).AsTask());
+        await sandbox.AdvanceAsync(Hour);
+        Equal(5, await seen.Reader.ReadAllAsync().Take(5).CountAsync());
+
+        Equal((1, "a"), (await client.ReplayAsync("q", group: "a"), await seen.Reader.ReadAsync()));
+        Equal((1, "b"), (await client.ReplayAsync("q", tag: "b"), await seen.Reader.ReadAsync()));
+        Equal((1, "d"), (await client.ReplayAsync("q", dueFrom: due[3], dueTo: due[4]), await seen.Reader.ReadAsync()));
+        await Throws<ArgumentException>(client.ReplayAsync("q"));
+        await Throws<ArgumentException>(client.ReplayAsync("q", group: "", dueTo: due[4]));
+    }
+
+    public static async Task ADeadLetterIsCopiedToTheQueueInItsSettings(Sandbox sandbox)
+    {
+        await sandbox.Client.Admin.CreateQueueAsync(new() { Queue = "q", Settings = new() { CopyDeadTo = "alerts" } });
+        await sandbox.Client.ScheduleAsync("q", new("0s") { Id = "a" });
+        await sandbox.StartWorkerAsync("q", (_, _) => throw new GiveUpException("no"));
+        var pulled = await sandbox.Client.Stub.PullAsync(new() { Queue = "alerts", Wait = TimeSpan.FromMinutes(1) }, TimeSpan.FromMinutes(2));
+        Equal("a", pulled.Deliveries.Single().Message!.Headers["delayq-dead-id"]);
     }
 }
