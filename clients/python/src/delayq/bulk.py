@@ -51,7 +51,8 @@ def replay(
 ) -> Steps[int]:
     if not (group or tag or since or until) or "" in (group, tag):
         raise ValueError("give a group, a tag or a time, and none may be empty")
-    after, before = (since and wire_time("since", since), until and wire_time("until", until))
+    after = wire_time("since", since) if since else None
+    before = wire_time("until", until) if until else None
     matching = admin_pb2.MessageFilter(state=pb.STATE_DONE, group=group, tag=tag, due_after=after, due_before=before)
     return _count("Redrive", admin_pb2.RedriveRequest(queue=queue, filter=matching))
 
