@@ -254,3 +254,14 @@ async fn the_commands_add_export_import_and_handle_a_digest() {
     let handled: Value = serde_json::from_str(&handled).unwrap();
     assert_eq!((&handled["key"], &handled["items"][1]["text"]), (&json!("k"), &json!("b")));
 }
+
+#[tokio::test]
+async fn later_items_do_not_move_a_digest_out_of_its_window() {
+    let (_server, q) = sandbox().await;
+    q.advance_to(day(1, "20:00")).await;
+    for (key, max_items, max_delay) in [("full", 2, None), ("lull", 0, span(HOUR))] {
+        let item = |id| ScheduleRequest { max_delay, ..q.item(key, id, MINUTE, max_items) };
+        q.send(item("a").with_window(hours("09:00-17:00"))).await;
+        assert_eq!(q.send(item("b")).await.due_time, Some(day(2, "09:00").into()));
+    }
+}

@@ -7,6 +7,7 @@ local items = require('features.digests.items')
 local open = require('features.digests.open')
 local grouped = require('features.groups.waiting')
 local history = require('features.history')
+local timeline = require('features.windows.timeline')
 local countdown = require('operations.countdown')
 local insert = require('operations.insert')
 local schedule_runs = require('operations.schedule_runs')
@@ -41,14 +42,16 @@ local function confirm_open(tx, call, key, digest)
   open.set(tx, key, false)
 end
 
+-- Makes a digest due at `due`, or at its window's next opening. If that is not known, it is not brought forward.
 ---@param tx Transaction
 ---@param message Message
 ---@param digest OpenDigest
 ---@param due number
 local function move(tx, message, digest, due)
+  local opening = message.window and (timeline.opening_from(tx, message.window.id, due) or message.due)
   local stays_first = message.group and grouped.holds_first_place(tx, message) or nil
   countdown.stop(tx, message)
-  messages.restart(tx, message, due, nil, stays_first)
+  messages.restart(tx, message, due, opening, stays_first)
   digest.due = message.due
 end
 

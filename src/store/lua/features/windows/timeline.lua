@@ -27,6 +27,15 @@ function timeline.first_open(bytes, time)
   return valid.ends
 end
 
+-- Like `first_open`, for a stored window.
+---@param tx Transaction
+---@param id string
+---@param time number
+---@return number?
+function timeline.opening_from(tx, id, time)
+  return timeline.first_open(redis.call('HGET', tx.keys.windows, WindowPart.TIMELINE .. id), time)
+end
+
 -- Returns now if a window is open, or else when it opens. It is false if that is not known.
 ---@param tx Transaction
 ---@param id string
@@ -34,8 +43,7 @@ end
 function timeline.opening(tx, id)
   tx.openings, tx.stale_windows = tx.openings or {}, tx.stale_windows or {}
   if tx.openings[id] == nil then
-    local bytes = redis.call('HGET', tx.keys.windows, WindowPart.TIMELINE .. id)
-    tx.openings[id] = timeline.first_open(bytes, tx.now) or false
+    tx.openings[id] = timeline.opening_from(tx, id, tx.now) or false
     if not tx.openings[id] and #tx.stale_windows < MAX_STALE then
       table.insert(tx.stale_windows, { id = id, definition = definitions.get(tx, id) })
     end
