@@ -17,17 +17,28 @@ pub struct Edit {
 
 impl Edit {
     /// Takes from `given` what `mask` names, or what is populated if that is empty.
-    pub fn new(given: Payload, mask: &[String]) -> Result<Self> {
+    pub fn new(
+        given: Payload,
+        mask: &[String],
+        set_headers: &BTreeMap<String, String>,
+        remove_headers: &[String],
+    ) -> Result<Self> {
         let mut edit = Self::default();
+        if let Some(both) = remove_headers.iter().find(|name| set_headers.contains_key(*name)) {
+            let reason = format!("names {}, which set_headers has too", Quoted(both));
+            return Err(Error::invalid("remove_headers", reason));
+        }
+        edit.single_headers.extend(remove_headers.iter().map(|name| (name.clone(), None)));
+        edit.single_headers.extend(set_headers.clone().into_iter().map(|it| (it.0, Some(it.1))));
         for path in mask {
-            match (path.as_str(), path.strip_prefix("headers.")) {
-                ("body" | "data" | "text", _) => edit.body = Some(given.body.clone()),
-                ("headers", _) => edit.all_headers = Some(given.headers.clone()),
-                (_, Some(name)) => {
-                    edit.single_headers.insert(name.into(), given.headers.get(name).cloned());
-                }
-                (other, None) => {
-                    let reason = format!("{} is not body, headers or headers.NAME", Quoted(other));
+            match path.as_str() {
+                "body" | "data" | "text" => edit.body = Some(given.body.clone()),
+                "headers" => edit.all_headers = Some(given.headers.clone()),
+                other => {
+                    let reason = format!(
+                        "{} is not body or headers; set_headers and remove_headers change single headers",
+                        Quoted(other)
+                    );
                     return Err(Error::invalid("update_mask", reason));
                 }
             }
@@ -39,6 +50,9 @@ impl Edit {
         if edit == Self::default() {
             let reason = "is required if there is neither a body nor a header";
             return Err(Error::invalid("update_mask", reason));
+        } else if edit.all_headers.is_some() && !edit.single_headers.is_empty() {
+            let reason = "cannot be combined with set_headers or remove_headers";
+            return Err(Error::invalid("headers", reason));
         }
         Ok(edit)
     }

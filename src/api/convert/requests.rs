@@ -164,8 +164,10 @@ pub fn edit(request: &wire::UpdateRequest) -> Result<Edit> {
         update_request::Body::Text(text) => Body::Text(text),
     });
     let mask = request.update_mask.as_ref().map_or(&[][..], |mask| &mask.paths);
-    limits::at_most("update_mask", mask.len(), 2 * limits::HEADERS + 1, "paths")?;
-    Edit::new(Payload::new(body, request.headers.clone())?, mask)
+    let (set, remove) = (&request.set_headers, &request.remove_headers);
+    limits::at_most("set_headers", set.len(), limits::HEADERS, "headers")?;
+    limits::at_most("remove_headers", remove.len(), limits::HEADERS, "names")?;
+    Edit::new(Payload::new(body, request.headers.clone())?, mask, set, remove)
 }
 
 /// Checks a repeated field's length and each of its elements.

@@ -39,14 +39,16 @@ impl Edit {
         for name in &self.remove_header {
             ensure!(!headers.contains_key(name), "--header and --remove-header both name {name}");
         }
-        let names = headers.keys().chain(&self.remove_header).map(|it| format!("headers.{it}"));
-        let paths: Vec<_> = names.chain(has_body.then(|| "body".into())).collect();
-        ensure!(!paths.is_empty(), "give a new body, --file, --header or --remove-header");
+        ensure!(
+            has_body || !headers.is_empty() || !self.remove_header.is_empty(),
+            "give a new body, --file, --header or --remove-header"
+        );
 
         let request = UpdateRequest {
             if_uid: self.if_uid.unwrap_or_default(),
-            headers,
-            update_mask: Some(FieldMask { paths }),
+            set_headers: headers,
+            remove_headers: self.remove_header,
+            update_mask: has_body.then(|| FieldMask { paths: vec!["body".into()] }),
             ..UpdateRequest::new(&self.queue, &self.id)
         };
         let request = match has_body.then(|| self.content.body()).transpose()?.flatten() {

@@ -69,15 +69,23 @@ async fn the_mask_says_what_changes() {
         let message = w.get("m").await.unwrap();
         Ok((message.bytes().to_vec(), message.headers))
     };
-    let single = update(&[("c", "3"), ("d", "4")], &["headers.a", "headers.c"]).await.unwrap();
-    assert_eq!(single, ("old".into(), headers(&[("b", "2"), ("c", "3")])));
+    let single = |name: &str, value: &str| UpdateRequest {
+        set_headers: headers(&[(name, value)]),
+        remove_headers: vec!["a".into()],
+        ..UpdateRequest::new("q", "m")
+    };
+    w.client.update(single("myHeader", "3")).await.unwrap();
+    assert_eq!(w.get("m").await.unwrap().headers, headers(&[("b", "2"), ("myHeader", "3")]));
+    assert_invalid(w.client.update(single("a", "")).await, "remove_headers", "set_headers");
+    let both = UpdateRequest { headers: headers(&[("d", "4")]), ..single("c", "3") };
+    assert_invalid(w.client.update(both).await, "headers", "set_headers");
     assert_eq!(update(&[("e", "5")], &[]).await.unwrap(), ("old".into(), headers(&[("e", "5")])));
     assert_eq!(update(&[], &["body"]).await.unwrap(), ("".into(), headers(&[("e", "5")])));
 
     assert_invalid(update(&[], &[]).await, "update_mask", "neither a body nor a header");
-    assert_invalid(update(&[], &["tags"]).await, "update_mask", "headers.NAME");
+    assert_invalid(update(&[], &["headers.a"]).await, "update_mask", "set_headers");
     let large = "x".repeat(16 * 1024 - 1);
-    assert_invalid(update(&[("f", &large)], &["headers.f"]).await, "headers", "16384");
+    assert_invalid(w.client.update(single("f", &large)).await, "headers", "16384");
     assert_invalid(w.edit("m", &"x".repeat((1 << 20) + 1)).await, "text", "1048576");
     assert_eq!(update(&[], &["headers"]).await.unwrap(), Default::default());
 }
@@ -87,9 +95,8 @@ async fn concurrent_updates_of_different_parts_all_take_effect() {
     let w = World::start().await;
     w.schedule("m", HOUR).await;
     let set = |number: u32| {
-        let update_mask = Some(FieldMask { paths: vec![format!("headers.{number}")] });
-        let headers = headers(&[(&number.to_string(), "")]);
-        w.client.update(UpdateRequest { headers, update_mask, ..UpdateRequest::new("q", "m") })
+        let set_headers = headers(&[(&number.to_string(), "")]);
+        w.client.update(UpdateRequest { set_headers, ..UpdateRequest::new("q", "m") })
     };
     futures_util::future::try_join_all((0..10).map(set)).await.unwrap();
     assert_eq!(w.get("m").await.unwrap().headers.len(), 10);
