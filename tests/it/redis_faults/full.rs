@@ -115,3 +115,19 @@ async fn errors_are_cut_short_while_redis_is_past_its_cap() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn the_kept_bodies_of_an_idle_queue_give_way_to_another_queue() {
+    let w = capped().await;
+    w.create(keeping_bodies()).await;
+    let large = |api: &Api, id: String| api.request(&id, NOW).with_data(vec![7; 100_000]);
+    w.send_all((0..60).map(|number| large(&w, number.to_string()))).await;
+    w.drain(60).await;
+    let other = w.on("other");
+    for number in 0..65 {
+        let request = large(&other, number.to_string());
+        until("there is room", async || w.client.schedule(request.clone()).await.is_ok()).await;
+    }
+    assert!(!w.get("0").await.unwrap().body_kept);
+    assert_eq!(w.problems().await, NONE);
+}

@@ -13,6 +13,9 @@ local windows = require('features.windows.definitions')
 
 local done_bodies = {}
 
+-- While a partition keeps bodies, maintenance checks this often whether Redis needs their memory.
+done_bodies.CHECK_INTERVAL = 3e6
+
 ---@class Message
 ---@field is_kept? boolean It is done, and whole.
 
@@ -48,6 +51,7 @@ function done_bodies.keep(tx, message)
   tx.last_kept = message.ended
   done.remember(tx, message.id, bytes, message.ended)
   done_bodies.each_entry(tx, index.add_member, message)
+  partition.note_deadline(tx, tx.now + done_bodies.CHECK_INTERVAL)
 end
 
 -- Returns the message that an entry of the hash `done` holds, or nil if that is only a DoneEntry.
@@ -95,6 +99,14 @@ function done_bodies.take_out(tx, message)
   done_bodies.each_entry(tx, write_buffer.remove, message)
   done.remove(tx, { message.id })
   message.is_kept, message.outcome, message.ended, message.done_attempts = nil, nil, nil, nil
+end
+
+-- Returns whether any id has ended since those that have lost their bodies.
+---@param tx Transaction
+---@return boolean
+function done_bodies.may_have_any(tx)
+  local from = '(' .. int(partition.read_number(tx, Meta.BODIES_DROPPED_UNTIL))
+  return redis.call('ZCOUNT', tx.keys.done_times, from, '+inf') > 0
 end
 
 -- Looks at up to `limit` of the oldest done ids, and leaves only a DoneEntry of each. Returns how many were whole.

@@ -10,8 +10,9 @@ local done_bodies = require('features.done_bodies')
 local history = require('features.history')
 local forgetting = {}
 
-local MAX_IDS = 1024
+local MAX_IDS, MAX_IDS_IN_MAINTENANCE = 1024, 32
 local MAX_SHARE_WITH_BODIES = 0.9
+local PAUSE = 1e3
 
 ---@class Transaction
 ---@field has_forgotten? boolean
@@ -40,6 +41,22 @@ function forgetting.make_room(tx)
   end
   partition.count(tx, Total.FORGOTTEN, count)
   tx.has_forgotten = count > 0
+end
+
+-- Drops the oldest kept bodies if Redis is nearly full, since a queue that is idle has no Ack to do that.
+-- Returns when to look again.
+---@param tx Transaction
+---@return number
+function forgetting.maintain(tx)
+  if not (tx.uses.done_bodies and done_bodies.may_have_any(tx)) then
+    return Limit.NEVER
+  elseif not (tx.call.is_near_cap and (memory.share_used() or 0) > MAX_SHARE_WITH_BODIES) then
+    return tx.now + done_bodies.CHECK_INTERVAL
+  end
+  local count = done_bodies.drop_oldest(tx, MAX_IDS_IN_MAINTENANCE)
+  partition.count(tx, Total.FORGOTTEN, count)
+  tx.has_forgotten = count > 0
+  return tx.now + PAUSE
 end
 
 return forgetting

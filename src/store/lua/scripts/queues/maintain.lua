@@ -9,6 +9,7 @@ local partition = require('core.partition')
 local sorted_sets = require('core.sorted_sets')
 local dead_copies = require('features.dead_copies')
 local digest_items = require('features.digests.items')
+local forgetting = require('features.forgetting')
 local group_maintenance = require('features.groups.maintenance')
 local history = require('features.history')
 local packing_maintenance = require('features.packing.maintenance')
@@ -53,7 +54,8 @@ local function remove_what_has_ended(tx)
   if #forgotten > 0 then
     done.forget(tx, forgotten)
   end
-  local next_time = math.min(next_sweep(tx, keys.expiry, 0), next_sweep(tx, keys.done_times, keep_done))
+  local next_time = math.min(next_sweep(tx, keys.expiry, 0), next_sweep(tx, keys.done_times, keep_done),
+    forgetting.maintain(tx))
   if settings.keep_dead then
     sweep(tx, keys.dead, tx.now - settings.keep_dead)
     next_time = math.min(next_time, next_sweep(tx, keys.dead, settings.keep_dead))
