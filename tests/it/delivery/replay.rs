@@ -207,3 +207,16 @@ async fn done_messages_are_exported_and_imported_in_their_order() {
     assert_eq!(other.server.cli(&["export", "q", "--state", "done"]).await.ok(), exported);
     assert_eq!(other.pull(1).await, []);
 }
+
+#[tokio::test]
+async fn trying_one_message_first_does_not_change_the_order_of_its_group() {
+    let w = World::start().await;
+    w.create(QueueSettings { groups: ordered().groups, ..keeping_bodies() }).await;
+    let all = ["g/1", "g/2", "g/3"];
+    w.send_all(all.map(|id| w.grouped(id, NOW))).await;
+    w.drain(3).await;
+    assert_eq!(w.replay(&all[..1], MessageFilter::default()).await.unwrap(), 1);
+    w.drain(1).await;
+    assert_eq!(w.replay(&[], of_group("g")).await.unwrap(), 3);
+    assert_eq!(ids(&w.drain(3).await), all);
+}

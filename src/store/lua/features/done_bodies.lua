@@ -31,7 +31,7 @@ function done_bodies.each_entry(tx, act, message)
     local labels = { group = message.group, tags = message.tags, sequence = 0, due = 0, created = 0 }
     index.each_entry(tx, function(_, key, entry)
       act(tx, key, IndexPrefix.DONE .. entry)
-    end, labels, Member.encode({ sequence = message.ended, id = message.id }))
+    end, labels, Member.encode({ sequence = message.first_done or message.ended, id = message.id }))
   end
 end
 
@@ -98,6 +98,7 @@ end
 function done_bodies.take_out(tx, message)
   done_bodies.each_entry(tx, write_buffer.remove, message)
   done.remove(tx, { message.id })
+  message.first_done = message.first_done or message.ended
   message.is_kept, message.outcome, message.ended, message.done_attempts = nil, nil, nil, nil
 end
 

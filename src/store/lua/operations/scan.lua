@@ -105,7 +105,7 @@ local function each_in_state(tx, wanted, last_score, visit)
 end
 
 -- Reads the index of the filter's tag, or else of its group. The score is the order of acceptance, or for done
--- messages that of their Acks.
+-- messages that of their first Acks.
 ---@param tx Transaction
 ---@param wanted ScanFilter
 ---@param last_score number

@@ -34,6 +34,8 @@ schema! {
         done_attempts: Option<u32> = 10,
         /// How often it has become a dead letter while its queue had `copy_dead_to`.
         deaths: Option<u32> = 11,
+        /// When it was first acknowledged, if it has been replayed since.
+        first_done: Option<Time> = 12,
     }
 
     layout HoldField {

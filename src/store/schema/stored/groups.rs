@@ -78,7 +78,7 @@ schema! {
         GROUP: &str = "g",
         /// The separator is the byte 0xFF, which no UTF-8 text contains.
         TAG: &str = "t",
-        /// It comes before one of the others for a done message, whose number is then the time of its Ack.
+        /// It comes before one of the others for a done message, whose number is then the time of its first Ack.
         DONE: &str = "d",
     }
 }

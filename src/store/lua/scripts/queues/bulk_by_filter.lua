@@ -21,7 +21,8 @@ return function(tx, args)
       return true
     end
     -- Reschedule, Hold and Resume give a message a new sequence number, which must not save it from a Purge.
-    if (not args.options.redrive_over and message.accepted or message.sequence) <= args.began then
+    local number = not args.options.redrive_over and message.accepted or message.sequence
+    if math.max(number, message.ended or 0) <= args.began then
       bytes = bytes + (message.external and payloads.external_size(tx, message) or 0)
       count = count + (bulk_action.apply(tx, args.options, message) and 1 or 0)
     end

@@ -19,7 +19,7 @@ return function(tx, args)
     found[#found + 1] = message and (message.state == State.DONE) == (args.are_done or false) and message or nil
   end
   if args.are_done then
-    table.sort(found, function(a, b) return a.ended < b.ended end)
+    table.sort(found, function(a, b) return (a.first_done or a.ended) < (b.first_done or b.ended) end)
   end
   for _, message in ipairs(found) do
     if bulk_action.lacks_room(tx, args.options, message) then
