@@ -118,7 +118,7 @@ impl Redrive {
 }
 
 impl Replay {
-    pub async fn run(mut self, client: &Client, out: Output) -> Result<()> {
+    pub async fn run(self, client: &Client, out: Output) -> Result<()> {
         let mut filter = MessageFilter {
             group: self.group.unwrap_or_default(),
             tag: self.tag.unwrap_or_default(),
@@ -133,9 +133,7 @@ impl Replay {
             );
         }
         self.selection.check(&filter)?;
-        // The state by itself selects all the done messages.
         filter.set_state(State::Done);
-        self.selection.all = false;
         self.selection.redrive(client, out, filter, self.spread).await
     }
 }
@@ -143,8 +141,8 @@ impl Replay {
 impl Selection {
     fn check(&self, filter: &MessageFilter) -> Result<()> {
         let only_done = MessageFilter { state: State::Done.into(), ..MessageFilter::default() };
-        let has_filter =
-            *filter != MessageFilter::default() && (self.ids.is_empty() || *filter != only_done);
+        let has_filter = *filter != MessageFilter::default()
+            && (self.ids.is_empty() && !self.all || *filter != only_done);
         let ways = [!self.ids.is_empty(), has_filter, self.all];
         ensure!(
             ways.iter().filter(|given| **given).count() == 1,
@@ -194,8 +192,9 @@ impl Selection {
         let request = PurgeRequest {
             queue: self.queue.clone(),
             ids: self.ids,
-            filter: Some(filter),
-            all: self.all,
+            filter: Some(filter.clone()),
+            // The state by itself selects all the done messages.
+            all: self.all && filter.state() != State::Done,
             time_limit: Some(wire_duration(CALL_TIME_LIMIT)),
             ..PurgeRequest::default()
         };

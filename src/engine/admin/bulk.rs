@@ -47,7 +47,7 @@ impl Admin {
             return Ok(());
         }
         Err(Error::FailedPrecondition(format!(
-            "queue {name} does not have keep_done_bodies, which filter.state DONE needs for a replay, a group or a tag"
+            "queue {name} does not have keep_done_bodies, so its done messages cannot be replayed, or selected by group or tag"
         )))
     }
 
