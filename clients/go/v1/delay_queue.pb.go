@@ -2567,11 +2567,15 @@ type UpdateRequest struct {
 	//	*UpdateRequest_Data
 	//	*UpdateRequest_Text
 	Body isUpdateRequest_Body `protobuf_oneof:"body"`
-	// These take the place of all the message's headers, unless the mask names single ones.
+	// These take the place of all the message's headers.
 	Headers map[string]string `protobuf:"bytes,6,rep,name=headers,proto3" json:"headers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// What to change: "body", "headers", or "headers.NAME" for one header. What is named and not populated
-	// is removed. Default: what is populated. An update that names nothing is INVALID_ARGUMENT.
-	UpdateMask    *fieldmaskpb.FieldMask `protobuf:"bytes,7,opt,name=update_mask,json=updateMask,proto3" json:"update_mask,omitempty"`
+	// What to change: "body", "headers" or both. What is named and not populated is removed. Default: what is
+	// populated. An update that changes nothing is INVALID_ARGUMENT.
+	UpdateMask *fieldmaskpb.FieldMask `protobuf:"bytes,7,opt,name=update_mask,json=updateMask,proto3" json:"update_mask,omitempty"`
+	// Sets these headers, and keeps the others. It cannot be combined with a change of all the headers.
+	SetHeaders map[string]string `protobuf:"bytes,8,rep,name=set_headers,json=setHeaders,proto3" json:"set_headers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Removes the headers with these names, and keeps the others. It cannot be combined with that either.
+	RemoveHeaders []string `protobuf:"bytes,9,rep,name=remove_headers,json=removeHeaders,proto3" json:"remove_headers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2662,6 +2666,20 @@ func (x *UpdateRequest) GetHeaders() map[string]string {
 func (x *UpdateRequest) GetUpdateMask() *fieldmaskpb.FieldMask {
 	if x != nil {
 		return x.UpdateMask
+	}
+	return nil
+}
+
+func (x *UpdateRequest) GetSetHeaders() map[string]string {
+	if x != nil {
+		return x.SetHeaders
+	}
+	return nil
+}
+
+func (x *UpdateRequest) GetRemoveHeaders() []string {
+	if x != nil {
+		return x.RemoveHeaders
 	}
 	return nil
 }
@@ -4121,7 +4139,7 @@ const file_delayq_v1_delay_queue_proto_rawDesc = "" +
 	"\rgive_up_place\x18\a \x01(\bR\vgiveUpPlaceB\x05\n" +
 	"\x03due\"K\n" +
 	"\x12RescheduleResponse\x125\n" +
-	"\bdue_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\adueTime\"\xba\x02\n" +
+	"\bdue_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\adueTime\"\xeb\x03\n" +
 	"\rUpdateRequest\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x15\n" +
@@ -4130,8 +4148,14 @@ const file_delayq_v1_delay_queue_proto_rawDesc = "" +
 	"\x04text\x18\x05 \x01(\tH\x00R\x04text\x12?\n" +
 	"\aheaders\x18\x06 \x03(\v2%.delayq.v1.UpdateRequest.HeadersEntryR\aheaders\x12;\n" +
 	"\vupdate_mask\x18\a \x01(\v2\x1a.google.protobuf.FieldMaskR\n" +
-	"updateMask\x1a:\n" +
+	"updateMask\x12I\n" +
+	"\vset_headers\x18\b \x03(\v2(.delayq.v1.UpdateRequest.SetHeadersEntryR\n" +
+	"setHeaders\x12%\n" +
+	"\x0eremove_headers\x18\t \x03(\tR\rremoveHeaders\x1a:\n" +
 	"\fHeadersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a=\n" +
+	"\x0fSetHeadersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x06\n" +
 	"\x04body\"\x81\x01\n" +
@@ -4317,7 +4341,7 @@ func file_delayq_v1_delay_queue_proto_rawDescGZIP() []byte {
 }
 
 var file_delayq_v1_delay_queue_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_delayq_v1_delay_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_delayq_v1_delay_queue_proto_msgTypes = make([]protoimpl.MessageInfo, 49)
 var file_delayq_v1_delay_queue_proto_goTypes = []any{
 	(State)(0),                    // 0: delayq.v1.State
 	(OnConflict)(0),               // 1: delayq.v1.OnConflict
@@ -4374,42 +4398,43 @@ var file_delayq_v1_delay_queue_proto_goTypes = []any{
 	nil,                           // 52: delayq.v1.Item.HeadersEntry
 	nil,                           // 53: delayq.v1.ScheduleRequest.HeadersEntry
 	nil,                           // 54: delayq.v1.UpdateRequest.HeadersEntry
-	(*timestamppb.Timestamp)(nil), // 55: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 56: google.protobuf.Duration
-	(*fieldmaskpb.FieldMask)(nil), // 57: google.protobuf.FieldMask
+	nil,                           // 55: delayq.v1.UpdateRequest.SetHeadersEntry
+	(*timestamppb.Timestamp)(nil), // 56: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 57: google.protobuf.Duration
+	(*fieldmaskpb.FieldMask)(nil), // 58: google.protobuf.FieldMask
 }
 var file_delayq_v1_delay_queue_proto_depIdxs = []int32{
 	51, // 0: delayq.v1.Message.headers:type_name -> delayq.v1.Message.HeadersEntry
-	55, // 1: delayq.v1.Message.due_time:type_name -> google.protobuf.Timestamp
-	55, // 2: delayq.v1.Message.create_time:type_name -> google.protobuf.Timestamp
+	56, // 1: delayq.v1.Message.due_time:type_name -> google.protobuf.Timestamp
+	56, // 2: delayq.v1.Message.create_time:type_name -> google.protobuf.Timestamp
 	0,  // 3: delayq.v1.Message.state:type_name -> delayq.v1.State
 	12, // 4: delayq.v1.Message.retry:type_name -> delayq.v1.RetryPolicy
-	55, // 5: delayq.v1.Message.expire_time:type_name -> google.protobuf.Timestamp
-	56, // 6: delayq.v1.Message.remaining:type_name -> google.protobuf.Duration
-	55, // 7: delayq.v1.Message.deadline_time:type_name -> google.protobuf.Timestamp
+	56, // 5: delayq.v1.Message.expire_time:type_name -> google.protobuf.Timestamp
+	57, // 6: delayq.v1.Message.remaining:type_name -> google.protobuf.Duration
+	56, // 7: delayq.v1.Message.deadline_time:type_name -> google.protobuf.Timestamp
 	10, // 8: delayq.v1.Message.window:type_name -> delayq.v1.Window
 	8,  // 9: delayq.v1.Message.items:type_name -> delayq.v1.Item
 	52, // 10: delayq.v1.Item.headers:type_name -> delayq.v1.Item.HeadersEntry
-	55, // 11: delayq.v1.Item.create_time:type_name -> google.protobuf.Timestamp
+	56, // 11: delayq.v1.Item.create_time:type_name -> google.protobuf.Timestamp
 	7,  // 12: delayq.v1.Delivery.message:type_name -> delayq.v1.Message
-	55, // 13: delayq.v1.Delivery.lease_end_time:type_name -> google.protobuf.Timestamp
-	56, // 14: delayq.v1.RetryPolicy.delays:type_name -> google.protobuf.Duration
+	56, // 13: delayq.v1.Delivery.lease_end_time:type_name -> google.protobuf.Timestamp
+	57, // 14: delayq.v1.RetryPolicy.delays:type_name -> google.protobuf.Duration
 	53, // 15: delayq.v1.ScheduleRequest.headers:type_name -> delayq.v1.ScheduleRequest.HeadersEntry
-	56, // 16: delayq.v1.ScheduleRequest.delay:type_name -> google.protobuf.Duration
-	55, // 17: delayq.v1.ScheduleRequest.due_time:type_name -> google.protobuf.Timestamp
+	57, // 16: delayq.v1.ScheduleRequest.delay:type_name -> google.protobuf.Duration
+	56, // 17: delayq.v1.ScheduleRequest.due_time:type_name -> google.protobuf.Timestamp
 	1,  // 18: delayq.v1.ScheduleRequest.on_conflict:type_name -> delayq.v1.OnConflict
 	12, // 19: delayq.v1.ScheduleRequest.retry:type_name -> delayq.v1.RetryPolicy
-	56, // 20: delayq.v1.ScheduleRequest.expire_after:type_name -> google.protobuf.Duration
-	56, // 21: delayq.v1.ScheduleRequest.jitter:type_name -> google.protobuf.Duration
+	57, // 20: delayq.v1.ScheduleRequest.expire_after:type_name -> google.protobuf.Duration
+	57, // 21: delayq.v1.ScheduleRequest.jitter:type_name -> google.protobuf.Duration
 	14, // 22: delayq.v1.ScheduleRequest.origin:type_name -> delayq.v1.Origin
-	56, // 23: delayq.v1.ScheduleRequest.max_delay:type_name -> google.protobuf.Duration
+	57, // 23: delayq.v1.ScheduleRequest.max_delay:type_name -> google.protobuf.Duration
 	10, // 24: delayq.v1.ScheduleRequest.window:type_name -> delayq.v1.Window
 	9,  // 25: delayq.v1.ScheduleRequest.digest:type_name -> delayq.v1.Digest
-	55, // 26: delayq.v1.Origin.create_time:type_name -> google.protobuf.Timestamp
-	56, // 27: delayq.v1.Origin.remaining:type_name -> google.protobuf.Duration
-	55, // 28: delayq.v1.Origin.deadline_time:type_name -> google.protobuf.Timestamp
+	56, // 26: delayq.v1.Origin.create_time:type_name -> google.protobuf.Timestamp
+	57, // 27: delayq.v1.Origin.remaining:type_name -> google.protobuf.Duration
+	56, // 28: delayq.v1.Origin.deadline_time:type_name -> google.protobuf.Timestamp
 	8,  // 29: delayq.v1.Origin.items:type_name -> delayq.v1.Item
-	55, // 30: delayq.v1.ScheduleResponse.due_time:type_name -> google.protobuf.Timestamp
+	56, // 30: delayq.v1.ScheduleResponse.due_time:type_name -> google.protobuf.Timestamp
 	2,  // 31: delayq.v1.ScheduleResponse.outcome:type_name -> delayq.v1.ScheduleOutcome
 	0,  // 32: delayq.v1.ScheduleResponse.state:type_name -> delayq.v1.State
 	13, // 33: delayq.v1.ScheduleBatchRequest.requests:type_name -> delayq.v1.ScheduleRequest
@@ -4419,70 +4444,71 @@ var file_delayq_v1_delay_queue_proto_depIdxs = []int32{
 	3,  // 37: delayq.v1.CancelResponse.outcome:type_name -> delayq.v1.CancelOutcome
 	3,  // 38: delayq.v1.CancelBatchResponse.outcomes:type_name -> delayq.v1.CancelOutcome
 	26, // 39: delayq.v1.CancelByTagResponse.interrupted_messages:type_name -> delayq.v1.MessageRef
-	56, // 40: delayq.v1.RescheduleRequest.delay:type_name -> google.protobuf.Duration
-	55, // 41: delayq.v1.RescheduleRequest.due_time:type_name -> google.protobuf.Timestamp
-	55, // 42: delayq.v1.RescheduleResponse.due_time:type_name -> google.protobuf.Timestamp
+	57, // 40: delayq.v1.RescheduleRequest.delay:type_name -> google.protobuf.Duration
+	56, // 41: delayq.v1.RescheduleRequest.due_time:type_name -> google.protobuf.Timestamp
+	56, // 42: delayq.v1.RescheduleResponse.due_time:type_name -> google.protobuf.Timestamp
 	54, // 43: delayq.v1.UpdateRequest.headers:type_name -> delayq.v1.UpdateRequest.HeadersEntry
-	57, // 44: delayq.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
-	55, // 45: delayq.v1.UpdateResponse.due_time:type_name -> google.protobuf.Timestamp
-	0,  // 46: delayq.v1.UpdateResponse.state:type_name -> delayq.v1.State
-	56, // 47: delayq.v1.HoldResponse.remaining:type_name -> google.protobuf.Duration
-	55, // 48: delayq.v1.ResumeResponse.due_time:type_name -> google.protobuf.Timestamp
-	0,  // 49: delayq.v1.ResumeResponse.state:type_name -> delayq.v1.State
-	7,  // 50: delayq.v1.GetResponse.message:type_name -> delayq.v1.Message
-	39, // 51: delayq.v1.GetHistoryResponse.events:type_name -> delayq.v1.Event
-	55, // 52: delayq.v1.Event.time:type_name -> google.protobuf.Timestamp
-	4,  // 53: delayq.v1.Event.kind:type_name -> delayq.v1.EventKind
-	55, // 54: delayq.v1.Event.due_time:type_name -> google.protobuf.Timestamp
-	56, // 55: delayq.v1.SubscribeRequest.lease:type_name -> google.protobuf.Duration
-	56, // 56: delayq.v1.SubscribeRequest.renew_for:type_name -> google.protobuf.Duration
-	11, // 57: delayq.v1.SubscribeResponse.deliveries:type_name -> delayq.v1.Delivery
-	42, // 58: delayq.v1.SubscribeResponse.revocations:type_name -> delayq.v1.Revocation
-	5,  // 59: delayq.v1.Revocation.reason:type_name -> delayq.v1.RevocationReason
-	56, // 60: delayq.v1.PullRequest.wait:type_name -> google.protobuf.Duration
-	56, // 61: delayq.v1.PullRequest.lease:type_name -> google.protobuf.Duration
-	11, // 62: delayq.v1.PullResponse.deliveries:type_name -> delayq.v1.Delivery
-	6,  // 63: delayq.v1.NackRequest.action:type_name -> delayq.v1.NackAction
-	56, // 64: delayq.v1.NackRequest.delay:type_name -> google.protobuf.Duration
-	56, // 65: delayq.v1.ExtendRequest.lease:type_name -> google.protobuf.Duration
-	55, // 66: delayq.v1.ExtendResponse.lease_end_time:type_name -> google.protobuf.Timestamp
-	13, // 67: delayq.v1.DelayQueue.Schedule:input_type -> delayq.v1.ScheduleRequest
-	16, // 68: delayq.v1.DelayQueue.ScheduleBatch:input_type -> delayq.v1.ScheduleBatchRequest
-	20, // 69: delayq.v1.DelayQueue.Cancel:input_type -> delayq.v1.CancelRequest
-	22, // 70: delayq.v1.DelayQueue.CancelBatch:input_type -> delayq.v1.CancelBatchRequest
-	24, // 71: delayq.v1.DelayQueue.CancelByTag:input_type -> delayq.v1.CancelByTagRequest
-	27, // 72: delayq.v1.DelayQueue.Reschedule:input_type -> delayq.v1.RescheduleRequest
-	29, // 73: delayq.v1.DelayQueue.Update:input_type -> delayq.v1.UpdateRequest
-	31, // 74: delayq.v1.DelayQueue.Hold:input_type -> delayq.v1.HoldRequest
-	33, // 75: delayq.v1.DelayQueue.Resume:input_type -> delayq.v1.ResumeRequest
-	35, // 76: delayq.v1.DelayQueue.Get:input_type -> delayq.v1.GetRequest
-	37, // 77: delayq.v1.DelayQueue.GetHistory:input_type -> delayq.v1.GetHistoryRequest
-	40, // 78: delayq.v1.DelayQueue.Subscribe:input_type -> delayq.v1.SubscribeRequest
-	43, // 79: delayq.v1.DelayQueue.Pull:input_type -> delayq.v1.PullRequest
-	45, // 80: delayq.v1.DelayQueue.Ack:input_type -> delayq.v1.AckRequest
-	47, // 81: delayq.v1.DelayQueue.Nack:input_type -> delayq.v1.NackRequest
-	49, // 82: delayq.v1.DelayQueue.Extend:input_type -> delayq.v1.ExtendRequest
-	15, // 83: delayq.v1.DelayQueue.Schedule:output_type -> delayq.v1.ScheduleResponse
-	17, // 84: delayq.v1.DelayQueue.ScheduleBatch:output_type -> delayq.v1.ScheduleBatchResponse
-	21, // 85: delayq.v1.DelayQueue.Cancel:output_type -> delayq.v1.CancelResponse
-	23, // 86: delayq.v1.DelayQueue.CancelBatch:output_type -> delayq.v1.CancelBatchResponse
-	25, // 87: delayq.v1.DelayQueue.CancelByTag:output_type -> delayq.v1.CancelByTagResponse
-	28, // 88: delayq.v1.DelayQueue.Reschedule:output_type -> delayq.v1.RescheduleResponse
-	30, // 89: delayq.v1.DelayQueue.Update:output_type -> delayq.v1.UpdateResponse
-	32, // 90: delayq.v1.DelayQueue.Hold:output_type -> delayq.v1.HoldResponse
-	34, // 91: delayq.v1.DelayQueue.Resume:output_type -> delayq.v1.ResumeResponse
-	36, // 92: delayq.v1.DelayQueue.Get:output_type -> delayq.v1.GetResponse
-	38, // 93: delayq.v1.DelayQueue.GetHistory:output_type -> delayq.v1.GetHistoryResponse
-	41, // 94: delayq.v1.DelayQueue.Subscribe:output_type -> delayq.v1.SubscribeResponse
-	44, // 95: delayq.v1.DelayQueue.Pull:output_type -> delayq.v1.PullResponse
-	46, // 96: delayq.v1.DelayQueue.Ack:output_type -> delayq.v1.AckResponse
-	48, // 97: delayq.v1.DelayQueue.Nack:output_type -> delayq.v1.NackResponse
-	50, // 98: delayq.v1.DelayQueue.Extend:output_type -> delayq.v1.ExtendResponse
-	83, // [83:99] is the sub-list for method output_type
-	67, // [67:83] is the sub-list for method input_type
-	67, // [67:67] is the sub-list for extension type_name
-	67, // [67:67] is the sub-list for extension extendee
-	0,  // [0:67] is the sub-list for field type_name
+	58, // 44: delayq.v1.UpdateRequest.update_mask:type_name -> google.protobuf.FieldMask
+	55, // 45: delayq.v1.UpdateRequest.set_headers:type_name -> delayq.v1.UpdateRequest.SetHeadersEntry
+	56, // 46: delayq.v1.UpdateResponse.due_time:type_name -> google.protobuf.Timestamp
+	0,  // 47: delayq.v1.UpdateResponse.state:type_name -> delayq.v1.State
+	57, // 48: delayq.v1.HoldResponse.remaining:type_name -> google.protobuf.Duration
+	56, // 49: delayq.v1.ResumeResponse.due_time:type_name -> google.protobuf.Timestamp
+	0,  // 50: delayq.v1.ResumeResponse.state:type_name -> delayq.v1.State
+	7,  // 51: delayq.v1.GetResponse.message:type_name -> delayq.v1.Message
+	39, // 52: delayq.v1.GetHistoryResponse.events:type_name -> delayq.v1.Event
+	56, // 53: delayq.v1.Event.time:type_name -> google.protobuf.Timestamp
+	4,  // 54: delayq.v1.Event.kind:type_name -> delayq.v1.EventKind
+	56, // 55: delayq.v1.Event.due_time:type_name -> google.protobuf.Timestamp
+	57, // 56: delayq.v1.SubscribeRequest.lease:type_name -> google.protobuf.Duration
+	57, // 57: delayq.v1.SubscribeRequest.renew_for:type_name -> google.protobuf.Duration
+	11, // 58: delayq.v1.SubscribeResponse.deliveries:type_name -> delayq.v1.Delivery
+	42, // 59: delayq.v1.SubscribeResponse.revocations:type_name -> delayq.v1.Revocation
+	5,  // 60: delayq.v1.Revocation.reason:type_name -> delayq.v1.RevocationReason
+	57, // 61: delayq.v1.PullRequest.wait:type_name -> google.protobuf.Duration
+	57, // 62: delayq.v1.PullRequest.lease:type_name -> google.protobuf.Duration
+	11, // 63: delayq.v1.PullResponse.deliveries:type_name -> delayq.v1.Delivery
+	6,  // 64: delayq.v1.NackRequest.action:type_name -> delayq.v1.NackAction
+	57, // 65: delayq.v1.NackRequest.delay:type_name -> google.protobuf.Duration
+	57, // 66: delayq.v1.ExtendRequest.lease:type_name -> google.protobuf.Duration
+	56, // 67: delayq.v1.ExtendResponse.lease_end_time:type_name -> google.protobuf.Timestamp
+	13, // 68: delayq.v1.DelayQueue.Schedule:input_type -> delayq.v1.ScheduleRequest
+	16, // 69: delayq.v1.DelayQueue.ScheduleBatch:input_type -> delayq.v1.ScheduleBatchRequest
+	20, // 70: delayq.v1.DelayQueue.Cancel:input_type -> delayq.v1.CancelRequest
+	22, // 71: delayq.v1.DelayQueue.CancelBatch:input_type -> delayq.v1.CancelBatchRequest
+	24, // 72: delayq.v1.DelayQueue.CancelByTag:input_type -> delayq.v1.CancelByTagRequest
+	27, // 73: delayq.v1.DelayQueue.Reschedule:input_type -> delayq.v1.RescheduleRequest
+	29, // 74: delayq.v1.DelayQueue.Update:input_type -> delayq.v1.UpdateRequest
+	31, // 75: delayq.v1.DelayQueue.Hold:input_type -> delayq.v1.HoldRequest
+	33, // 76: delayq.v1.DelayQueue.Resume:input_type -> delayq.v1.ResumeRequest
+	35, // 77: delayq.v1.DelayQueue.Get:input_type -> delayq.v1.GetRequest
+	37, // 78: delayq.v1.DelayQueue.GetHistory:input_type -> delayq.v1.GetHistoryRequest
+	40, // 79: delayq.v1.DelayQueue.Subscribe:input_type -> delayq.v1.SubscribeRequest
+	43, // 80: delayq.v1.DelayQueue.Pull:input_type -> delayq.v1.PullRequest
+	45, // 81: delayq.v1.DelayQueue.Ack:input_type -> delayq.v1.AckRequest
+	47, // 82: delayq.v1.DelayQueue.Nack:input_type -> delayq.v1.NackRequest
+	49, // 83: delayq.v1.DelayQueue.Extend:input_type -> delayq.v1.ExtendRequest
+	15, // 84: delayq.v1.DelayQueue.Schedule:output_type -> delayq.v1.ScheduleResponse
+	17, // 85: delayq.v1.DelayQueue.ScheduleBatch:output_type -> delayq.v1.ScheduleBatchResponse
+	21, // 86: delayq.v1.DelayQueue.Cancel:output_type -> delayq.v1.CancelResponse
+	23, // 87: delayq.v1.DelayQueue.CancelBatch:output_type -> delayq.v1.CancelBatchResponse
+	25, // 88: delayq.v1.DelayQueue.CancelByTag:output_type -> delayq.v1.CancelByTagResponse
+	28, // 89: delayq.v1.DelayQueue.Reschedule:output_type -> delayq.v1.RescheduleResponse
+	30, // 90: delayq.v1.DelayQueue.Update:output_type -> delayq.v1.UpdateResponse
+	32, // 91: delayq.v1.DelayQueue.Hold:output_type -> delayq.v1.HoldResponse
+	34, // 92: delayq.v1.DelayQueue.Resume:output_type -> delayq.v1.ResumeResponse
+	36, // 93: delayq.v1.DelayQueue.Get:output_type -> delayq.v1.GetResponse
+	38, // 94: delayq.v1.DelayQueue.GetHistory:output_type -> delayq.v1.GetHistoryResponse
+	41, // 95: delayq.v1.DelayQueue.Subscribe:output_type -> delayq.v1.SubscribeResponse
+	44, // 96: delayq.v1.DelayQueue.Pull:output_type -> delayq.v1.PullResponse
+	46, // 97: delayq.v1.DelayQueue.Ack:output_type -> delayq.v1.AckResponse
+	48, // 98: delayq.v1.DelayQueue.Nack:output_type -> delayq.v1.NackResponse
+	50, // 99: delayq.v1.DelayQueue.Extend:output_type -> delayq.v1.ExtendResponse
+	84, // [84:100] is the sub-list for method output_type
+	68, // [68:84] is the sub-list for method input_type
+	68, // [68:68] is the sub-list for extension type_name
+	68, // [68:68] is the sub-list for extension extendee
+	0,  // [0:68] is the sub-list for field type_name
 }
 
 func init() { file_delayq_v1_delay_queue_proto_init() }
@@ -4525,7 +4551,7 @@ func file_delayq_v1_delay_queue_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_delayq_v1_delay_queue_proto_rawDesc), len(file_delayq_v1_delay_queue_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   48,
+			NumMessages:   49,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

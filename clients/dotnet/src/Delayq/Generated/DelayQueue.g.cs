@@ -1047,10 +1047,14 @@ public sealed class UpdateRequest : IWireMessage
     public byte[]? Data { get => (byte[]?)_body.Get(4); set => _body.Set(4, value); }
     /// <summary>A body of text.</summary>
     public string? Text { get => (string?)_body.Get(5); set => _body.Set(5, value); }
-    /// <summary>These take the place of all the message's headers, unless the mask names single ones.</summary>
+    /// <summary>These take the place of all the message's headers.</summary>
     public Dictionary<string, string> Headers { get; init; } = [];
-    /// <summary>What to change: "body", "headers", or "headers.NAME" for one header. What is named and not populated is removed. Default: what is populated. An update that names nothing is INVALID_ARGUMENT.</summary>
+    /// <summary>What to change: "body", "headers" or both. What is named and not populated is removed. Default: what is populated. An update that changes nothing is INVALID_ARGUMENT.</summary>
     public IReadOnlyList<string>? UpdateMask { get; set; }
+    /// <summary>Sets these headers, and keeps the others. It cannot be combined with a change of all the headers.</summary>
+    public Dictionary<string, string> SetHeaders { get; init; } = [];
+    /// <summary>Removes the headers with these names, and keeps the others. It cannot be combined with that either.</summary>
+    public List<string> RemoveHeaders { get; init; } = [];
     void IWireMessage.Write(WireWriter writer)
     {
         if (Queue != "") writer.String(1, Queue);
@@ -1060,6 +1064,8 @@ public sealed class UpdateRequest : IWireMessage
         if (Text is { } field5) writer.String(5, field5);
         foreach (var (key, value) in Headers) { var start = writer.Begin(6); writer.String(1, key); writer.String(2, value); writer.End(start); }
         if (UpdateMask is { } field7) writer.FieldMask(7, field7);
+        foreach (var (key, value) in SetHeaders) { var start = writer.Begin(8); writer.String(1, key); writer.String(2, value); writer.End(start); }
+        foreach (var item in RemoveHeaders) writer.String(9, item);
     }
     void IWireMessage.ReadField(int number, WireReader reader)
     {
@@ -1072,6 +1078,8 @@ public sealed class UpdateRequest : IWireMessage
             case 5: Text = reader.String(); break;
             case 6: reader.Entry(Headers, "", static reader => reader.String()); break;
             case 7: UpdateMask = reader.FieldMask(); break;
+            case 8: reader.Entry(SetHeaders, "", static reader => reader.String()); break;
+            case 9: RemoveHeaders.Add(reader.String()); break;
             default: reader.Skip(); break;
         }
     }

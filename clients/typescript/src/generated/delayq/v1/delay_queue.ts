@@ -634,16 +634,27 @@ export interface UpdateRequest {
   text?:
     | string
     | undefined;
-  /** These take the place of all the message's headers, unless the mask names single ones. */
+  /** These take the place of all the message's headers. */
   headers: { [key: string]: string };
   /**
-   * What to change: "body", "headers", or "headers.NAME" for one header. What is named and not populated
-   * is removed. Default: what is populated. An update that names nothing is INVALID_ARGUMENT.
+   * What to change: "body", "headers" or both. What is named and not populated is removed. Default: what is
+   * populated. An update that changes nothing is INVALID_ARGUMENT.
    */
-  updateMask: string[] | undefined;
+  updateMask:
+    | string[]
+    | undefined;
+  /** Sets these headers, and keeps the others. It cannot be combined with a change of all the headers. */
+  setHeaders: { [key: string]: string };
+  /** Removes the headers with these names, and keeps the others. It cannot be combined with that either. */
+  removeHeaders: string[];
 }
 
 export interface UpdateRequest_HeadersEntry {
+  key: string;
+  value: string;
+}
+
+export interface UpdateRequest_SetHeadersEntry {
   key: string;
   value: string;
 }
@@ -3485,7 +3496,17 @@ export const RescheduleResponse: MessageFns<RescheduleResponse> = {
 };
 
 function createBaseUpdateRequest(): UpdateRequest {
-  return { queue: "", id: "", ifUid: "", data: undefined, text: undefined, headers: {}, updateMask: undefined };
+  return {
+    queue: "",
+    id: "",
+    ifUid: "",
+    data: undefined,
+    text: undefined,
+    headers: {},
+    updateMask: undefined,
+    setHeaders: {},
+    removeHeaders: [],
+  };
 }
 
 export const UpdateRequest: MessageFns<UpdateRequest> = {
@@ -3510,6 +3531,12 @@ export const UpdateRequest: MessageFns<UpdateRequest> = {
     });
     if (message.updateMask !== undefined) {
       FieldMask.encode(FieldMask.wrap(message.updateMask), writer.uint32(58).fork()).join();
+    }
+    globalThis.Object.entries(message.setHeaders).forEach(([key, value]: [string, string]) => {
+      UpdateRequest_SetHeadersEntry.encode({ key: key as any, value }, writer.uint32(66).fork()).join();
+    });
+    for (const v of message.removeHeaders) {
+      writer.uint32(74).string(v!);
     }
     return writer;
   },
@@ -3586,6 +3613,25 @@ export const UpdateRequest: MessageFns<UpdateRequest> = {
             message.updateMask = FieldMask.unwrap(FieldMask.decode(reader, reader.uint32()));
             continue;
           }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            const entry8 = UpdateRequest_SetHeadersEntry.decode(reader, reader.uint32());
+            if (entry8.value !== undefined) {
+              message.setHeaders[entry8.key] = entry8.value;
+            }
+            continue;
+          }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.removeHeaders.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -3618,6 +3664,16 @@ export const UpdateRequest: MessageFns<UpdateRequest> = {
       {},
     );
     message.updateMask = object.updateMask ?? undefined;
+    message.setHeaders = (globalThis.Object.entries(object.setHeaders ?? {}) as [string, string][]).reduce(
+      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.String(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.removeHeaders = object.removeHeaders?.map((e) => e) || [];
     return message;
   },
 };
@@ -3683,6 +3739,75 @@ export const UpdateRequest_HeadersEntry: MessageFns<UpdateRequest_HeadersEntry> 
   },
   fromPartial<I extends Exact<DeepPartial<UpdateRequest_HeadersEntry>, I>>(object: I): UpdateRequest_HeadersEntry {
     const message = createBaseUpdateRequest_HeadersEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseUpdateRequest_SetHeadersEntry(): UpdateRequest_SetHeadersEntry {
+  return { key: "", value: "" };
+}
+
+export const UpdateRequest_SetHeadersEntry: MessageFns<UpdateRequest_SetHeadersEntry> = {
+  encode(message: UpdateRequest_SetHeadersEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): UpdateRequest_SetHeadersEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseUpdateRequest_SetHeadersEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<UpdateRequest_SetHeadersEntry>, I>>(base?: I): UpdateRequest_SetHeadersEntry {
+    return UpdateRequest_SetHeadersEntry.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<UpdateRequest_SetHeadersEntry>, I>>(
+    object: I,
+  ): UpdateRequest_SetHeadersEntry {
+    const message = createBaseUpdateRequest_SetHeadersEntry();
     message.key = object.key ?? "";
     message.value = object.value ?? "";
     return message;
