@@ -1,6 +1,9 @@
 //! The `Admin` service.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use super::{
     caller::Caller,
@@ -10,15 +13,17 @@ use crate::{
     domain::{
         access::Right,
         attributes::GroupName,
+        audit,
         error::{Error, Result},
         limits,
         names::QueueName,
-        recurring::RecurringName,
+        recurring::{self, RecurringName},
         search::Search,
         selection::{BulkRequest, Cursor, Selection},
         settings::Update,
+        when,
     },
-    engine::{Admin, Detail, Outbox, Sandbox},
+    engine::{Admin, AuditLog, Detail, Outbox, PendingEvent, Sandbox},
     proto::*,
     store::{Checker, Diagnostics},
 };
@@ -30,9 +35,21 @@ pub struct AdminApi {
     pub(super) diagnostics: Diagnostics,
     pub(super) checker: Checker,
     pub(super) outbox: Arc<Outbox>,
+    pub(super) audit_log: AuditLog,
 }
 
 impl AdminApi {
+    /// Starts the audit event of a call that is about to change something.
+    pub fn audit(&self, caller: &Caller, method: &str, queue: Option<&QueueName>) -> PendingEvent {
+        self.audit_log.begin(audit::AuditEvent {
+            actor: caller.access.token_name().as_deref().unwrap_or_default().into(),
+            address: caller.address.ip().to_canonical().to_string(),
+            method: method.into(),
+            queue: queue.map(QueueName::to_string).unwrap_or_default(),
+            ..Default::default()
+        })
+    }
+
     pub async fn list_queues(
         &self,
         caller: &Caller,
@@ -94,7 +111,9 @@ impl AdminApi {
         let queue = caller.access.queue(Right::Admin, &request.queue)?;
         let update = Update::try_from(request.settings.unwrap_or_default())?;
         check_targets(caller, &update)?;
-        self.admin.create_queue(&queue, update).await?;
+        let event = self.audit(caller, "CreateQueue", Some(&queue));
+        let created = self.admin.create_queue(&queue, update).await;
+        event.finish(created, |changes| audit::of_settings(true, changes)).await?;
         Ok(CreateQueueResponse { queue: self.show(caller, &queue).await? })
     }
 
@@ -106,7 +125,9 @@ impl AdminApi {
         let queue = caller.access.queue(Right::Admin, &request.queue)?;
         let update = settings::update(request.settings, request.update_mask)?;
         check_targets(caller, &update)?;
-        self.admin.update_queue(&queue, &update).await?;
+        let event = self.audit(caller, "UpdateQueue", Some(&queue));
+        let updated = self.admin.update_queue(&queue, &update).await;
+        event.finish(updated, |changes| audit::of_settings(false, changes)).await?;
         Ok(UpdateQueueResponse { queue: self.show(caller, &queue).await? })
     }
 
@@ -118,7 +139,12 @@ impl AdminApi {
         let name = caller.access.queue(Right::Admin, &request.queue)?;
         let update = Update::try_from(request.settings.unwrap_or_default())?;
         check_targets(caller, &update)?;
-        let (created, changes) = self.admin.put_queue(&name, &update, request.dry_run).await?;
+        let event = (!request.dry_run).then(|| self.audit(caller, "PutQueue", Some(&name)));
+        let put = self.admin.put_queue(&name, &update, request.dry_run).await;
+        let (created, changes) = match event {
+            Some(event) => event.finish(put, |put| audit::of_settings(put.0, &put.1)).await?,
+            None => put?,
+        };
         let queue = if request.dry_run { None } else { self.show(caller, &name).await? };
         Ok(PutQueueResponse {
             queue,
@@ -133,7 +159,13 @@ impl AdminApi {
         request: DeleteQueueRequest,
     ) -> Result<DeleteQueueResponse> {
         let queue = caller.access.queue(Right::Admin, &request.queue)?;
-        self.admin.delete_queue(&queue, request.force).await?;
+        let event = self.audit(caller, "DeleteQueue", Some(&queue));
+        let deleted = self.admin.delete_queue(&queue, request.force).await;
+        let summary = |count: &Option<u64>| match count {
+            Some(count) => Some(format!("deleted, with {count} stored")),
+            None => Some("deleted, with whatever was stored".into()),
+        };
+        event.finish(deleted, summary).await?;
         Ok(DeleteQueueResponse {})
     }
 
@@ -194,18 +226,33 @@ impl AdminApi {
         })
     }
 
-    async fn run_bulk(&self, queue: &QueueName, bulk: BulkRequest) -> Result<(u64, String)> {
-        Ok(match (self.admin.run_bulk(queue, &bulk).await?, &bulk.selection) {
-            ((count, Some(next)), Selection::Matching(filter)) => {
-                (count, next.encode(queue, filter))
-            }
-            ((count, _), _) => (count, String::new()),
-        })
+    /// Returns the count and the resume token.
+    async fn run_bulk(
+        &self,
+        caller: &Caller,
+        method: &str,
+        queue: &QueueName,
+        bulk: BulkRequest,
+    ) -> Result<(u64, String)> {
+        let run = async |count: &AtomicU64| {
+            let token = match (self.admin.run_bulk(queue, &bulk, count).await?, &bulk.selection) {
+                (Some(next), Selection::Matching(filter)) => next.encode(queue, filter),
+                _ => String::new(),
+            };
+            Ok((count.load(Relaxed), token))
+        };
+        if bulk.dry_run {
+            return run(&AtomicU64::new(0)).await;
+        }
+        let event = self.audit(caller, method, Some(queue));
+        let result = run(&event.changed).await;
+        event.finish(result, |&(count, _)| (count > 0).then(|| audit::of_bulk(&bulk, count))).await
     }
 
     pub async fn purge(&self, caller: &Caller, request: PurgeRequest) -> Result<PurgeResponse> {
         let queue = caller.access.queue(Right::Admin, &request.queue)?;
-        let (count, resume_token) = self.run_bulk(&queue, admin::purge(&queue, request)?).await?;
+        let bulk = admin::purge(&queue, request)?;
+        let (count, resume_token) = self.run_bulk(caller, "Purge", &queue, bulk).await?;
         Ok(PurgeResponse { count, resume_token })
     }
 
@@ -215,7 +262,8 @@ impl AdminApi {
         request: RedriveRequest,
     ) -> Result<RedriveResponse> {
         let queue = caller.access.queue(Right::Admin, &request.queue)?;
-        let (count, resume_token) = self.run_bulk(&queue, admin::redrive(&queue, request)?).await?;
+        let bulk = admin::redrive(&queue, request)?;
+        let (count, resume_token) = self.run_bulk(caller, "Redrive", &queue, bulk).await?;
         Ok(RedriveResponse { count, resume_token })
     }
 
@@ -236,12 +284,14 @@ impl AdminApi {
         let queue = caller.access.queue(Right::Admin, &request.queue)?;
         let (overrides, endpoint) = (groups::overrides(&request)?, groups::endpoint(&request)?);
         let group = GroupName::new("group", request.group)?;
+        let would_change =
+            self.admin.would_change_group(&queue, &group, overrides, &endpoint).await?;
         if request.dry_run {
-            let would_change =
-                self.admin.would_change_group(&queue, &group, overrides, &endpoint).await?;
             return Ok(PutGroupResponse { group: None, would_change });
         }
-        let group = self.admin.put_group(&queue, &group, overrides, &endpoint).await?;
+        let event = self.audit(caller, "PutGroup", Some(&queue));
+        let put = self.admin.put_group(&queue, &group, overrides, &endpoint).await;
+        let group = event.finish(put, |group| would_change.then(|| audit::of_group(group))).await?;
         Ok(PutGroupResponse { group: Some(group.into()), would_change: false })
     }
 
@@ -268,7 +318,15 @@ impl AdminApi {
         let wire = request.recurring.ok_or_else(|| Error::invalid("recurring", "is required"))?;
         let queue = caller.access.queue(Right::Produce, &wire.queue)?;
         let keeps_pause = wire.paused.is_none();
-        let placed = self.admin.put_recurring(&queue, &wire.try_into()?, keeps_pause).await?;
+        let new: recurring::Recurring = wire.try_into()?;
+        let old = self.admin.find_recurring(&queue, &new.name).await?;
+        let event = self.audit(caller, "PutRecurring", Some(&queue));
+        let summary = |placed: &recurring::Recurring| {
+            (!old.is_some_and(|old| old.is_same_as(placed))).then(|| audit::of_schedule(placed))
+        };
+        let placed = event
+            .finish(self.admin.put_recurring(&queue, &new, keeps_pause).await, summary)
+            .await?;
         let mut warnings = placed.timing.warnings();
         if keeps_pause && placed.timing.paused {
             warnings.push(
@@ -304,7 +362,12 @@ impl AdminApi {
         request: DeleteRecurringRequest,
     ) -> Result<DeleteRecurringResponse> {
         let queue = caller.access.queue(Right::Produce, &request.queue)?;
-        self.admin.delete_recurring(&queue, &RecurringName::new("name", request.name)?).await?;
+        let name = RecurringName::new("name", request.name)?;
+        let old = self.admin.find_recurring(&queue, &name).await?;
+        let which = old.as_ref().map_or("a schedule".into(), audit::schedule_name);
+        let event = self.audit(caller, "DeleteRecurring", Some(&queue));
+        let deleted = self.admin.delete_recurring(&queue, &name).await;
+        event.finish(deleted, |()| Some(format!("deleted {which}"))).await?;
         Ok(DeleteRecurringResponse {})
     }
 
@@ -322,11 +385,13 @@ impl AdminApi {
         let no_sandbox = || "the clock moves only under `delayq serve --sandbox`".into();
         let sandbox =
             self.sandbox.as_ref().ok_or_else(|| Error::FailedPrecondition(no_sandbox()))?;
-        let (time, caught_up) = if wait.is_zero() {
-            sandbox.advance(by).await?
-        } else {
-            sandbox.advance_in_steps(by, wait).await?
+        let event = self.audit(caller, "AdvanceClock", None);
+        let moved = match wait.is_zero() {
+            true => sandbox.advance(by).await,
+            false => sandbox.advance_in_steps(by, wait).await,
         };
+        let summary = (!by.is_zero()).then(|| format!("by {}", when::exact(by)));
+        let (time, caught_up) = event.finish(moved, |_| summary).await?;
         Ok(AdvanceClockResponse { time: Some(time.into()), catching_up: !caught_up })
     }
 

@@ -121,6 +121,7 @@ service! {
         advance_clock(AdvanceClockRequest) -> AdvanceClockResponse;
         diagnose(DiagnoseRequest) -> DiagnoseResponse;
         apply_outbox(ApplyOutboxRequest) -> ApplyOutboxResponse;
+        list_audit_events(ListAuditEventsRequest) -> ListAuditEventsResponse;
     }
 }
 

@@ -2,6 +2,7 @@
 //! builds the response. It knows nothing of sockets, and both the gRPC port and the dashboard use it.
 
 mod admin;
+mod audit;
 pub mod auth;
 mod caller;
 pub mod codec;
@@ -52,6 +53,7 @@ impl Api {
                 diagnostics: engine.diagnostics.clone(),
                 checker: engine.checker.clone(),
                 outbox: engine.outbox.clone(),
+                audit_log: engine.audit_log.clone(),
             }),
         }
     }

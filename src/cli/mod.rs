@@ -17,8 +17,8 @@ use tokio::runtime;
 use self::{
     args::remote::Remote,
     commands::{
-        advance, bulk, doctor, edit, export, groups, history, listing, messages, outbox, queues,
-        recurring, single, subscribe,
+        advance, audit, bulk, doctor, edit, export, groups, history, listing, messages, outbox,
+        queues, recurring, single, subscribe,
     },
     output::ClosedPipe,
     signals::shutdown_on_signal,
@@ -96,6 +96,8 @@ enum Call {
     Apply(apply::Apply),
     /// Write that file for what the server has now, to standard output
     Dump,
+    /// List who has changed what, newest first
+    Audit(audit::Audit),
     /// Move a sandbox's clock forward
     Advance(advance::Advance),
     /// Bring messages over from a sorted set, Redisson or a file
@@ -133,6 +135,7 @@ impl Call {
             Self::Recurring(command) => command.run(client, out).await,
             Self::Apply(command) => command.run(client, out).await,
             Self::Dump => apply::dump(client).await,
+            Self::Audit(command) => command.run(client, out).await,
             Self::Advance(command) => command.run(client, out).await,
             Self::Import(command) => command.run(client, out).await,
             Self::Export(command) => command.run(client).await,

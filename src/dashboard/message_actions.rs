@@ -46,9 +46,29 @@ fn bulk_notice(count: u64, resume_token: &str, done: &str) -> Notice {
 }
 
 impl MessageActions<'_> {
-    pub async fn cancel(&self, id: String, if_uid: String) -> Result<Notice> {
-        let request = CancelRequest { queue: self.queue.to_string(), id, if_uid };
-        Ok(match self.api.delay_queue.cancel(&self.viewer.caller, request).await?.outcome() {
+    /// Records a call of the `DelayQueue` service in the audit log, if `has_changed` says so of its response.
+    async fn audited<T>(
+        &self,
+        method: &str,
+        uid: &str,
+        call: impl Future<Output = Result<T>>,
+        has_changed: impl FnOnce(&T) -> bool,
+    ) -> Result<T> {
+        let event = self.api.admin.audit(&self.viewer.caller, method, Some(self.queue));
+        let summary = match uid {
+            "" => "one message, on the dashboard".into(),
+            uid => format!("the message with uid {uid}, on the dashboard"),
+        };
+        event.finish(call.await, |response| has_changed(response).then_some(summary)).await
+    }
+
+    pub async fn cancel(&self, id: String, uid: String) -> Result<Notice> {
+        let request = CancelRequest { queue: self.queue.to_string(), id, if_uid: uid.clone() };
+        let call = self.api.delay_queue.cancel(&self.viewer.caller, request);
+        let has_changed = |it: &CancelResponse| {
+            matches!(it.outcome(), CancelOutcome::Cancelled | CancelOutcome::Interrupted)
+        };
+        Ok(match self.audited("Cancel", &uid, call, has_changed).await?.outcome() {
             CancelOutcome::Cancelled => {
                 Notice::done("Cancelled. No subscriber has seen the message.")
             }
@@ -83,24 +103,17 @@ impl MessageActions<'_> {
         or_gone(discarding.await)
     }
 
-    pub async fn hold(&self, id: String, if_uid: String) -> Result<Notice> {
-        let held = self
-            .api
-            .delay_queue
-            .hold(&self.viewer.caller, HoldRequest { queue: self.queue.to_string(), id, if_uid })
-            .await;
+    pub async fn hold(&self, id: String, uid: String) -> Result<Notice> {
+        let request = HoldRequest { queue: self.queue.to_string(), id, if_uid: uid.clone() };
+        let call = self.api.delay_queue.hold(&self.viewer.caller, request);
+        let held = self.audited("Hold", &uid, call, |_| true).await;
         or_gone(held.map(|_| Notice::done("Held. Its countdown is stopped.")))
     }
 
-    pub async fn resume(&self, id: String, if_uid: String) -> Result<Notice> {
-        let resumed = self
-            .api
-            .delay_queue
-            .resume(
-                &self.viewer.caller,
-                ResumeRequest { queue: self.queue.to_string(), id, if_uid },
-            )
-            .await;
+    pub async fn resume(&self, id: String, uid: String) -> Result<Notice> {
+        let request = ResumeRequest { queue: self.queue.to_string(), id, if_uid: uid.clone() };
+        let call = self.api.delay_queue.resume(&self.viewer.caller, request);
+        let resumed = self.audited("Resume", &uid, call, |it| it.state() == State::Scheduled).await;
         or_gone(resumed.map(|response| match response.state() {
             State::Scheduled => self.now_due(response.due_time),
             _ => Notice::problem("Nothing was changed: the message is no longer held."),
@@ -108,7 +121,7 @@ impl MessageActions<'_> {
     }
 
     /// A time in the past is more likely a mistake than a wish to deliver the message at once.
-    pub async fn reschedule(&self, id: String, if_uid: String, typed: &str) -> Result<Notice> {
+    pub async fn reschedule(&self, id: String, uid: String, typed: &str) -> Result<Notice> {
         let due = match when::delay(typed)
             .ok()
             .or(typed.trim().eq_ignore_ascii_case("now").then_some(Duration::ZERO))
@@ -127,17 +140,13 @@ impl MessageActions<'_> {
         let request = RescheduleRequest {
             queue: self.queue.to_string(),
             id,
-            if_uid,
+            if_uid: uid.clone(),
             due: Some(due),
             give_up_place: false,
         };
-        or_gone(
-            self.api
-                .delay_queue
-                .reschedule(&self.viewer.caller, request)
-                .await
-                .map(|moved| self.now_due(moved.due_time)),
-        )
+        let call = self.api.delay_queue.reschedule(&self.viewer.caller, request);
+        let moved = self.audited("Reschedule", &uid, call, |_| true).await;
+        or_gone(moved.map(|moved| self.now_due(moved.due_time)))
     }
 
     fn now_due(&self, due: Option<prost_types::Timestamp>) -> Notice {

@@ -36,6 +36,12 @@ impl Error {
         Self::Exhausted("Redis is out of memory".into())
     }
 
+    pub fn replay_at_capacity(queue: impl fmt::Display) -> Self {
+        Self::Exhausted(format!(
+            "queue {queue} is at its capacity, so the replay has stopped part of the way"
+        ))
+    }
+
     pub fn stopping() -> Self {
         Self::Unavailable("the server is stopping".into())
     }

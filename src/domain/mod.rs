@@ -3,6 +3,7 @@
 pub mod access;
 pub mod activity;
 pub mod attributes;
+pub mod audit;
 pub mod calendar;
 pub mod clock_jumps;
 pub mod countdown;

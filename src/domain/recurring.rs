@@ -148,6 +148,13 @@ pub struct Recurring {
 }
 
 impl Recurring {
+    /// Compares all but the next tick.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let Self { name, timing, payload, attributes, next: _ } = self;
+        (name, timing, payload, attributes)
+            == (&other.name, &other.timing, &other.payload, &other.attributes)
+    }
+
     /// Fails if its messages would not be in the partition of their group.
     pub fn check_routing(&self, queue: &QueueName, routing: Routing) -> Result<()> {
         let Some(group) = &self.attributes.group else { return Ok(()) };

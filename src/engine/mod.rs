@@ -20,7 +20,7 @@ mod timeout;
 use std::{sync::Arc, time::Duration};
 
 pub use self::{
-    admin::{Admin, Page, Sandbox, Survey},
+    admin::{Admin, AuditLog, Page, PendingEvent, Sandbox, Survey},
     backpressure::Backpressure,
     clock::RedisClock,
     delivery::{Deliveries, Subscription},
@@ -64,6 +64,7 @@ pub struct Engine {
     pub outbox: Arc<Outbox>,
     pub deliveries: Arc<Deliveries>,
     pub admin: Arc<Admin>,
+    pub audit_log: AuditLog,
     /// `None` unless the server runs with `--sandbox`.
     pub sandbox: Option<Arc<Sandbox>>,
     pub diagnostics: Diagnostics,
@@ -168,6 +169,7 @@ impl Engine {
         tasks.spawn_loop(reconcile_leases(dispatcher.clone()));
         tasks.spawn_loop(maintenance.run());
         tasks.spawn_loop(migrator.watch());
+        let audit_log = AuditLog { registry: registry.clone(), tasks: tasks.clone() };
         tasks.spawn_loop(Sweeper { registry, queues, deadlines }.run());
         Ok(Self {
             messages,
@@ -175,6 +177,7 @@ impl Engine {
             outbox,
             deliveries,
             admin,
+            audit_log,
             sandbox,
             diagnostics,
             replication,

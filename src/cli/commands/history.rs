@@ -47,15 +47,7 @@ impl History {
     }
 
     fn row(&self, event: &Event) -> Vec<String> {
-        let local = |time| {
-            show::instant(time)
-                .map(|time| {
-                    time.to_zoned_datetime(self.zone.for_display())
-                        .strftime("%F %T %:z")
-                        .to_string()
-                })
-                .unwrap_or_default()
-        };
+        let local = |time| show::local(time, self.zone.for_display());
         let sets_due_time =
             EventKind::ALL.iter().any(|it| it.sets_due_time() && event.kind() == (*it).into());
         let due = sets_due_time.then(|| format!("due {}", local(event.due_time)));

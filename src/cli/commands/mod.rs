@@ -1,6 +1,7 @@
 //! The commands that call a server, with a file for each subject.
 
 pub mod advance;
+pub mod audit;
 pub mod bulk;
 mod damage;
 pub mod doctor;

@@ -32,6 +32,13 @@ pub fn time(time: Option<prost_types::Timestamp>) -> String {
     time_in(time, &crate::domain::time_zone::of_this_machine().unwrap_or(TimeZone::UTC))
 }
 
+/// Formats a time in `zone`, such as `2027-01-05 09:00:00 +08:00`.
+pub fn local(time: Option<prost_types::Timestamp>, zone: TimeZone) -> String {
+    instant(time)
+        .map(|time| time.to_zoned_datetime(zone).strftime("%F %T %:z").to_string())
+        .unwrap_or_default()
+}
+
 /// Formats a time relative to now, such as `in 14m`.
 pub fn relative(time: Option<prost_types::Timestamp>) -> String {
     instant(time).map_or_else(|| "-".into(), |time| when::relative(time, Timestamp::now()))

@@ -1,7 +1,10 @@
 //! Purge and Redrive. They make many short script calls, so that Redis serves others in between.
 
 use std::{
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
@@ -22,12 +25,13 @@ use crate::{
 };
 
 impl Admin {
-    /// Returns how many messages were affected, and where to resume if the time limit was reached.
+    /// Adds to `count` each message that it affects, and returns where to resume if the time limit was reached.
     pub async fn run_bulk(
         &self,
         name: &QueueName,
         bulk: &BulkRequest,
-    ) -> Result<(u64, Option<Cursor>)> {
+        count: &AtomicU64,
+    ) -> Result<Option<Cursor>> {
         if bulk.is_replay()
             || matches!(&bulk.selection, Selection::Matching(it) if it.needs_done_bodies())
         {
@@ -35,9 +39,9 @@ impl Admin {
         }
         match &bulk.selection {
             Selection::Ids(ids) | Selection::DoneIds(ids) => {
-                Ok((self.bulk_by_ids(name, ids.clone(), bulk).await?, None))
+                self.bulk_by_ids(name, ids.clone(), bulk, count).await.map(|()| None)
             }
-            Selection::Matching(filter) => self.bulk_by_filter(name, filter, bulk).await,
+            Selection::Matching(filter) => self.bulk_by_filter(name, filter, bulk, count).await,
         }
     }
 
@@ -81,7 +85,9 @@ impl Admin {
                 time_limit: Some(time_limit),
                 resume: start.clone(),
             };
-            self.bulk_by_filter(name, filter, &bulk).await?
+            let count = AtomicU64::new(0);
+            let next = self.bulk_by_filter(name, filter, &bulk, &count).await?;
+            (count.into_inner(), next)
         };
         Ok(Count { messages, is_partial: next.is_some(), start })
     }
@@ -91,14 +97,16 @@ impl Admin {
         name: &QueueName,
         mut ids: Vec<MessageId>,
         bulk: &BulkRequest,
-    ) -> Result<u64> {
+        count: &AtomicU64,
+    ) -> Result<()> {
         ids.sort();
         ids.dedup();
         let send = |partition: Arc<Partition>, chunk: Chunk<MessageId>| async move {
             partition.bulk_by_ids(chunk.items(), bulk).await
         };
         let counted = self.queues.route(name, IfMissing::Refuse, &Arc::new(ids), send).await;
-        counted.into_iter().map(|counted| counted.map(u64::from)).sum()
+        count.fetch_add(counted.iter().filter(|it| **it == Ok(true)).count() as u64, Relaxed);
+        counted.into_iter().try_for_each(|counted| counted.map(drop))
     }
 
     /// Returns one mark that tells the stored messages from later ones in every partition. Their
@@ -119,9 +127,9 @@ impl Admin {
         name: &QueueName,
         filter: &Filter,
         bulk: &BulkRequest,
-    ) -> Result<(u64, Option<Cursor>)> {
-        let started = Instant::now();
-        let (mut cursor, mut count) = (bulk.resume.clone(), 0);
+        count: &AtomicU64,
+    ) -> Result<Option<Cursor>> {
+        let (started, mut cursor) = (Instant::now(), bulk.resume.clone());
         let mut passes: Vec<_> = filter.passes().into_iter().map(|state| (state, false)).collect();
         // A dry run would count messages twice.
         if filter.can_miss_messages() && !bulk.dry_run {
@@ -148,14 +156,17 @@ impl Admin {
             };
             let index = cursor.partition.into();
             let step = self.queues.on_partition(name, IfMissing::Refuse, |_| index, call).await?;
-            count += step.count;
+            count.fetch_add(step.count, Relaxed);
+            if step.is_full {
+                return Err(Error::replay_at_capacity(name));
+            }
 
             cursor.state_index += u8::from(step.reached.is_none());
             cursor.after = step.reached.unwrap_or_default();
             if bulk.time_limit.is_some_and(|limit| started.elapsed() >= limit) {
-                return Ok((count, Some(cursor)));
+                return Ok(Some(cursor));
             }
         }
-        Ok((count, None))
+        Ok(None)
     }
 }

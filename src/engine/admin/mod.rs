@@ -1,6 +1,7 @@
 //! What operators do: queue settings, counts, listings, bulk operations, recurring schedules and
 //! the sandbox's clock.
 
+mod audit;
 mod bulk;
 mod forecast;
 mod groups;
@@ -14,4 +15,10 @@ mod settings;
 mod stats;
 mod survey;
 
-pub use self::{listing::Page, sandbox::Sandbox, service::Admin, survey::Survey};
+pub use self::{
+    audit::{AuditLog, PendingEvent},
+    listing::Page,
+    sandbox::Sandbox,
+    service::Admin,
+    survey::Survey,
+};

@@ -35,10 +35,7 @@ impl Admin {
         // queue.
         resolve_timing(new, None, keeps_pause, self.clock.now())?;
         if new.timing.refuse_misleading(None).is_err() {
-            let stored = match self.get_recurring(queue, &new.name).await {
-                Err(Error::NotFound(_)) => None,
-                found => Some(found?.timing.rule),
-            };
+            let stored = self.find_recurring(queue, &new.name).await?.map(|it| it.timing.rule);
             new.timing.refuse_misleading(stored.as_ref())?;
         }
         let name = new.name.as_str();
@@ -57,6 +54,18 @@ impl Admin {
         self.queues
             .on_partition(queue, IfMissing::Create, |routing| new.name.partition(routing), call)
             .await
+    }
+
+    /// Returns `None` if there is no such queue or schedule.
+    pub async fn find_recurring(
+        &self,
+        queue: &QueueName,
+        name: &RecurringName,
+    ) -> Result<Option<Recurring>> {
+        match self.get_recurring(queue, name).await {
+            Err(Error::NotFound(_)) => Ok(None),
+            found => found.map(Some),
+        }
     }
 
     pub async fn delete_recurring(&self, queue: &QueueName, name: &RecurringName) -> Result<()> {

@@ -24,7 +24,12 @@ use crate::{
 };
 
 impl Admin {
-    pub async fn create_queue(&self, name: &QueueName, update: Update) -> Result<()> {
+    /// Returns how its settings differ from the defaults.
+    pub async fn create_queue(
+        &self,
+        name: &QueueName,
+        update: Update,
+    ) -> Result<Vec<SettingChange>> {
         self.check_push_url(&update).await?;
         let settings = update.clone().applied_to(Settings::default())?;
         with_timeout(async {
@@ -32,16 +37,23 @@ impl Admin {
             self.check_targets(name, &update).await?;
             self.check_dead_target(name, None, &settings).await?;
             self.queues.definition(name).await?;
+            let changes = settings.changes_from(&Settings::default());
             let entry = self.registry.register(name, settings).await?;
             match entry.definition.filter(|_| entry.changed) {
-                Some(definition) => self.queues.configure_partitions(name, &definition).await,
+                Some(definition) => {
+                    self.queues.configure_partitions(name, &definition).await.map(|()| changes)
+                }
                 None => Err(Error::AlreadyExists(format!("queue {name} already exists"))),
             }
         })
         .await
     }
 
-    pub async fn update_queue(&self, name: &QueueName, update: &Update) -> Result<()> {
+    pub async fn update_queue(
+        &self,
+        name: &QueueName,
+        update: &Update,
+    ) -> Result<Vec<SettingChange>> {
         self.check_push_url(update).await?;
         with_timeout(async {
             self.check_targets(name, update).await?;
@@ -50,10 +62,15 @@ impl Admin {
                 let settings = update.clone().applied_to(definition.settings.clone())?;
                 check_change(&queue, &definition.settings, &settings).await?;
                 self.check_dead_target(name, Some(&definition), &settings).await?;
+                let changes = settings.changes_from(&definition.settings);
                 if let Some(revised) =
                     self.registry.revise(name, &Definition { settings, ..definition }).await?
                 {
-                    return self.queues.configure_partitions(name, &revised).await;
+                    return self
+                        .queues
+                        .configure_partitions(name, &revised)
+                        .await
+                        .map(|()| changes);
                 }
             }
         })
@@ -105,7 +122,14 @@ impl Admin {
         .await
     }
 
-    pub async fn delete_queue(&self, name: &QueueName, force: bool) -> Result<()> {
+    /// Returns how many messages it had, unless they could not be counted.
+    pub async fn delete_queue(&self, name: &QueueName, force: bool) -> Result<Option<u64>> {
+        let count = match force {
+            true => {
+                self.stats(name).await.ok().map(|it| it.scheduled + it.leased + it.dead + it.held)
+            }
+            false => Some(0),
+        };
         with_timeout(async {
             loop {
                 let definition =
@@ -115,7 +139,7 @@ impl Admin {
                 }
                 let deleting = Definition { deleting: true, ..definition };
                 if let Some(deleting) = self.registry.revise(name, &deleting).await? {
-                    return self.queues.finish_deleting(name, &deleting).await;
+                    return self.queues.finish_deleting(name, &deleting).await.map(|()| count);
                 }
             }
         })

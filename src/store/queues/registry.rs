@@ -114,7 +114,7 @@ impl Registry {
         self.run(&RemoveQueue { change: change(queue, definition) }).await
     }
 
-    async fn run<S: Script>(&self, script: &S) -> Result<S::Reply> {
+    pub(in crate::store) async fn run<S: Script>(&self, script: &S) -> Result<S::Reply> {
         let (slot, lane) = (self.keys.slot, S::INFO.lane);
         let confirm = self.executor.redis.conditions(slot, lane).will_wait_for_replicas;
         let header = RegistryHeader::encode(&RegistryHeader { confirm });

@@ -56,6 +56,8 @@ pub struct Listed {
 /// The result of one script call of a Purge or Redrive by filter.
 pub struct BulkStep {
     pub count: u64,
+    /// It has stopped because the queue is at its capacity.
+    pub is_full: bool,
     pub reached: Option<Position>,
 }
 
@@ -105,8 +107,11 @@ impl Partition {
     ) -> Result<BulkStep, StoreError> {
         let script = BulkByFilter { filter: scan.into(), options: bulk.into(), began };
         let step = self.run_bulk(&script, bulk).await?;
-        self.check_room(step.is_full)?;
-        Ok(BulkStep { count: step.count, reached: step.reached.map(read_position).transpose()? })
+        Ok(BulkStep {
+            count: step.count,
+            is_full: step.is_full,
+            reached: step.reached.map(read_position).transpose()?,
+        })
     }
 
     /// Purges or redrives messages by id, and returns for each whether it was affected.
@@ -118,7 +123,9 @@ impl Partition {
         let ids = ids.map(MessageId::as_str).collect();
         let script = BulkByIds { options: bulk.into(), are_done: bulk.selection.is_of_done(), ids };
         let reply = self.run_bulk(&script, bulk).await?;
-        self.check_room(reply.is_full)?;
+        if reply.is_full {
+            return Err(Error::replay_at_capacity(&self.id.queue).into());
+        }
         Ok(unlisted(&reply.skipped, script.ids.0.len()))
     }
 
@@ -131,16 +138,6 @@ impl Partition {
         let adds = bulk.is_replay() && !bulk.dry_run;
         let when_full = if adds { WhenFull::Refuse } else { WhenFull::Run };
         Ok(self.run_as(&ScriptInfo { when_full, ..S::INFO }, script, Features::NONE).await?.0)
-    }
-
-    fn check_room(&self, is_full: bool) -> Result<()> {
-        if is_full {
-            return Err(Error::Exhausted(format!(
-                "queue {} is at its capacity, so the replay has stopped part of the way",
-                self.id.queue
-            )));
-        }
-        Ok(())
     }
 }
 

@@ -66,7 +66,7 @@ features! {
     DEAD_COPIES = 10: ["dead-copies", "dead-copy-bodies"];
 }
 
-pub const REGISTRY_KEYS: &[&str] = &[META, "queues", "names", "copies"];
+pub const REGISTRY_KEYS: &[&str] = &[META, "queues", "names", "copies", "audit"];
 
 /// The hash in which a partition or the registry keeps its single values.
 pub const META: &str = "meta";

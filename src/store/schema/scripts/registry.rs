@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use crate::store::schema::declare::*;
+use crate::{domain::time::Time, store::schema::declare::*};
 
 schema! {
     /// It replies with a `DefinitionEntry` for each queue that exists.
@@ -27,6 +27,17 @@ schema! {
 
     script RemoveQueue<'a> ["registry/remove_queue", Registry, Produce, Run -> ()] {
         change: RegistryChange<'a>,
+    }
+
+    script AddAuditEvents ["registry/add_audit_events", Registry, Produce, Run -> ()] {
+        /// An `AuditEntry` for each. A time of 0 stands for now.
+        entries: Vec<Bytes>,
+    }
+
+    /// It replies with an `AuditEntry` for each, newest first.
+    script ListAuditEvents ["registry/list_audit_events", Registry, Admin, Run -> Vec<Bytes>] {
+        before: Time,
+        limit: usize,
     }
 
     map RegistryChange<'a> {

@@ -1,5 +1,6 @@
 //! What is stored in Redis. `docs/stored-format.md` gives the overview.
 
+pub mod audit;
 pub mod dead_copy;
 pub mod definition;
 pub mod digest;
@@ -30,6 +31,7 @@ pub const FORMAT: u16 = 3;
 
 pub fn declarations() -> Vec<Declaration> {
     let all = [
+        audit::declarations(),
         dead_copy::declarations(),
         definition::declarations(),
         digest::declarations(),
