@@ -95,7 +95,8 @@ end
 ---@param message Message?
 ---@return Message?
 function index.confirm(tx, entry, message)
-  local number = message and (message.ended and (message.first_done or message.ended) or message.accepted or message.sequence)
+  local number = message
+    and (message.ended and (message.first_done or message.ended) or message.accepted or message.sequence)
   if message and (message.in_damaged_page or number == entry.sequence) then
     return message
   end
