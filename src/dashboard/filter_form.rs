@@ -39,7 +39,7 @@ impl FilterForm {
         };
         limits::at_most("error", self.error.len(), limits::ERROR_BYTES, "bytes")?;
         Ok(Filter {
-            includes_done: false,
+            includes_ended: false,
             state: Some(self.state()),
             id_prefix: self.prefix.trim().into(),
             group: GroupName::optional("group", self.group.trim().into())?,

@@ -44,7 +44,7 @@ impl Search {
     /// Returns the filter that a search for a tag applies to each queue.
     pub fn filter(&self) -> Filter {
         let tag = if let Self::Tag(tag) = self { Some(tag.clone()) } else { None };
-        Filter { tag, includes_done: true, ..Filter::default() }
+        Filter { tag, includes_ended: true, ..Filter::default() }
     }
 
     pub fn encode_token(&self, SearchPosition { queue, within }: &SearchPosition) -> String {

@@ -24,8 +24,8 @@ pub struct Filter {
     pub group: Option<GroupName>,
     pub tag: Option<Tag>,
     pub error_contains: String,
-    /// Without a state, it also has the done messages of its group or tag.
-    pub includes_done: bool,
+    /// Without a state, it also has the messages of its tag that have ended.
+    pub includes_ended: bool,
 }
 
 impl Filter {
@@ -50,8 +50,9 @@ impl Filter {
     /// Returns the state that each pass of a scan reads. The index has all the pending states together, so they
     /// take one pass, which may be for `None`.
     pub fn passes(&self) -> Vec<Option<State>> {
-        if self.includes_done {
-            return vec![None, Some(State::Done)];
+        if self.includes_ended {
+            // The second has those that are kept whole, and the third all the others.
+            return vec![None, Some(State::Done), Some(State::Cancelled)];
         } else if self.state.is_some() || self.is_indexed() {
             return vec![self.state];
         }

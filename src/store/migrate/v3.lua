@@ -125,6 +125,10 @@ function steps.convert_partition()
   if old.settings then
     local is_whole, settings = pcall(convert_settings, old)
     redis.call('HSET', meta_key, 'features', string.format('%d', features(old)))
+    redis.call('HSET', meta_key, 'untagged_before', (redis.call('TIME')[1] + 1) .. '000000')
+    if old.pack_after then
+      redis.call('HSET', meta_key, 'unlisted_pages_after', '')
+    end
     -- A partition whose settings are damaged is set up again from the registry, and keeps its messages.
     if is_whole then
       redis.call('HSET', meta_key, 'settings', settings)

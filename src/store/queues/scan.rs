@@ -151,6 +151,7 @@ impl<'a> From<Scan<'a>> for ScanFilter<'a> {
         Self {
             state,
             by_record,
+            of_ended: filter.includes_ended && state == Some(State::Cancelled),
             id_prefix: &filter.id_prefix,
             due_after: filter.due_after.unwrap_or_default(),
             due_before: filter.due_before.unwrap_or(Time::LAST),

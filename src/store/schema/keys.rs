@@ -46,7 +46,7 @@ pub const CORE_KEYS: &[&str] = &[
 features! {
     RECURRING = 0: ["recurring", "recurring-bodies", "recurring-names", "ticks"];
     /// Finding messages by tag or by group.
-    INDEX = 1: ["index"];
+    INDEX = 1: ["index", "ended-tags", "ended-index", "ended-times"];
     /// Messages with a group, a priority or a window.
     GROUPS = 2 with INDEX: [
         "grouped-due", "group-order", "groups", "group-deadlines", "blocked-groups",
@@ -59,7 +59,7 @@ features! {
     HOLDS = 4: ["held"];
     WINDOWS = 5 with GROUPS: ["windows", "window-order"];
     HISTORY = 6: ["history", "history-times"];
-    PACKING = 7: ["pages", "page-order", "page-index", "page-deadlines", "damaged-pages"];
+    PACKING = 7: ["pages", "page-order", "page-index", "page-deadlines", "damaged-pages", "stale-pages"];
     DIGESTS = 8: ["open-digests", "items", "item-ids", "ended-digests"];
     /// The hash `done` may hold whole records.
     DONE_BODIES = 9: [];

@@ -1,6 +1,7 @@
 -- Says how each key of a partition is read and checked. A key that is missing here fails the whole check.
 local dead_copies = require('check.dead_copies')
 local digests = require('check.digests')
+local erasure = require('check.erasure')
 local groups = require('check.groups')
 local index = require('check.index')
 local leases = require('check.leases')
@@ -38,6 +39,9 @@ function keys.all(tx)
     [named.recurring_names] = { entry = meta.schedule, is_used = uses.recurring },
     [named.ticks] = { entry = meta.schedule, is_used = uses.recurring },
     [named.index] = { entry = index.entry, is_used = uses.index },
+    [named.ended_tags] = { entry = erasure.ended_tags, is_hash = true, is_used = uses.index },
+    [named.ended_index] = { entry = erasure.ended_member, is_used = uses.index },
+    [named.ended_times] = { entry = erasure.ended_time, is_used = uses.index },
     [named.grouped_due] = { entry = messages.grouped_due, is_used = uses.groups },
     [named.group_order] = { entry = groups.order_entry, is_used = uses.groups },
     [named.groups] = { entry = groups.group, is_hash = true, is_used = uses.groups },
@@ -55,6 +59,7 @@ function keys.all(tx)
     [named.page_index] = { entry = packing.bucket, is_hash = true, is_large = true, is_used = uses.packing },
     [named.page_deadlines] = { entry = packing.deadline, is_used = uses.packing },
     [named.damaged_pages] = { entry = packing.damaged, is_used = uses.packing },
+    [named.stale_pages] = { entry = erasure.stale_page, is_used = uses.packing },
     [named.dead_copies] = { entry = dead_copies.waiting, is_used = uses.dead_copies },
     [named.dead_copy_bodies] = {
       entry = dead_copies.body, is_hash = true, is_large = true, is_used = uses.dead_copies,

@@ -7,6 +7,7 @@ local memory = require('core.memory')
 local partition = require('core.partition')
 local sorted_sets = require('core.sorted_sets')
 local done_bodies = require('features.done_bodies')
+local ended_tags = require('features.ended_tags')
 local history = require('features.history')
 local forgetting = {}
 
@@ -26,7 +27,8 @@ local function forget_oldest(tx)
     done.forget(tx, ids)
   end
   local histories = tx.history and history.remove_until(tx, tx.now - 1, math.min(2 * #tx.history.ids, MAX_IDS))
-  return (ids and #ids or 0) + (histories or 0)
+  local tagged = tx.new_ended_tags and ended_tags.remove_until(tx, tx.now - 1, math.min(2 * tx.new_ended_tags, MAX_IDS))
+  return (ids and #ids or 0) + (histories or 0) + (tagged or 0)
 end
 
 -- Forgets twice as many as this script adds, and none of its own.

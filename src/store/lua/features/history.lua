@@ -188,6 +188,15 @@ function history.read(tx, id)
   return (current(tx, redis.call('HGET', tx.keys.history, id)))
 end
 
+-- Returns how many of the ids had a history.
+---@param tx Transaction
+---@param ids string[]
+---@return number
+function history.remove(tx, ids)
+  redis.call('ZREM', tx.keys.history_times, unpack(ids))
+  return redis.call('HDEL', tx.keys.history, unpack(ids))
+end
+
 -- Removes up to `limit` histories whose time in `history-times` is `time` or before. Returns how many.
 ---@param tx Transaction
 ---@param time number
@@ -196,8 +205,7 @@ end
 function history.remove_until(tx, time, limit)
   local ended = sorted_sets.scored_until(tx.keys.history_times, time, limit)
   if #ended > 0 then
-    redis.call('HDEL', tx.keys.history, unpack(ended))
-    redis.call('ZREM', tx.keys.history_times, unpack(ended))
+    history.remove(tx, ended)
   end
   return #ended
 end

@@ -2,6 +2,7 @@
 -- nothing for a feature that it does not use.
 local dead_copies = require('features.dead_copies')
 local done_bodies = require('features.done_bodies')
+local ended_tags = require('features.ended_tags')
 local forgetting = require('features.forgetting')
 local history = require('features.history')
 local holds = require('features.holds')
@@ -129,6 +130,9 @@ function hooks.on_finish(tx, message, ending)
   if message.group or message.tags then
     index.remove(tx, message, message.member)
   end
+  if message.tags and (tx.settings.keep_history or tx.settings.keep_done and ending.outcome or message.has_items) then
+    ended_tags.add(tx, message)
+  end
   if message.hold then
     holds.remove(tx, message)
   end
@@ -149,7 +153,7 @@ end
 -- Writes what the features have buffered.
 ---@param tx Transaction
 function hooks.flush(tx)
-  if tx.call.is_near_cap and (tx.remembered or tx.history) then
+  if tx.call.is_near_cap and (tx.remembered or tx.history or tx.new_ended_tags) then
     forgetting.make_room(tx)
   end
   if tx.open_digests then

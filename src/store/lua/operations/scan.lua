@@ -2,8 +2,10 @@
 local deliveries = require('core.deliveries')
 local done = require('core.done')
 local messages = require('core.messages')
+local ended_tags = require('features.ended_tags')
 local index = require('features.index')
 local page_reader = require('features.packing.reader')
+local ended = require('operations.ended')
 local filter = require('operations.filter')
 local merged_sets = require('operations.merged_sets')
 local scheduled = require('operations.scheduled')
@@ -130,6 +132,25 @@ local function each_in_index(tx, wanted, last_score, visit)
   end
 end
 
+-- Reads the ids of the filter's tag that have ended, and are not kept whole.
+---@param tx Transaction
+---@param wanted ScanFilter
+---@param visit Visit
+---@return ScanPosition?
+local function each_ended(tx, wanted, visit)
+  local limit = BUDGET / (2 * LOAD)
+  local ids = ended_tags.ids(tx, wanted.tag, ScanPosition.decode(wanted.after).member, limit)
+  if not stored.prepare(tx, ids) then
+    return nil
+  end
+  for count, id in ipairs(ids) do
+    local position, message = { score = 0, member = id, index = 0 }, ended.find(tx, id, wanted.tag)
+    if message and visit(message, position) or count == limit then
+      return position
+    end
+  end
+end
+
 -- Reads the hash `records`. HSCAN returns every field that is there throughout, and a message keeps its record
 -- through any change of state. A batch cannot be resumed in its middle, so a stop has the next call read it again.
 ---@param tx Transaction
@@ -163,7 +184,11 @@ function scan.each(tx, wanted, last_score, visit)
   elseif not filter.is_indexed(wanted) then
     reached = each_in_state(tx, wanted, last_score, visit)
   elseif tx.uses.index then
-    reached = each_in_index(tx, wanted, last_score, visit)
+    if wanted.of_ended then
+      reached = each_ended(tx, wanted, visit)
+    else
+      reached = each_in_index(tx, wanted, last_score, visit)
+    end
   end
   return reached and ScanPosition.encode(reached)
 end

@@ -101,6 +101,8 @@ schema! {
         state: Option<State>,
         /// The scan goes through the hash `records`, and the score of a position is the cursor of HSCAN.
         by_record: bool,
+        /// The scan goes through the ids that had the tag and have ended, and only the tag applies.
+        of_ended: bool,
         id_prefix: &'a str,
         due_after: Time,
         due_before: Time,

@@ -4,6 +4,7 @@ pub mod audit;
 pub mod dead_copy;
 pub mod definition;
 pub mod digest;
+pub mod erasure;
 pub mod fields;
 pub mod groups;
 pub mod history;
@@ -35,6 +36,7 @@ pub fn declarations() -> Vec<Declaration> {
         dead_copy::declarations(),
         definition::declarations(),
         digest::declarations(),
+        erasure::declarations(),
         fields::declarations(),
         groups::declarations(),
         history::declarations(),

@@ -89,6 +89,11 @@ schema! {
         LAST_PAGE: &str = "last_page",
         /// `PackingPass`.
         PACKING_PASS: &str = "pack_pass",
+
+        /// The messages that ended before this time left no tags, since the store was in an older format.
+        UNTAGGED_BEFORE: &str = "untagged_before",
+        /// The pages after this bound in `page-order` may have gone messages that `stale-pages` does not list.
+        UNLISTED_PAGES_AFTER: &str = "unlisted_pages_after",
     }
 
     layout WaitingServer {

@@ -7,7 +7,7 @@ local write_buffer = require('core.write_buffer')
 ---@class DigestItems: PayloadStore
 local items = {}
 
-local KEEP_IDS = 600e6
+items.KEEP_IDS = 600e6
 -- One script removes about this many members, and leaves the rest to maintenance.
 local MAX_REMOVED = 8192
 
@@ -86,7 +86,7 @@ end
 ---@param message Message
 function items.remove(tx, message)
   local number = message.accepted or message.sequence
-  if (tx.removed_items or 0) < MAX_REMOVED then
+  if items.may_remove_more(tx) then
     remove_from(tx, tx.keys.items, number)
   else
     remove_later(tx, number, Leftover.ITEMS, tx.now)
@@ -98,7 +98,7 @@ end
 ---@param ending Ending
 function items.forget_ids_later(tx, message, ending)
   local left = ending.outcome == CancelOutcome.ALREADY_DONE and Leftover.IDS_OF_DONE or Leftover.IDS_OF_CANCELLED
-  remove_later(tx, message.accepted or message.sequence, left, tx.now + KEEP_IDS)
+  remove_later(tx, message.accepted or message.sequence, left, tx.now + items.KEEP_IDS)
 end
 
 -- Returns how and when a digest ended, for as long as the ids of its items are kept.
@@ -110,8 +110,25 @@ function items.ending_of(tx, number)
   for left, state in pairs({ [Leftover.IDS_OF_DONE] = State.DONE, [Leftover.IDS_OF_CANCELLED] = State.CANCELLED }) do
     local at = redis.call('ZSCORE', tx.keys.ended_digests, EndedDigest.encode({ number = number, left = left }))
     if at then
-      return state, at - KEEP_IDS
+      return state, at - items.KEEP_IDS
     end
+  end
+end
+
+---@param tx Transaction
+---@return boolean
+function items.may_remove_more(tx)
+  return (tx.removed_items or 0) < MAX_REMOVED
+end
+
+-- Removes at once all that is left of a digest that has ended.
+---@param tx Transaction
+---@param number number
+function items.erase(tx, number)
+  remove_from(tx, tx.keys.items, number)
+  remove_from(tx, tx.keys.item_ids, number)
+  for _, left in ipairs({ Leftover.ITEMS, Leftover.IDS_OF_DONE, Leftover.IDS_OF_CANCELLED }) do
+    redis.call('ZREM', tx.keys.ended_digests, EndedDigest.encode({ number = number, left = left }))
   end
 end
 
@@ -120,7 +137,7 @@ end
 ---@param limit number
 function items.sweep(tx, limit)
   for _, member in ipairs(sorted_sets.scored_until(tx.keys.ended_digests, tx.now, limit)) do
-    if (tx.removed_items or 0) >= MAX_REMOVED then
+    if not items.may_remove_more(tx) then
       return
     end
     local ended = EndedDigest.try_decode(member)

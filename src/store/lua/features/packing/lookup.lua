@@ -4,6 +4,7 @@ local record = require('core.record')
 local header = require('features.packing.header')
 local index = require('features.packing.index')
 local pages = require('features.packing.pages')
+local stale = require('features.packing.stale')
 local supplied = require('features.packing.supplied')
 ---@class PackedSet: WaitingSet
 local lookup = {}
@@ -111,6 +112,9 @@ end
 ---@param tx Transaction
 ---@param message Message
 function lookup.remove(tx, message)
+  if message.tags or message.in_damaged_page then
+    stale.add(tx, message.page.number, message.tags or stale.UNKNOWN_TAGS)
+  end
   index.remove(tx, message.id)
   pages.remove_message(tx, message.page, message.position)
   message.page = nil

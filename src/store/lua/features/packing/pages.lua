@@ -8,6 +8,7 @@
 -- so is an older one from a backup.
 local partition = require('core.partition')
 local header = require('features.packing.header')
+local stale = require('features.packing.stale')
 local supplied = require('features.packing.supplied')
 local totals = require('features.packing.totals')
 local pages = {}
@@ -212,11 +213,22 @@ end
 function pages.delete(tx, page)
   count_size(tx, page, -1)
   remove_from_order(tx, page)
+  stale.remove(tx, page.number)
   redis.call('HDEL', tx.keys.pages, page.number .. PagePart.HEADER, page.number .. PagePart.DATA)
   if page.is_set_aside then
     redis.call('ZREM', tx.keys.damaged_pages, int(page.number))
   end
   tx.pages.loaded[page.number] = nil
+end
+
+-- Replaces a page's data with one that has the same positions.
+---@param tx Transaction
+---@param page Page
+---@param data string
+function pages.replace_data(tx, page, data)
+  count_size(tx, page, -1)
+  redis.call('HSET', tx.keys.pages, page.number .. PagePart.DATA, data)
+  count_size(tx, page, 1)
 end
 
 -- Marks one message as gone. Its bytes stay in the page until that is empty or is rewritten.

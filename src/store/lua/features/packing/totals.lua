@@ -36,7 +36,7 @@ function totals.flush(tx)
   local is_empty = redis.call('EXISTS', keys.page_order) == 0
     and (all.messages == 0 or redis.call('EXISTS', keys.damaged_pages) == 0)
   if is_empty then
-    redis.call('UNLINK', keys.pages, keys.page_index, keys.page_deadlines, keys.damaged_pages)
+    redis.call('UNLINK', keys.pages, keys.page_index, keys.page_deadlines, keys.damaged_pages, keys.stale_pages)
   elseif all.key ~= '' then
     redis.call('HSET', keys.page_index, PageIndexField.TOTALS, PageTotals.encode(all))
   end

@@ -9,6 +9,7 @@ local header = require('features.packing.header')
 local index = require('features.packing.index')
 local pages = require('features.packing.pages')
 local runs = require('features.packing.runs')
+local stale = require('features.packing.stale')
 local totals = require('features.packing.totals')
 local unpacked = require('features.packing.unpacked')
 local unpacking = require('features.packing.unpacking')
@@ -85,6 +86,9 @@ return function(tx, args)
       redis.call('ZREM', tx.keys.expiry, unpack(taken.members))
     end
     pages.add(tx, page, args.data, args.expires)
+    if #taken.ids < #args.ids and tx.uses.index then
+      stale.add(tx, page.number, stale.UNKNOWN_TAGS)
+    end
     partition.note_deadline(tx, page.head.first_due - unpacking.lead(tx))
   end
 end

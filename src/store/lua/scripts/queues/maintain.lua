@@ -9,6 +9,7 @@ local partition = require('core.partition')
 local sorted_sets = require('core.sorted_sets')
 local dead_copies = require('features.dead_copies')
 local digest_items = require('features.digests.items')
+local ended_tags = require('features.ended_tags')
 local forgetting = require('features.forgetting')
 local group_maintenance = require('features.groups.maintenance')
 local history = require('features.history')
@@ -70,6 +71,10 @@ local function remove_what_has_ended(tx)
     local keep = (settings.keep_history or 0) + history.period(tx)
     history.remove_until(tx, tx.now - keep, 4 * MAX_ITEMS)
     next_time = math.min(next_time, next_sweep(tx, keys.history_times, keep))
+  end
+  if tx.uses.index then
+    ended_tags.remove_until(tx, tx.now - ended_tags.keep(tx), MAX_ITEMS)
+    next_time = math.min(next_time, next_sweep(tx, keys.ended_times, ended_tags.keep(tx)))
   end
   return next_time
 end
