@@ -122,6 +122,7 @@ service! {
         diagnose(DiagnoseRequest) -> DiagnoseResponse;
         apply_outbox(ApplyOutboxRequest) -> ApplyOutboxResponse;
         list_audit_events(ListAuditEventsRequest) -> ListAuditEventsResponse;
+        erase(EraseRequest) -> EraseResponse;
     }
 }
 

@@ -8,6 +8,7 @@ mod caller;
 pub mod codec;
 pub mod convert;
 mod delay_queue;
+mod erasure;
 pub mod grpc;
 mod monitoring;
 pub mod request_memory;

@@ -17,8 +17,8 @@ use tokio::runtime;
 use self::{
     args::remote::Remote,
     commands::{
-        advance, audit, bulk, doctor, edit, export, groups, history, listing, messages, outbox,
-        queues, recurring, single, subscribe,
+        advance, audit, bulk, doctor, edit, erase, export, groups, history, listing, messages,
+        outbox, queues, recurring, single, subscribe,
     },
     output::ClosedPipe,
     signals::shutdown_on_signal,
@@ -79,6 +79,8 @@ enum Call {
     Forecast(listing::Forecast),
     /// Remove messages in bulk
     Purge(bulk::Purge),
+    /// Remove all that is stored about the messages with a tag, their histories included
+    Erase(erase::Erase),
     /// Schedule dead letters again
     Redrive(bulk::Redrive),
     /// Send done messages again, on a queue that has --keep-done-bodies
@@ -128,6 +130,7 @@ impl Call {
             Self::List(command) => command.run(client, out).await,
             Self::Forecast(command) => command.run(client, out).await,
             Self::Purge(command) => command.run(client, out).await,
+            Self::Erase(command) => command.run(client, out).await,
             Self::Redrive(command) => command.run(client, out).await,
             Self::Replay(command) => command.run(client, out).await,
             Self::Queue(command) => command.run(client, out).await,

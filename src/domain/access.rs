@@ -129,6 +129,11 @@ impl Access {
         self.require(right, "*")
     }
 
+    /// Checks a right on every queue that a pattern could cover. Only a `*` in a grant matches one in the pattern.
+    pub fn check_pattern(&self, right: Right, pattern: &QueuePattern) -> Result<()> {
+        self.require(right, pattern.as_str())
+    }
+
     fn require(&self, right: Right, name: &str) -> Result<()> {
         let Some(holder) = self.lacking(right, name) else { return Ok(()) };
         let why = format!("token {} lacks the grant {}={name}", holder.name, right.name());

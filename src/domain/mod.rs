@@ -12,6 +12,7 @@ pub mod dead_copy;
 pub mod delay_cause;
 pub mod digest;
 pub mod edit;
+pub mod erasure;
 pub mod error;
 pub mod finding;
 pub mod forecast;

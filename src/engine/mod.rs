@@ -85,6 +85,7 @@ impl Engine {
             migrator,
             diagnostics,
             checker,
+            own_files,
             clock_offset,
             lease_updates,
         } = store;
@@ -146,6 +147,7 @@ impl Engine {
             backpressure: backpressure.clone(),
             clock: clock.clone(),
             push_guard,
+            own_files,
         });
         let sandbox = options.sandbox.then(|| {
             Arc::new(Sandbox {

@@ -9,6 +9,7 @@ use super::{
     calls::{clock_offset::ClockOffset, executor::Executor},
     checks::{consistency::Checker, diagnosis::Diagnostics},
     migrate::Migrator,
+    own_files::OwnFiles,
     pubsub::connection::PubSub,
     queues::registry::Registry,
     redis::{Redis, RedisConfig},
@@ -28,6 +29,7 @@ pub struct Store {
     pub migrator: Migrator,
     pub diagnostics: Diagnostics,
     pub checker: Checker,
+    pub own_files: OwnFiles,
     pub clock_offset: ClockOffset,
     /// Changes that this server's own script calls made to the leases of its subscribers.
     pub lease_updates: mpsc::Receiver<Vec<LeaseUpdate>>,
@@ -62,6 +64,7 @@ impl Store {
             migrator: Migrator { executor: executor.clone() },
             diagnostics: Diagnostics { executor: executor.clone() },
             replication: Replication { executor: executor.clone() },
+            own_files: OwnFiles { executor: executor.clone() },
             pubsub: PubSub { executor },
             clock_offset,
             lease_updates,

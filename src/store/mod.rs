@@ -24,6 +24,7 @@ mod messages;
 mod pubsub;
 mod queues;
 
+mod own_files;
 mod replication;
 
 mod checks;
@@ -47,6 +48,7 @@ pub use self::{
         push::{PushResult, Verdict},
         recurring::{StoredSchedule, TickPlan},
     },
+    own_files::OwnFiles,
     pubsub::{
         connection::{EventStream, Primary, PubSub},
         events::{Event, Revoked, RevokedMessage, Wakeup, WakeupKind},

@@ -10,8 +10,10 @@ use super::{
 use crate::{
     api::caller::Caller,
     domain::{
+        access::QueuePattern,
         attributes::{Attributes, Tag},
         edit::Edit,
+        erasure::Erasure,
         error::{Error, Quoted, Result},
         limits,
         message::{Body, Nack, NackAction, NewMessage, OnConflict, Origin, Payload},
@@ -192,12 +194,17 @@ pub fn tag_cancellation(tag: String, queues: &[String]) -> Result<TagCancellatio
     if queues.is_empty() {
         return Err(Error::invalid("queues", "is required; [\"*\"] covers every queue"));
     }
-    let pattern = |text: &String| {
+    Ok(TagCancellation { tag: Tag::new("tag", tag)?, queues: patterns(queues)? })
+}
+
+pub fn erasure(tag: String, queues: &[String]) -> Result<Erasure> {
+    let queues = if queues.is_empty() { patterns(&["*".into()]) } else { patterns(queues) }?;
+    Ok(Erasure { tag: Tag::new("tag", tag)?, queues })
+}
+
+fn patterns(queues: &[String]) -> Result<Vec<QueuePattern>> {
+    each("queues", queues.iter(), |text| {
         text.parse().map_err(|why| Error::invalid("", format!("{why}; got {}", Quoted(text))))
-    };
-    Ok(TagCancellation {
-        tag: Tag::new("tag", tag)?,
-        queues: each("queues", queues.iter(), pattern)?,
     })
 }
 

@@ -6,6 +6,7 @@ pub mod bulk;
 mod damage;
 pub mod doctor;
 pub mod edit;
+pub mod erase;
 mod exec;
 pub mod export;
 pub mod groups;

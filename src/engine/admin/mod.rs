@@ -3,6 +3,7 @@
 
 mod audit;
 mod bulk;
+mod erasure;
 mod forecast;
 mod groups;
 mod listing;

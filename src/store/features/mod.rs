@@ -1,6 +1,7 @@
 //! The script calls of the features that a queue may use.
 
 pub mod dead_copies;
+mod erasure;
 pub mod groups;
 pub mod outbox;
 pub mod packing;

@@ -22,7 +22,7 @@ const READ_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The RPCs that finish or remove work, or that an operator needs in order to end an overload.
 /// They have a budget of their own, so that a flood of other calls cannot shut them out.
-const DRAINING: [&str; 19] = [
+const DRAINING: [&str; 20] = [
     "Ack",
     "Nack",
     "Extend",
@@ -40,6 +40,7 @@ const DRAINING: [&str; 19] = [
     "DeleteQueue",
     "Purge",
     "Redrive",
+    "Erase",
     "DeleteRecurring",
     "AdvanceClock",
 ];

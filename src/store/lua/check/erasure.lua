@@ -12,7 +12,7 @@ function erasure.ended_tags(tx, check, id, bytes)
   report.expect(check, report.score(tx.keys.ended_times, id), id, 'would never be forgotten')
   ended_tags.each_member(tx, function(_, key, member)
     report.expect(check, report.score(key, member), id, 'is missing from the index of a tag')
-  end, id, EndedTags.decode(bytes))
+  end, id, EndedTags.decode(bytes).tags)
 end
 
 ---@param tx Transaction

@@ -13,7 +13,7 @@ end
 ---@param tx Transaction
 ---@param lease Lease
 ---@return string[]
-local function members_of(tx, lease)
+function deliveries.members_of(tx, lease)
   if not lease.members then
     local packed = lease.open > 0 and redis.call('HGET', tx.keys.leases, lease.id .. LeasePart.MEMBERS)
     local ok, members, holder = pcall(cmsgpack.unpack, packed)
@@ -28,7 +28,7 @@ end
 ---@return Delivery[]
 function deliveries.of_lease(tx, lease, without_extended)
   local open = {}
-  for position, member in ipairs(members_of(tx, lease)) do
+  for position, member in ipairs(deliveries.members_of(tx, lease)) do
     local status = leases.status(lease, position - 1)
     if status == DeliveryStatus.RUNNING or status == DeliveryStatus.EXTENDED and not without_extended then
       open[#open + 1] = delivery(position - 1, member)
@@ -49,7 +49,7 @@ function deliveries.ending_at(tx, name)
   end
   local extended = ExtendedDelivery.decode(name)
   local lease = leases.load(tx, extended.lease_id)
-  members_of(tx, lease)
+  deliveries.members_of(tx, lease)
   return leases.holds(lease, extended.index) and { delivery(extended.index, extended.member) } or {}, lease
 end
 

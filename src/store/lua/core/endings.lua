@@ -32,6 +32,8 @@ endings.REPLACED_BY_TICK = { total = Total.REPLACED, event = EventKind.REPLACED 
 ---@type Ending
 endings.PURGED = { total = Total.PURGED, event = EventKind.PURGED, revocation = RevocationReason.PURGED }
 ---@type Ending
+endings.ERASED = { total = Total.PURGED, revocation = RevocationReason.PURGED }
+---@type Ending
 endings.PAST_KEEP_DEAD = { total = Total.PURGED, event = EventKind.PURGED, actor = '' }
 ---@type Ending
 endings.EXPIRED = { total = Total.EXPIRED, event = EventKind.EXPIRED, actor = '' }

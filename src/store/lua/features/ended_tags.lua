@@ -31,9 +31,9 @@ end
 ---@param tx Transaction
 ---@param act function
 ---@param id string
----@param entry EndedTags
-function ended_tags.each_member(tx, act, id, entry)
-  for tag in string.gmatch(entry.tags, '[^\255]+\255') do
+---@param tags string As EndedTags has them.
+function ended_tags.each_member(tx, act, id, tags)
+  for tag in string.gmatch(tags, '[^\255]+\255') do
     act(tx, tx.keys.ended_index, tag .. id)
   end
 end
@@ -48,10 +48,11 @@ end
 ---@param tx Transaction
 ---@param id string
 ---@param entry EndedTags
-function ended_tags.put(tx, id, entry)
+---@param new_tags? string The only ones that the index may lack.
+function ended_tags.put(tx, id, entry, new_tags)
   redis.call('HSET', tx.keys.ended_tags, id, EndedTags.encode(entry))
   write_buffer.add(tx, tx.keys.ended_times, int(entry.ended), id)
-  ended_tags.each_member(tx, add_member, id, entry)
+  ended_tags.each_member(tx, add_member, id, new_tags or entry.tags)
   partition.note_deadline(tx, entry.ended + ended_tags.keep(tx))
 end
 
@@ -59,18 +60,18 @@ end
 ---@param tx Transaction
 ---@param message Message
 function ended_tags.add(tx, message)
-  local old, tags = ended_tags.read(tx, message.id), table.concat(message.tags, '\255') .. '\255'
+  local old, own = ended_tags.read(tx, message.id), table.concat(message.tags, '\255') .. '\255'
+  local tags = { own }
   for tag in string.gmatch(old and old.tags or '', '[^\255]+\255') do
-    if not string.find('\255' .. tags, '\255' .. tag, 1, true) then
-      if #tags < Limit.ENDED_TAG_BYTES then
-        tags = tags .. tag
-      else
-        write_buffer.remove(tx, tx.keys.ended_index, tag .. message.id)
-      end
+    local is_own = string.find('\255' .. own, '\255' .. tag, 1, true)
+    if not is_own and #tags < Limit.ENDED_TAGS then
+      tags[#tags + 1] = tag
+    elseif not is_own then
+      write_buffer.remove(tx, tx.keys.ended_index, tag .. message.id)
     end
   end
   local digest = message.has_items and (message.accepted or message.sequence) or 0
-  ended_tags.put(tx, message.id, { ended = tx.now, digest = digest, tags = tags })
+  ended_tags.put(tx, message.id, { ended = tx.now, digest = digest, tags = table.concat(tags) }, own)
   tx.new_ended_tags = (tx.new_ended_tags or 0) + 1
 end
 
@@ -79,7 +80,7 @@ end
 function ended_tags.remove(tx, id)
   local entry = ended_tags.read(tx, id)
   if entry then
-    ended_tags.each_member(tx, write_buffer.remove, id, entry)
+    ended_tags.each_member(tx, write_buffer.remove, id, entry.tags)
   end
   redis.call('HDEL', tx.keys.ended_tags, id)
   write_buffer.remove(tx, tx.keys.ended_times, id)

@@ -18,8 +18,8 @@ schema! {
         /// The longest delay.
         HORIZON: u64 = limits::HORIZON.as_micros() as u64,
         HISTORY_EVENTS: usize = history::MAX_EVENTS,
-        /// An id remembers this much of its earlier messages' tags, which is all that its history can be about.
-        ENDED_TAG_BYTES: usize = history::MAX_EVENTS * limits::TAGS * (limits::TAG_BYTES + 1),
+        /// An id remembers this many tags of its latest messages, which is all that its history can be about.
+        ENDED_TAGS: usize = history::MAX_EVENTS * limits::TAGS,
     }
 
     /// It comes with each call on a partition.

@@ -7,6 +7,7 @@ pub mod call;
 pub mod check;
 pub mod dead_copies;
 pub mod delivery;
+pub mod erasure;
 pub mod features;
 pub mod messages;
 pub mod outbox;
@@ -28,6 +29,7 @@ pub fn declarations() -> Vec<Declaration> {
         packing::declarations(),
         queues::declarations(),
         registry::declarations(),
+        erasure::declarations(),
         check::declarations(),
     ];
     all.into_iter().flatten().collect()

@@ -8,7 +8,7 @@ schema! {
     /// A field of the hash `pages` is a page's number and one of these.
     constants PagePart {
         HEADER: &str = ":header",
-        /// The compressed ids and records, which never change.
+        /// The compressed ids and records. Only Erase changes them, by blanking those that are gone.
         DATA: &str = ":data",
     }
 

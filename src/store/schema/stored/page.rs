@@ -37,6 +37,19 @@ struct StoredPage {
     rests: Vec<Bytes>,
 }
 
+impl StoredPage {
+    fn compress(&self) -> io::Result<Vec<u8>> {
+        let mut compressor = bulk::Compressor::new(COMPRESSION_LEVEL)?;
+        compressor.set_parameter(CParameter::ChecksumFlag(true))?;
+        compressor.compress(&self.encode_to_vec())
+    }
+
+    fn decompress(data: &[u8]) -> Option<Self> {
+        let size = zstd::zstd_safe::get_frame_content_size(data).ok()?? as usize;
+        Self::decode(Bytes::from(bulk::decompress(data, size.min(MAX_DATA_BYTES)).ok()?)).ok()
+    }
+}
+
 /// A message's id and record.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PageEntry {
@@ -128,21 +141,26 @@ pub fn encode(entries: &mut Vec<PageEntry>) -> io::Result<EncodedPage> {
     });
     let header;
     (header, stored.header_checksum) = write_header(&heads, record_bytes);
-    let mut compressor = bulk::Compressor::new(COMPRESSION_LEVEL)?;
-    compressor.set_parameter(CParameter::ChecksumFlag(true))?;
     let expiries = entries.iter().filter_map(|entry| Record::decode(entry.record.clone())?.expires);
-    Ok(EncodedPage {
-        header,
-        data: compressor.compress(&stored.encode_to_vec())?,
-        first_expiry: expiries.min(),
-    })
+    Ok(EncodedPage { header, data: stored.compress()?, first_expiry: expiries.min() })
+}
+
+/// Returns a page's data without the ids and records of all but `positions`, or `None` if it is damaged.
+pub fn keep_only(header: Bytes, data: &[u8], positions: &[u8]) -> Option<Vec<u8>> {
+    decode(header, data, positions).filter(|entries| !entries.is_empty())?;
+    let mut stored = StoredPage::decompress(data)?;
+    for (position, (id, rest)) in (1..=u8::MAX).zip(stored.ids.iter_mut().zip(&mut stored.rests)) {
+        if !positions.contains(&position) {
+            // An empty id would tell a script that the page is damaged. No id has this byte.
+            (*id, *rest) = (Bytes::from_static(b"\xFF"), Bytes::new());
+        }
+    }
+    stored.compress().ok()
 }
 
 /// Returns the messages at `positions`, which count from 1, or `None` if the page is damaged.
 pub fn decode(mut header: Bytes, data: &[u8], positions: &[u8]) -> Option<Vec<PageEntry>> {
-    let size = zstd::zstd_safe::get_frame_content_size(data).ok()?? as usize;
-    let data = bulk::decompress(data, size.min(MAX_DATA_BYTES)).ok()?;
-    let stored = StoredPage::decode(Bytes::from(data)).ok()?;
+    let stored = StoredPage::decompress(data)?;
     let head = PageHead::take(&mut header)?;
     let rows = header.get(stored.ids.len()..)?;
     if checksum(&head, rows) != stored.header_checksum {

@@ -1,0 +1,35 @@
+//! Erase.
+
+use super::{admin::AdminApi, caller::Caller, convert::requests};
+use crate::{
+    domain::{access::Right, error::Result, names::QueueName},
+    proto::{EraseRequest, EraseResponse},
+};
+
+impl AdminApi {
+    pub async fn erase(&self, caller: &Caller, request: EraseRequest) -> Result<EraseResponse> {
+        let erasure = requests::erasure(request.tag, &request.queues)?;
+        for pattern in &erasure.queues {
+            caller.access.check_pattern(Right::Admin, pattern)?;
+        }
+        let from = erasure.decode_token(&request.resume_token)?;
+        // A mistyped name must not look like a queue with nothing to erase.
+        for name in erasure
+            .queues
+            .iter()
+            .filter_map(|it| it.as_name())
+            .filter(|_| request.resume_token.is_empty())
+        {
+            self.admin.check_exists(&name).await?;
+        }
+        let audit = |queue: &QueueName| self.audit(caller, "Erase", Some(queue));
+        let (erased, next) = self.admin.erase(&erasure, from, audit).await?;
+        Ok(EraseResponse {
+            messages: erased.messages,
+            histories: erased.histories,
+            schedules: erased.schedules,
+            resume_token: next.map(|next| erasure.encode_token(next)).unwrap_or_default(),
+            untagged_until: erased.untagged_until.map(Into::into),
+        })
+    }
+}
