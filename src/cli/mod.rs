@@ -7,6 +7,7 @@ pub mod commands;
 mod import;
 mod output;
 mod signals;
+mod transfer;
 
 use std::{io, io::Write, process::ExitCode};
 
@@ -44,6 +45,8 @@ enum Command {
     /// Carry out the calls that an application has written to a table in its own transactions
     #[command(subcommand)]
     Outbox(outbox::Command),
+    #[command(flatten)]
+    Transfer(Box<transfer::Command>),
     /// Repair the data of the server's own Redis after a power cut, and keep a copy
     Repair(commands::repair::Repair),
     /// Print a shell's completion script
@@ -172,6 +175,10 @@ pub fn main() -> ExitCode {
         Command::Outbox(command) => {
             server::logging::init(command.log_format());
             block_on(1, command.run(&remote))
+        }
+        Command::Transfer(command) => {
+            server::logging::init(LogFormat::Text);
+            block_on(2, command.run(remote.output()))
         }
         Command::Repair(command) => command.run(remote.output()),
         Command::Completions { shell } => {

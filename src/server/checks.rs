@@ -3,11 +3,11 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Config, RedisArgs};
+use super::config::Risks;
 use crate::store::{Store, StoredFormat};
 
-pub async fn before_serving(store: &Store, config: &Config) -> Result<()> {
-    let (redis, allow_eviction) = (&store.diagnostics, config.allow_eviction);
+pub async fn before_serving(store: &Store, risks: &Risks) -> Result<()> {
+    let (redis, allow_eviction) = (&store.diagnostics, risks.allow_eviction);
     let nodes = redis.node_info().await;
     // A cluster with a shard down still serves the others.
     if let [.., Err(error)] = nodes.as_slice()
@@ -58,7 +58,7 @@ pub async fn before_serving(store: &Store, config: &Config) -> Result<()> {
     }
     let mut refusals = redis.refusals().await;
     // A store that is in use is not refused, or no server could restart while a replica is down.
-    if let Some(node) = nodes.iter().find(|node| node.forgets() && !config.allow_data_loss)
+    if let Some(node) = nodes.iter().find(|node| node.forgets() && !risks.allow_data_loss)
         && matches!(store.migrator.stored_format().await?, StoredFormat::None | StoredFormat::Older)
     {
         refusals.push(format!(
@@ -69,10 +69,4 @@ pub async fn before_serving(store: &Store, config: &Config) -> Result<()> {
     }
     ensure!(refusals.is_empty(), "{}", refusals.join(". "));
     Ok(())
-}
-
-/// Connects to the Redis that `flags` name, with no server in between. `None` if they name none.
-pub async fn connect(flags: &RedisArgs) -> Result<Option<Store>> {
-    let Some(url) = flags.url()? else { return Ok(None) };
-    Ok(Some(Store::connect(flags.target(url, None), &flags.prefix, Default::default()).await?))
 }

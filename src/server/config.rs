@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Result, anyhow, ensure};
 use clap::{Args, ValueEnum, builder::BoolishValueParser};
-use tokio_rustls::rustls::pki_types::ServerName;
+use tokio_rustls::rustls::pki_types::{InvalidDnsNameError, ServerName};
 
 use crate::{
     domain::{names::QueueName, push::allow_list::Rule, when},
@@ -59,13 +59,8 @@ pub struct Config {
     #[arg(long, env = "DELAYQ_NO_AUTO_CREATE", value_parser = BoolishValueParser::new())]
     pub no_auto_create: bool,
 
-    /// Create or migrate a store even on a Redis that has neither an append-only file nor a replica
-    #[arg(long, env = "DELAYQ_ALLOW_DATA_LOSS", value_parser = BoolishValueParser::new())]
-    pub allow_data_loss: bool,
-
-    /// Start even if Redis may evict messages when it is full
-    #[arg(long, env = "DELAYQ_ALLOW_EVICTION", value_parser = BoolishValueParser::new())]
-    pub allow_eviction: bool,
+    #[command(flatten)]
+    pub risks: Risks,
 
     /// Turn push on, to these: host patterns such as *.shop.example, CIDR ranges, or the word public
     #[arg(long, env = "DELAYQ_PUSH_ALLOW", value_name = "LIST", value_delimiter = ',')]
@@ -120,6 +115,18 @@ pub struct Config {
     pub log_format: LogFormat,
 }
 
+/// The flags that accept a Redis which can lose messages.
+#[derive(Args)]
+pub struct Risks {
+    /// Create or migrate a store even on a Redis that has neither an append-only file nor a replica
+    #[arg(long, env = "DELAYQ_ALLOW_DATA_LOSS", value_parser = BoolishValueParser::new())]
+    pub allow_data_loss: bool,
+
+    /// Start even if Redis may evict messages when it is full
+    #[arg(long, env = "DELAYQ_ALLOW_EVICTION", value_parser = BoolishValueParser::new())]
+    pub allow_eviction: bool,
+}
+
 /// The flags that name an existing Redis.
 #[derive(Args)]
 pub struct RedisArgs {
@@ -134,27 +141,27 @@ pub struct RedisArgs {
 
     /// Trust this CA for rediss:// [default: the system's]
     #[arg(long, env = "DELAYQ_REDIS_CA", value_name = "PATH")]
-    redis_ca: Option<PathBuf>,
+    pub(super) redis_ca: Option<PathBuf>,
 
     /// A client certificate for rediss://
     #[arg(long, env = "DELAYQ_REDIS_CERT", value_name = "PATH", requires = "redis_key")]
-    redis_cert: Option<PathBuf>,
+    pub(super) redis_cert: Option<PathBuf>,
 
     /// The client certificate's private key
     #[arg(long, env = "DELAYQ_REDIS_KEY", value_name = "PATH", requires = "redis_cert")]
-    redis_key: Option<PathBuf>,
+    pub(super) redis_key: Option<PathBuf>,
 
     /// Check Redis's certificates against this name, not against each node's address
-    #[arg(long, env = "DELAYQ_REDIS_TLS_NAME", value_name = "NAME", value_parser = |name: &str| ServerName::try_from(name.trim().to_owned()))]
-    redis_tls_name: Option<ServerName<'static>>,
+    #[arg(long, env = "DELAYQ_REDIS_TLS_NAME", value_name = "NAME", value_parser = tls_name)]
+    pub(super) redis_tls_name: Option<ServerName<'static>>,
 
     /// Take Redis's password from this file, which is read again when it changes
     #[arg(long, env = "DELAYQ_REDIS_PASSWORD_FILE", value_name = "PATH")]
-    redis_password_file: Option<PathBuf>,
+    pub(super) redis_password_file: Option<PathBuf>,
 
     /// How many of Redis's replicas must have a change before it is answered or delivered; auto is all that are in sync
     #[arg(long, env = "DELAYQ_MIN_REPLICAS", value_name = "N", default_value_t = MinReplicas::Auto)]
-    min_replicas: MinReplicas,
+    pub(super) min_replicas: MinReplicas,
 }
 
 impl RedisArgs {
@@ -250,9 +257,13 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     resolved.ok_or("expected HOST:PORT, such as 127.0.0.1:50051")
 }
 
+pub(super) fn tls_name(text: &str) -> Result<ServerName<'static>, InvalidDnsNameError> {
+    ServerName::try_from(text.trim().to_owned())
+}
+
 /// Parses `--prefix`. It must have no braces, which would change the keys' hash tags and so their
 /// slots.
-fn prefix(text: &str) -> Result<String, &'static str> {
+pub(super) fn prefix(text: &str) -> Result<String, &'static str> {
     QueueName::new(text)
         .map(|_| text.into())
         .map_err(|_| "expected 1 to 128 of A-Z a-z 0-9 . _ : -")

@@ -45,6 +45,26 @@ impl DataDir {
             .with_context(|| format!("cannot use the data folder {}", path.display()))
     }
 
+    /// Returns a handle that holds no lock if a server is using the folder, and otherwise `None`.
+    pub fn if_in_use(path: &Path) -> Result<Option<Self>> {
+        let lock = path.join(SERVER_LOCK);
+        let opening = || {
+            if !lock.try_exists()? || try_lock(&lock)?.is_some() {
+                return anyhow::Ok(None);
+            }
+            Ok(Some(Self {
+                path: path.canonicalize()?,
+                handle: File::open(path)?,
+                lock: File::open(&lock)?,
+            }))
+        };
+        opening().with_context(|| format!("cannot use the data folder {}", path.display()))
+    }
+
+    pub fn has_been_used(path: &Path) -> bool {
+        [SERVER_LOCK, SNAPSHOT, super::aof::FOLDER].iter().any(|name| path.join(name).exists())
+    }
+
     fn try_open(path: &Path) -> Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(path)?;
         let path = path.canonicalize()?;

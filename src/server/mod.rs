@@ -4,6 +4,7 @@ mod aof;
 mod checks;
 mod config;
 mod data_dir;
+mod direct;
 mod inventory;
 mod local_redis;
 pub mod logging;
@@ -17,12 +18,12 @@ use std::{io, io::Write, path::Path, sync::Arc, time::Duration};
 use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
+use self::{config::Fsync, data_dir::DataDir, local_redis::LocalRedis, ports::Ports};
 pub use self::{
-    checks::connect,
-    config::{Config, LogFormat, RedisArgs},
+    config::{Config, LogFormat, RedisArgs, Risks},
+    direct::{Direct, StoreArgs, TargetArgs, connect},
     repair::repair,
 };
-use self::{config::Fsync, data_dir::DataDir, local_redis::LocalRedis, ports::Ports};
 use crate::{
     api::{Api, auth::Authenticator},
     dashboard,
@@ -101,8 +102,9 @@ async fn start_engine(
             metrics.redis.clone(),
         )
         .await?;
-        checks::before_serving(&store, config).await?;
+        checks::before_serving(&store, &config.risks).await?;
         store.migrator.migrate().await?;
+        store.registry.until_open().await?;
         let options = Options {
             auto_create: !config.no_auto_create,
             max_streams: config.max_streams.get(),

@@ -36,11 +36,25 @@ pub struct Store {
 }
 
 impl Store {
-    /// `prefix` is the start of every key.
+    /// Connects a server. `prefix` is the start of every key.
     pub async fn connect(
         config: RedisConfig,
         prefix: &str,
         metrics: RedisMetrics,
+    ) -> anyhow::Result<Self> {
+        Self::new(config, prefix, metrics, false).await
+    }
+
+    /// Connects a command that works on Redis itself, even if the store is closed to servers.
+    pub async fn connect_directly(config: RedisConfig, prefix: &str) -> anyhow::Result<Self> {
+        Self::new(config, prefix, RedisMetrics::default(), true).await
+    }
+
+    async fn new(
+        config: RedisConfig,
+        prefix: &str,
+        metrics: RedisMetrics,
+        is_direct: bool,
     ) -> anyhow::Result<Self> {
         let names = Namespace::new(prefix, config.url.login.database);
         let redis = Arc::new(Redis::connect(config).await?);
@@ -51,6 +65,7 @@ impl Store {
             redis,
             names,
             server_id: fastrand::u32(..),
+            is_direct,
             clock_offset: clock_offset.clone(),
             metrics,
             lease_updates: sender,

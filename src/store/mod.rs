@@ -10,6 +10,8 @@ pub mod redis;
 
 mod schema;
 
+pub mod backup;
+
 mod bundle;
 
 mod calls;
@@ -28,6 +30,7 @@ mod own_files;
 mod replication;
 
 mod checks;
+mod transfer;
 
 mod connect;
 
@@ -67,4 +70,5 @@ pub use self::{
         scripts::features::{EndpointSign, StoredEndpoint},
         stored::{FORMAT, definition::Definition},
     },
+    transfer::{Repartitioning, Ticket},
 };

@@ -34,6 +34,8 @@ pub struct Executor {
     pub names: Namespace,
     /// Tells this server from the others on the same Redis. It is random, and new at each start.
     pub server_id: u32,
+    /// It belongs to a command that works on Redis itself, and not to a server.
+    pub is_direct: bool,
     pub clock_offset: ClockOffset,
     pub metrics: RedisMetrics,
     pub lease_updates: mpsc::Sender<Vec<LeaseUpdate>>,

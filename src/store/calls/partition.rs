@@ -28,7 +28,7 @@ use crate::{
             declare::{Binary, Reply, Runner, Script, ScriptInfo},
             keys::{Features, KeyGroup, META, PartitionId},
             scripts::call::{CallHeader, Limit, Status},
-            stored::{definition::Definition, settings::features_of},
+            stored::{definition::Definition, settings::features_of, transfer::TransferPhase},
         },
     },
 };
@@ -198,6 +198,9 @@ impl Partition {
                 Status::Absent => return Err(StoreError::Absent),
                 Status::Deleted => return Err(StoreError::Deleted),
                 Status::Sealed => return Err(StoreError::Sealed),
+                Status::Closed => {
+                    return Err(Error::Unavailable(TransferPhase::Closed.refusal().into()).into());
+                }
                 Status::Late => return Err(Error::late_outbox_request().into()),
                 // Setting the partition up also brings it from an older format to this one.
                 Status::OtherFormat => {
@@ -241,6 +244,7 @@ impl Partition {
             confirm: conditions.will_wait_for_replicas,
             replicas_are_slow: conditions.replicas_are_slow,
             is_near_cap: conditions.is_near_cap,
+            is_direct: self.executor.is_direct,
             partitions: self.routing.partitions as u16,
             index: self.id.index as u16,
             replication_id: redis.own.as_ref().and_then(|own| own.replication_id).unwrap_or(0),

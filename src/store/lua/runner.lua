@@ -29,13 +29,21 @@ end
 ---@return CallResult
 function runner.registry(call)
   local registry = { keys = Keys.of_registry(), now = transaction.read_clock() }
-  local format = redis.call('HGET', registry.keys.meta, Meta.FORMAT)
+  local header = RegistryHeader.decode(call.header)
+  local format, transfer = unpack(redis.call('HMGET', registry.keys.meta, Meta.FORMAT, Meta.TRANSFER))
   if format and tonumber(format) ~= Store.FORMAT then
     return { status = Status.OTHER_FORMAT, now = registry.now, format = format }
   end
+  local state = transfer and not header.is_direct and TransferState.decode(transfer)
+  if state and state.phase == TransferPhase.ARRIVED then
+    state.phase = TransferPhase.SERVED
+    redis.call('HSET', registry.keys.meta, Meta.TRANSFER, TransferState.encode(state))
+  elseif state and state.phase ~= TransferPhase.SERVED and state.phase ~= TransferPhase.DRAINING then
+    return { status = Status.CLOSED, now = registry.now, phase = state.phase }
+  end
   local reply = call.encode(call.script(registry, call.args))
   -- `partition.flush` says why.
-  if RegistryHeader.decode(call.header).confirm then
+  if header.confirm then
     redis.call('HSET', registry.keys.meta, Meta.CONFIRMED_AT, int(registry.now))
   end
   return { status = Status.OK, now = registry.now, reply = reply }
@@ -80,8 +88,9 @@ end
 ---@return CallResult
 function runner.setup(call)
   local tx = transaction.begin(call.header, hooks)
-  if partition.open(tx) == Status.OTHER_FORMAT then
-    return { status = Status.OTHER_FORMAT, now = tx.now, format = tx.format }
+  local refusal = partition.open(tx)
+  if refusal == Status.OTHER_FORMAT or refusal == Status.CLOSED then
+    return { status = refusal, now = tx.now, format = tx.format }
   end
   local reply = call.script(tx, call.args)
   transaction.commit(tx)

@@ -117,10 +117,14 @@ impl Registry {
     pub(in crate::store) async fn run<S: Script>(&self, script: &S) -> Result<S::Reply> {
         let (slot, lane) = (self.keys.slot, S::INFO.lane);
         let confirm = self.executor.redis.conditions(slot, lane).will_wait_for_replicas;
-        let header = RegistryHeader::encode(&RegistryHeader { confirm });
+        let header =
+            RegistryHeader::encode(&RegistryHeader { confirm, is_direct: self.executor.is_direct });
         let command =
             bundle::command(&S::INFO, script, &self.keys, REGISTRY_KEYS.iter().copied(), &header);
         let result = self.executor.run(&S::INFO, slot, &command).await?;
+        if let Some(phase) = result.phase {
+            return Err(Error::Unavailable(phase.refusal().into()));
+        }
         let Some(format) = &result.format else { return result.into_reply::<S>() };
         StoredFormat::parse(format).refuse_if_newer("the data in Redis")?;
         self.executor.needs_migration.notify_one();

@@ -17,9 +17,10 @@ const RECOVERY_TIME: Duration = Duration::from_secs(1);
 const DISTANT_AFTER: Duration = Duration::from_micros(700);
 
 /// How many replicas a write waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum MinReplicas {
     /// All that are in sync.
+    #[default]
     Auto,
     Fixed(u16),
 }

@@ -21,7 +21,7 @@ async fn serve_connection(peer: Peer, health: HealthServer<HealthService>) -> hy
         let health = health.clone();
         async move {
             let waiting = Status::unavailable(
-                "the server is waiting for Redis, or for the migration of its data; its log says more",
+                "the server is waiting for Redis, or for a migration, a move or a restore of its data; its log says more",
             );
             if !is_grpc(&request) {
                 Ok(Refusal::from(waiting).into())

@@ -30,14 +30,37 @@ local function load(tx)
   return tx.failover
 end
 
+---@return string?
+local function id_of_redis()
+  local info = redis.pcall('INFO', 'replication')
+  return type(info) == 'string' and string.match(info, 'master_replid:(%x+)') or nil
+end
+
 ---@param tx Transaction
 ---@return string?
 local function replication_id(tx)
-  if tx.call.replication_id ~= 0 then
-    return int(tx.call.replication_id)
+  return tx.call.replication_id ~= 0 and int(tx.call.replication_id) or id_of_redis()
+end
+
+-- Returns the time up to which claims may have been lost, and changes nothing. It is for a caller that does not
+-- know which kind of id the servers record.
+---@param tx Transaction
+---@return number
+function lost_claims.possible_until(tx)
+  local failover = load(tx)
+  local recorded = failover.recorded_id
+  return (not recorded or recorded == replication_id(tx) or recorded == id_of_redis()) and failover.at or tx.now
+end
+
+-- With `are_lost`, the first server to use the partition finds that its replication id has changed. Otherwise it
+-- finds none to compare with.
+---@param tx Transaction
+---@param are_lost boolean?
+function lost_claims.restore(tx, are_lost)
+  redis.call('HDEL', tx.keys.meta, Meta.REPLICATION_ID)
+  if are_lost then
+    partition.set(tx, Meta.REPLICATION_ID, 'restored')
   end
-  local info = redis.pcall('INFO', 'replication')
-  return type(info) == 'string' and string.match(info, 'master_replid:(%x+)') or nil
 end
 
 -- Records a change of the replication id. Maintenance calls this soon after one, so that few messages are

@@ -8,6 +8,7 @@ local partition = {}
 ---@field uses Features The same by name. A feature's keys may be used only if it is set here.
 ---@field format? string The stored format, if it is another than this version's.
 ---@field is_sealed? boolean
+---@field closed? Closure
 ---@field sequence number The last sequence number that was given out.
 ---@field next_deadline number As it was when the script began.
 ---@field revoked number
@@ -22,12 +23,17 @@ local partition = {}
 ---@return Status?
 function partition.open(tx)
   local format, generation, settings, features, sealed, sequence, next_deadline, revoked, next_claim_at,
-    waiting_servers = unpack(redis.call('HMGET', tx.keys.meta,
+    waiting_servers, closed = unpack(redis.call('HMGET', tx.keys.meta,
       Meta.FORMAT, Meta.GENERATION, Meta.SETTINGS, Meta.FEATURES, Meta.SEALED, Meta.SEQUENCE,
-      Meta.NEXT_DEADLINE, Meta.REVOKED, Meta.NEXT_CLAIM_AT, Meta.WAITING_SERVERS))
+      Meta.NEXT_DEADLINE, Meta.REVOKED, Meta.NEXT_CLAIM_AT, Meta.WAITING_SERVERS, Meta.CLOSED))
   if format and tonumber(format) ~= Store.FORMAT then
     tx.format = format
     return Status.OTHER_FORMAT
+  elseif closed then
+    tx.closed = closed
+    if closed == Closure.TO_SERVERS and not tx.call.is_direct then
+      return Status.CLOSED
+    end
   end
   tx.features, generation = tonumber(features) or 0, tonumber(generation) or 0
   if generation < tx.call.generation then

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use crate::{
     domain::{history, limits, time::Time},
-    store::schema::{declare::*, notices::LeaseUpdate},
+    store::schema::{declare::*, notices::LeaseUpdate, stored::transfer::TransferPhase},
 };
 
 schema! {
@@ -35,6 +35,8 @@ schema! {
         replicas_are_slow: bool,
         /// Redis may be past its memory cap, so it is worth asking before adding to what is remembered.
         is_near_cap: bool,
+        /// The caller is a command that works on Redis itself, and so may use a closed store.
+        is_direct: bool,
         /// How many partitions the queue has.
         partitions: u16,
         /// Which of them this is.
@@ -61,6 +63,8 @@ schema! {
     layout RegistryHeader {
         /// Whether the caller will WAIT for replicas.
         confirm: bool,
+        /// As in `CallHeader`.
+        is_direct: bool,
     }
 
     /// A script's own work has run only if the status is `Ok`.
@@ -84,6 +88,8 @@ schema! {
         OtherFormat = 'f',
         /// A later request has come for the same outbox.
         Late = 'l',
+        /// The store is closed to servers, because of a move or a restore.
+        Closed = 'c',
     }
 
     reply CallResult {
@@ -102,6 +108,8 @@ schema! {
         format: Option<String>,
         /// Ended ids, their bodies or histories were removed early, because Redis is short of memory.
         has_forgotten: bool,
+        /// With `Closed` from the registry, why it is.
+        phase: Option<TransferPhase>,
     }
 
     reply WantedPage {

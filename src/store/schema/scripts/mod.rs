@@ -14,6 +14,7 @@ pub mod outbox;
 pub mod packing;
 pub mod queues;
 pub mod registry;
+pub mod transfer;
 
 use super::declare::Declaration;
 
@@ -30,6 +31,7 @@ pub fn declarations() -> Vec<Declaration> {
         queues::declarations(),
         registry::declarations(),
         erasure::declarations(),
+        transfer::declarations(),
         check::declarations(),
     ];
     all.into_iter().flatten().collect()

@@ -20,6 +20,7 @@ pub mod replicas;
 pub mod retry;
 pub mod settings;
 pub mod timing;
+pub mod transfer;
 pub mod window;
 
 #[cfg(test)]
@@ -50,6 +51,7 @@ pub fn declarations() -> Vec<Declaration> {
         retry::declarations(),
         settings::declarations(),
         timing::declarations(),
+        transfer::declarations(),
         window::declarations(),
     ];
     all.into_iter().flatten().collect()

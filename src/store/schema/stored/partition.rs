@@ -20,6 +20,10 @@ schema! {
         FEATURES: &str = "features",
         /// Set while the queue is about to be deleted.
         SEALED: &str = "sealed",
+        /// A `Closure`, while the store is being moved and afterwards.
+        CLOSED: &str = "closed",
+        /// The registry's `TransferState`.
+        TRANSFER: &str = "transfer",
         /// The last sequence number that was given out.
         SEQUENCE: &str = "sequence",
         /// When maintenance next has work to do.
@@ -89,6 +93,8 @@ schema! {
         LAST_PAGE: &str = "last_page",
         /// `PackingPass`.
         PACKING_PASS: &str = "pack_pass",
+        /// No page is made before this, since a backup is reading the messages.
+        PACKING_PAUSED_UNTIL: &str = "packing_paused_until",
 
         /// The messages that ended before this time left no tags, since the store was in an older format.
         UNTAGGED_BEFORE: &str = "untagged_before",

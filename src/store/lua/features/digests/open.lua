@@ -71,6 +71,13 @@ end
 
 ---@param tx Transaction
 ---@param message Message
+---@return OpenDigest|false
+function open.of_message(tx, message)
+  return (select(2, entry_of(tx, message)))
+end
+
+---@param tx Transaction
+---@param message Message
 function open.close(tx, message)
   local key, digest = entry_of(tx, message)
   if digest then

@@ -51,6 +51,15 @@ function returned.add(tx, group, place)
   end
 end
 
+---@param tx Transaction
+---@param group Group
+---@param place string
+---@return boolean
+function returned.contains(tx, group, place)
+  local second = group.has_more_returned and redis.call('ZSCORE', tx.keys.group_order, second_entry(group, place))
+  return (place == group.returned or second) and true or false
+end
+
 -- Forgets an entry of the group's order, if it is one of them.
 ---@param tx Transaction
 ---@param group Group

@@ -108,6 +108,16 @@ function header.next_live(page, position)
   return (string.find(page.statuses, NOT_GONE, position + 1))
 end
 
+---@param page Page
+---@return number[]
+function header.live_positions(page)
+  local positions = {}
+  for position in header.next_live, page, 0 do
+    positions[#positions + 1] = position
+  end
+  return positions
+end
+
 -- Counts the messages that are due before `time`, and are not gone.
 ---@param page Page
 ---@param time number

@@ -11,6 +11,8 @@ local MAX_BEHIND = 2 ^ 15
 -- A pass that began quiet is followed by this much pause for each message that it rewrote or skipped.
 -- That keeps a trickle of messages from having pages rewritten all the time.
 local REWRITE_COST, SKIP_COST, MAX_PAUSE = 20e3, 1e3, 120e6
+-- A backup renews its pause long before this, so packing goes on soon after one has been killed.
+local BACKUP_PAUSE = 60e6
 
 ---@class Transaction
 ---@field packing_pass? { pass: PackingPass, has_changed?: boolean }
@@ -64,10 +66,23 @@ function passes.is_behind(tx)
   return get(tx).cursor ~= nil and get(tx).added >= MAX_BEHIND
 end
 
--- Returns when there is something to pack, or NEVER.
+-- Keeps pages from being made for a while, or ends that.
+---@param tx Transaction
+---@param is_paused boolean?
+function passes.pause(tx, is_paused)
+  partition.set(tx, Meta.PACKING_PAUSED_UNTIL, is_paused and tx.now + BACKUP_PAUSE or 0)
+  partition.note_deadline(tx, is_paused and Limit.NEVER or tx.now)
+end
+
 ---@param tx Transaction
 ---@return number
-function passes.next_time(tx)
+function passes.paused_until(tx)
+  return at_most_ahead(tx, partition.counter(tx, Meta.PACKING_PAUSED_UNTIL), BACKUP_PAUSE)
+end
+
+---@param tx Transaction
+---@return number
+local function next_pass(tx)
   local pass = get(tx)
   if not tx.settings.pack_after then
     return Limit.NEVER
@@ -77,6 +92,13 @@ function passes.next_time(tx)
     return Limit.NEVER
   end
   return math.max(at_most_ahead(tx, pass.added_at, 0) + QUIET_TIME, at_most_ahead(tx, pass.resumes_at, MAX_PAUSE))
+end
+
+-- Returns when there is something to pack, or NEVER.
+---@param tx Transaction
+---@return number
+function passes.next_time(tx)
+  return math.max(next_pass(tx), passes.paused_until(tx))
 end
 
 ---@param tx Transaction

@@ -96,6 +96,23 @@ function endpoints.replace(tx, name, settings)
   end
 end
 
+-- Gives an endpoint that has just been set the health that it had in another store.
+---@param tx Transaction
+---@param name string
+---@param restored RestoredHealth
+function endpoints.restore_health(tx, name, restored)
+  local endpoint = endpoints.edit(tx, name)
+  if endpoint then
+    EndpointHealth.read(endpoint, restored.health)
+  end
+  if endpoint and restored.error then
+    endpoints.set_error(tx, name, restored.error, false)
+  end
+  if endpoint and restored.failing_since then
+    redis.call('ZADD', tx.keys.failing_endpoints, int(restored.failing_since), name)
+  end
+end
+
 -- Returns the first `limit` endpoints that are failing.
 ---@param tx Transaction
 ---@param limit number

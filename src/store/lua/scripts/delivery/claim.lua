@@ -12,6 +12,9 @@ local dequeue = require('operations.dequeue')
 local offers = require('operations.offers')
 local scheduled = require('operations.scheduled')
 
+-- While a move has stopped the claims, a server asks again this often, since the move may be aborted.
+local CLOSED_PAUSE = 500e3
+
 ---@param tx Transaction
 ---@param args Claim
 ---@param next_claim number
@@ -55,10 +58,10 @@ end
 return function(tx, args)
   local now, settings = tx.now, tx.settings
   if settings.push_concurrency then
-    push.begin(tx, not settings.paused and args.allow_list or nil, args.own_endpoint_credit)
+    push.begin(tx, not (settings.paused or tx.closed) and args.allow_list or nil, args.own_endpoint_credit)
   end
-  if settings.paused then
-    return reply(tx, args, Limit.NEVER)
+  if settings.paused or tx.closed then
+    return reply(tx, args, settings.paused and Limit.NEVER or now + CLOSED_PAUSE)
   end
   local opening = not settings.has_window and now or timeline.opening(tx, windows.QUEUE)
   if opening ~= now then

@@ -158,12 +158,9 @@ local function stale_pages(tx, tag, _, reply)
   if not number then
     return nil
   end
-  local page, live = pages.read(tx, number), {}
+  local page = pages.read(tx, number)
   -- The header of a page that has been set aside may be wrong about what is gone.
-  for position in header.next_live, page, page.is_set_aside and page.count or 0 do
-    live[#live + 1] = position
-  end
-  reply.stale_page = supplied.describe(tx, page, live)
+  reply.stale_page = supplied.describe(tx, page, page.is_set_aside and {} or header.live_positions(page))
   return ''
 end
 

@@ -1,34 +1,9 @@
 -- Sets or removes a group's override and its push endpoint.
-local partition = require('core.partition')
-local endpoint_health = require('features.endpoint_health')
 local cache = require('features.groups.cache')
 local limits = require('features.groups.limits')
-local turns = require('features.groups.turns')
-local index = require('features.index')
 local endpoints = require('features.push.endpoints')
+local group_settings = require('operations.group_settings')
 local group_view = require('operations.group_view')
-
----@param tx Transaction
----@param overrides string
----@param amount number
-local function count(tx, overrides, amount)
-  partition.count(tx, Meta.LIMITED_GROUPS, limits.is_limiting(overrides) and amount or 0)
-  partition.count(tx, Meta.UNORDERED_GROUPS, limits.breaks_order(overrides) and amount or 0)
-end
-
----@param tx Transaction
----@param group Group
----@param settings string
----@param approved_by string?
-local function replace_endpoint(tx, group, settings, approved_by)
-  partition.count(tx, Meta.ENDPOINTS, (settings ~= '' and 1 or 0) - (group.endpoint and 1 or 0))
-  endpoints.replace(tx, group.name, settings)
-  turns.leave(tx, group)
-  group.endpoint = settings ~= '' and endpoint_health.new(tx.now)
-  if group.endpoint and approved_by then
-    endpoint_health.approve(group.endpoint, approved_by)
-  end
-end
 
 ---@param tx Transaction
 ---@param args PutGroup
@@ -44,18 +19,13 @@ return function(tx, args)
   end
   local group, settings = cache.edit(tx, args.name), args.endpoint or old
   if settings ~= old then
-    replace_endpoint(tx, group, settings, args.approved_by)
+    group_settings.replace_endpoint(tx, group, settings, args.approved_by)
   end
   local overrides = group.paused and args.overrides_if_paused or args.overrides
   if args.resumes or overrides ~= group.overrides then
     endpoints.end_pause(tx, args.name)
   end
-  count(tx, group.overrides, -1)
-  count(tx, overrides, 1)
-  group.overrides = overrides
-  limits.apply(tx, group)
-  group.next_claim_at = math.min(group.next_claim_at, math.ceil(tx.now + group.interval))
-  index.mark_group(tx, args.name, overrides .. settings ~= '')
+  group_settings.set_override(tx, group, overrides)
   cache.save(tx)
   return { view = group_view.of(tx, group) }
 end

@@ -8,6 +8,7 @@ local waiting = require('core.waiting')
 local header = require('features.packing.header')
 local index = require('features.packing.index')
 local pages = require('features.packing.pages')
+local passes = require('features.packing.passes')
 local runs = require('features.packing.runs')
 local stale = require('features.packing.stale')
 local totals = require('features.packing.totals')
@@ -73,7 +74,7 @@ end
 ---@param args StorePage
 return function(tx, args)
   local page = header.read(0, args.header)
-  if not tx.settings.pack_after or overlaps_another(tx, page) then
+  if not tx.settings.pack_after or passes.paused_until(tx) > tx.now or overlaps_another(tx, page) then
     return
   end
   local all, taken = totals.get(tx), take_unchanged(tx, page, args)
