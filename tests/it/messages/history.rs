@@ -147,7 +147,8 @@ async fn a_full_redis_drains_and_a_damaged_history_stops_nothing() {
     w.redis.edit("delayq:{q/0}:history", "7", |bytes| (bytes[7], bytes[26]) = (255, 255));
     w.redis.ask::<()>("CONFIG SET maxmemory 1");
     w.drain(2_000).await;
-    assert_eq!(kinds(&w, "1999").await, [Scheduled, Delivered, Acknowledged]);
+    // Its earlier events may have made room for those of other messages.
+    assert_eq!(kinds(&w, "1999").await.last(), Some(&Acknowledged));
 }
 
 #[tokio::test]

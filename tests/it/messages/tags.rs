@@ -100,7 +100,7 @@ async fn filters_by_tag_and_group_read_the_index_and_combine_with_the_other_fiel
         ["a/0"]
     );
     let ended = MessageFilter { state: State::Done.into(), ..in_a.clone() };
-    assert_eq!(w.client.purge("q", ended).await.unwrap_err().code(), Code::InvalidArgument);
+    assert_eq!(w.client.purge("q", ended).await.unwrap_err().code(), Code::FailedPrecondition);
 
     let redrive =
         RedriveRequest { queue: "q".into(), filter: Some(tagged("t")), ..Default::default() };

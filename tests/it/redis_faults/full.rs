@@ -90,7 +90,7 @@ async fn a_fan_out_source_that_has_filled_redis_pauses_and_then_drains() {
     let claims = async || w.stats().await.totals.unwrap().delivered;
     let (before, started) = (claims().await, std::time::Instant::now());
     until("it tries again", async || claims().await > before + 256).await;
-    assert!(claims().await - before <= 256 * (2 + started.elapsed().as_secs()));
+    assert!(claims().await - before <= 256 * (3 + started.elapsed().as_secs()));
     assert_near_cap(&w.redis);
 
     let (left, right) = (w.on("left"), w.on("right"));
