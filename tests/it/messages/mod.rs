@@ -3,6 +3,7 @@
 mod bad_input;
 mod cancel;
 mod digests;
+mod erasure;
 mod find;
 mod history;
 mod hold;

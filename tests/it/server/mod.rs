@@ -1,5 +1,6 @@
 //! The server as a process: starting, limits, rights and monitoring.
 
+mod audit;
 mod diagnosis;
 mod lifecycle;
 mod observability;

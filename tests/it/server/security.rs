@@ -14,7 +14,7 @@ async fn every_rpc_needs_its_right() {
         "Get" | "GetHistory" | "GetQueue" | "ListMessages" | "Forecast" | "ListRecurring"
         | "ListGroups" | "ScanIds" => "read",
         "PutQueue" | "CreateQueue" | "UpdateQueue" | "DeleteQueue" | "Purge" | "Redrive"
-        | "PutGroup" => "admin",
+        | "PutGroup" | "ListAuditEvents" | "Erase" => "admin",
         "AdvanceClock" | "Diagnose" => "root",
         "ScheduleBatch" | "ListQueues" | "FindMessages" | "ApplyOutbox" => "any",
         new => panic!("{new} has no right listed here"),
@@ -34,8 +34,8 @@ async fn every_rpc_needs_its_right() {
                 // Each request has its queue in field 1, and PutRecurring has that inside field 1.
                 let queue = if method == "PutRecurring" { "\n\x01q" } else { "q" };
                 let queue = if matches!(needs(method), "any" | "root") { "" } else { queue };
-                // CancelByTag has a tag there, and its queues in field 2.
-                let id = if method == "CancelByTag" { "q" } else { "" };
+                // These two have a tag there, and their queues in field 2.
+                let id = if matches!(method, "CancelByTag" | "Erase") { "q" } else { "" };
                 let mut request =
                     tonic::Request::new(GetRequest { queue: queue.into(), id: id.into() });
                 if !name.is_empty() {

@@ -60,7 +60,8 @@ pub const RPCS: &[Case] = &[
     case(&[Call("ListQueues", ""), Call("GetQueue", ""), Call("Forecast", "")], ""),
     case(&[Call("ListMessages", ""), Call("ScanIds", ""), Call("ListGroups", "")], ""),
     case(&[Call("FindMessages", r#""id": "held""#), Call("ListRecurring", "")], ""),
-    case(&[Call("Diagnose", r#""deep": true"#)], ""),
+    case(&[Call("Diagnose", r#""deep": true"#), Call("ListAuditEvents", "")], ""),
+    case(&[Call("Erase", r#""queues": ["$Q"], "tag": "t""#)], "-waiting:SCHEDULED"),
     case(
         &[Call("CreateQueue", r#""queue": "$Q-other", "settings": {"paused": true}"#)],
         "+other/paused",
