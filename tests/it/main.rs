@@ -19,4 +19,5 @@ mod redis_faults;
 mod server;
 mod store;
 mod support;
+mod transfer;
 mod windows;

@@ -40,7 +40,9 @@ impl TransferPhase {
             Self::Receiving => {
                 "the store is being filled by `delayq restore` or `delayq move`; if that has stopped, run it again"
             }
-            Self::Abandoned => "the store is closed, because the move to it was aborted",
+            Self::Abandoned => {
+                "the store is closed, because a restore or a move to it did not finish"
+            }
             Self::Moved => {
                 "the store is closed, because `delayq move` has moved it to another Redis"
             }
