@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::history::{PLAIN, Release};
+use super::history::{ORDERED, PLAIN, POISONED, Release, TARGETS};
 use crate::support::*;
 
 pub enum Store {
@@ -96,6 +96,29 @@ impl Deployment {
         let deployment = Self { servers, store };
         deployment.until_whole().await;
         deployment
+    }
+
+    /// Moves the store, with other partitions for some queues, and restarts the servers on the target.
+    pub async fn move_to(&mut self, target: Store, rng: &mut Rng) {
+        let (from, to) = (self.store.url(), target.url());
+        let partitions = [POISONED, ORDERED, TARGETS[0]]
+            .map(|queue| format!("--partitions={queue}={}", rng.u32(1..8)));
+        let mut command = delayq();
+        command.args(["move", "--redis", &from, "--to", &to]).args(partitions);
+        let mut killed = Process::spawn(&mut command);
+        until("the source is closed", async || {
+            assert_eq!(killed.exited(), None, "{}", killed.stderr());
+            killed.stderr().contains("the source is closed")
+        })
+        .await;
+        killed.kill();
+        run(&mut command).await.ok();
+        for server in &mut self.servers {
+            server.url = to.clone();
+            server.kill_and_restart().await;
+        }
+        self.store = target;
+        self.until_whole().await;
     }
 
     pub fn addresses(&self) -> Vec<String> {

@@ -139,6 +139,8 @@ pub enum Fault {
     FreezeReplica,
     KillSentinel,
     Reshard,
+    /// The store is moved to another Redis, after one try that is killed.
+    Move,
     /// Redis's clock is set ahead or back, and later put right.
     StepClock,
     /// Redis restarts without the end of its append-only file, which has claims and answers but no

@@ -25,7 +25,7 @@ use std::{sync::Arc, time::Duration};
 
 use self::{
     deployment::{Deployment, Store},
-    history::PLAIN,
+    history::{Fault, FaultPeriod, PLAIN, now},
     load::Load,
     shared::Shared,
 };
@@ -35,7 +35,8 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().expect(name))
 }
 
-async fn run_chaos(name: &str, store: Store) {
+/// With `targets`, the store is moved to each in turn, and there are no other faults unless they are asked for.
+async fn run_chaos(name: &str, store: Store, targets: Vec<Store>) {
     let seed = setting("CHAOS_SEED", 1);
     let mut rng = fastrand::Rng::with_seed(seed);
     let mut deployment = Deployment::start(store).await;
@@ -47,13 +48,24 @@ async fn run_chaos(name: &str, store: Store) {
     until("messages have been delivered", async || shared.history.lock().deliveries.len() > 800)
         .await;
     until("messages have been packed", async || shared.stats(PLAIN).await.packed > 0).await;
+    let has_moves = !targets.is_empty();
+    for target in targets {
+        let start = now();
+        deployment.move_to(target, &mut rng).await;
+        shared.history.lock().faults.push(FaultPeriod { kind: Fault::Move, start, end: now() });
+        let delivered = shared.history.lock().deliveries.len();
+        until("the target delivers", async || {
+            shared.history.lock().deliveries.len() > delivered + 1_500
+        })
+        .await;
+    }
     let mut kinds = deployment.kinds();
     if let Ok(only) = std::env::var("CHAOS_ONLY") {
         kinds.retain(|kind| only.split(',').any(|name| name == format!("{kind:?}")));
         assert!(!kinds.is_empty(), "CHAOS_ONLY names no fault of this topology");
     }
     let mut remaining = Vec::new();
-    for _ in 0..setting("CHAOS_FAULTS", kinds.len() as u64) {
+    for _ in 0..setting("CHAOS_FAULTS", if has_moves { 0 } else { kinds.len() as u64 }) {
         if remaining.is_empty() {
             remaining = kinds.clone();
             rng.shuffle(&mut remaining);
@@ -100,15 +112,27 @@ async fn run_chaos(name: &str, store: Store) {
 async fn runs_on_one_redis() {
     let redis = Redis::with_fake_clock().await;
     let proxy = Proxy::to(Target::Unix(redis.socket())).await;
-    run_chaos("one Redis", Store::Single(Shard(vec![redis]), proxy)).await;
+    run_chaos("one Redis", Store::Single(Shard(vec![redis]), proxy), Vec::new()).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn runs_on_sentinel() {
-    run_chaos("Sentinel", Store::Sentinel(Sentinels::on(Network::Proxied).await)).await;
+    run_chaos("Sentinel", Store::Sentinel(Sentinels::on(Network::Proxied).await), Vec::new()).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn runs_on_cluster() {
-    run_chaos("Cluster", Store::Cluster(Cluster::on(Network::Proxied, true).await)).await;
+    run_chaos("Cluster", Store::Cluster(Cluster::on(Network::Proxied, true).await), Vec::new())
+        .await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn runs_through_moves() {
+    let single = async || {
+        let redis = Redis::with_fake_clock().await;
+        let proxy = Proxy::to(Target::Unix(redis.socket())).await;
+        Store::Single(Shard(vec![redis]), proxy)
+    };
+    let targets = vec![Store::Cluster(Cluster::start(true).await), single().await];
+    run_chaos("moves", single().await, targets).await;
 }
