@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from statistics import median
 
-from . import digests, groups, history, packing
+from . import digests, groups, history, packing, transfer
 from .delayq import Measurement, Server, late, server
 from .figures import print_table
 from .processes import SLOW_LOG, Redis, free_port, keep_cores_busy, redis_server
@@ -151,7 +151,7 @@ def shards() -> None:
 
 PLAIN = (load, backlog, burst, idle, recurring, closed_window, shards)
 GROUPED = (groups.neighbours, groups.ordered, groups.many_groups, groups.tags)
-OPERATIONS = (history.history, history.find, digests.digests, digests.replay)
+OPERATIONS = (history.history, history.find, digests.digests, digests.replay, transfer.transfer, transfer.erasure)
 PACKING = (packing.packed_memory, packing.packed_calls, packing.packed_lateness, packing.packed_scripts)
 USUAL: dict[str, Callable[[], None]] = {part.__name__: part for part in (*PLAIN, *GROUPED, *OPERATIONS, *PACKING)}
 PARTS = USUAL | {"hundred_million": packing.hundred_million}

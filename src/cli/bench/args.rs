@@ -52,6 +52,10 @@ pub struct Bench {
     #[arg(long, requires = "backlog", conflicts_with = "behind_window")]
     pub fixed_delay: bool,
 
+    /// Give each ten messages of the backlog a tag, from user-0 on
+    #[arg(long, requires = "backlog")]
+    pub tagged: bool,
+
     /// The queue's partitions
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub partitions: u32,

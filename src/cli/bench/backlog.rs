@@ -21,7 +21,8 @@ fn id(number: u32) -> String {
 
 fn request(harness: &Harness, queue: &str, number: u32) -> ScheduleRequest {
     let delay = if harness.flags.fixed_delay { FIXED_DELAY } else { far_off() };
-    harness.request(queue, number, delay).with_id(id(number))
+    let tags = Vec::from_iter(harness.flags.tagged.then(|| format!("user-{}", number / 10)));
+    ScheduleRequest { tags, ..harness.request(queue, number, delay).with_id(id(number)) }
 }
 
 pub async fn fill(harness: &Harness, queue: &str) -> Result<()> {
