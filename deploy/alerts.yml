@@ -1,4 +1,4 @@
-# Prometheus alert rules. docs/operations.md says what to do about each.
+# Prometheus alert rules. docs/troubleshooting.md says what to do about each.
 # Every server reports the same counts from Redis, so those are taken with max, not sum.
 groups:
   - name: delayq

@@ -45,7 +45,7 @@ impl PackingStats {
     /// Returns what `doctor` says about a queue, if anything. It is about no one Redis node.
     pub fn finding(&self, queue: &QueueName, pack_after: Duration) -> Option<Finding> {
         let (severity, observed, advice) = if self.damaged_pages > 0 {
-            let advice = "Their messages are not delivered. The server's log names the pages, and docs/operations.md says how to repair them.";
+            let advice = "Their messages are not delivered. The server's log names the pages, and docs/troubleshooting.md says how to repair them.";
             (Severity::Danger, format!("{queue} has damaged pages: {}", self.damaged_pages), advice)
         } else if let Some(saving) = self.possible_saving(pack_after) {
             let advice = "Many messages are due in over an hour. Compress them by giving `delayq queue update` the queue's name and `--pack-after 1h`.";

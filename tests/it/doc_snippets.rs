@@ -146,20 +146,40 @@ async fn the_push_guide_gets_signed_requests() {
 }
 
 #[tokio::test]
-async fn the_runbook_works_and_leaves_the_queue_running() {
+async fn the_operations_guide_works_and_leaves_the_queue_running() {
     let setup = r#"
-        for id in order-42 test-1; do delayq schedule orders "" --id $id --in 1h; done
+        for id in order-42 test-1; do delayq schedule orders "" --id $id --in 1h --tag user-7; done
         delayq queue create hooks
+        delayq schedule orders "" --id order-42 --in 1h --on-conflict replace
+        delayq serve --data-dir data > started & pid=$!
+        until grep -q Schedule started; do kill -0 $pid; sleep 0.1; done
+        delayq schedule orders "" --in 1h --server "$(awk '/gRPC/ { print $2 }' started)"
+        kill $pid; wait $pid"#;
+    let (managed, cluster) = (Redis::with_port(&[]).await, Cluster::start(false).await);
+    let replacements = [
+        ("managed.example:6379", &*managed.address()),
+        ("redis+cluster://cluster.example:6379", &cluster.url()),
+        (
+            "delayq queue resume orders",
+            "delayq queue resume orders; delayq queue show orders --json",
+        ),
+    ];
+    let printed = run_page("docs/operations.md", setup, &replacements).await;
+    assert_eq!(printed.matches("1 queue, 1 message,").count(), 4, "{printed}");
+    assert!(
+        printed.contains("erased 1 message") && printed.contains(r#""paused":false"#),
+        "{printed}"
+    );
+}
+
+#[tokio::test]
+async fn the_troubleshooting_guide_works() {
+    let setup = r#"
+        delayq queue create orders
         delayq serve > started & pid=$!
         until grep -q Schedule started; do kill -0 $pid; sleep 0.1; done
         kill $pid; wait $pid"#;
-    let printed = run_page(
-        "docs/operations.md",
-        setup,
-        &[("delayq repair", "delayq repair\ndelayq queue show orders --json")],
-    )
-    .await;
-    assert_contains(&printed, r#""paused":false"#);
+    assert_contains(&run_page("docs/troubleshooting.md", setup, &[]).await, "not damaged");
 }
 
 #[tokio::test]

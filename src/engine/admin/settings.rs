@@ -199,7 +199,7 @@ impl Admin {
 fn check_same_partitions(name: &QueueName, old: &Settings, new: &Settings) -> Result<()> {
     match new.changes_from(old).into_iter().find(|change| change.setting.starts_with("partition")) {
         Some(SettingChange { setting, old, new }) => Err(Error::FailedPrecondition(format!(
-            "queue {name} has {setting} = {old}, which is fixed at its creation and cannot become {new}"
+            "queue {name} has {setting} = {old}, which is fixed at its creation and cannot become {new}; `delayq move` can change it"
         ))),
         None => Ok(()),
     }

@@ -83,7 +83,7 @@ async fn the_alert_rules_and_the_reference_name_real_metrics() {
     w.redis.ask::<()>("CONFIG SET maxmemory 1");
     w.try_once(w.request("b", HOUR)).await.unwrap_err();
     let page = w.server.fetch("/metrics", &[]).await.text;
-    let reference = include_str!("../../../docs/operations.md");
+    let reference = include_str!("../../../docs/monitoring.md");
     let words = [include_str!("../../../deploy/alerts.yml"), reference].concat();
     for name in words
         .split(|c: char| !c.is_alphanumeric() && c != '_')
