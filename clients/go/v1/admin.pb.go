@@ -2701,7 +2701,9 @@ type FindMessagesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A whole id.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// A whole tag.
+	// A whole tag. It also finds messages that have ended, for as long as their history or their id is kept.
+	// Those have only this tag, and no body unless that is kept. One that has expired, or was purged or
+	// replaced, has the state CANCELLED, and its last_error says which.
 	Tag string `protobuf:"bytes,2,opt,name=tag,proto3" json:"tag,omitempty"`
 	// At most 1,000. Default: 100.
 	PageSize uint32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
@@ -5277,6 +5279,362 @@ func (*OutboxResult_Waiting) isOutboxResult_Result() {}
 
 func (*OutboxResult_ResumeToken) isOutboxResult_Result() {}
 
+type ListAuditEventsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Default: every queue on which the caller has the admin right.
+	Queue string `protobuf:"bytes,1,opt,name=queue,proto3" json:"queue,omitempty"`
+	// At most 1,000. Default: 100.
+	PageSize uint32 `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// From the previous page.
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListAuditEventsRequest) Reset() {
+	*x = ListAuditEventsRequest{}
+	mi := &file_delayq_v1_admin_proto_msgTypes[61]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListAuditEventsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListAuditEventsRequest) ProtoMessage() {}
+
+func (x *ListAuditEventsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_delayq_v1_admin_proto_msgTypes[61]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListAuditEventsRequest.ProtoReflect.Descriptor instead.
+func (*ListAuditEventsRequest) Descriptor() ([]byte, []int) {
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{61}
+}
+
+func (x *ListAuditEventsRequest) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *ListAuditEventsRequest) GetPageSize() uint32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListAuditEventsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+type ListAuditEventsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Newest first.
+	Events []*AuditEvent `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	// Empty after the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListAuditEventsResponse) Reset() {
+	*x = ListAuditEventsResponse{}
+	mi := &file_delayq_v1_admin_proto_msgTypes[62]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListAuditEventsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListAuditEventsResponse) ProtoMessage() {}
+
+func (x *ListAuditEventsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_delayq_v1_admin_proto_msgTypes[62]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListAuditEventsResponse.ProtoReflect.Descriptor instead.
+func (*ListAuditEventsResponse) Descriptor() ([]byte, []int) {
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{62}
+}
+
+func (x *ListAuditEventsResponse) GetEvents() []*AuditEvent {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+func (x *ListAuditEventsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// An Admin call, or a button of the dashboard, that has changed something or may have. It has no body, tag,
+// message id or secret.
+type AuditEvent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When it was recorded, on Redis's clock.
+	Time *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
+	// The name of the caller's token. Empty if the server has no tokens.
+	Actor string `protobuf:"bytes,2,opt,name=actor,proto3" json:"actor,omitempty"`
+	// The IP address from which the call came, which behind a proxy is the proxy's.
+	Address string `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
+	// The RPC, such as "Purge".
+	Method string `protobuf:"bytes,4,opt,name=method,proto3" json:"method,omitempty"`
+	// Empty if the call was about the whole server.
+	Queue string `protobuf:"bytes,5,opt,name=queue,proto3" json:"queue,omitempty"`
+	// What has changed, in words.
+	Summary       string `protobuf:"bytes,6,opt,name=summary,proto3" json:"summary,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuditEvent) Reset() {
+	*x = AuditEvent{}
+	mi := &file_delayq_v1_admin_proto_msgTypes[63]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuditEvent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuditEvent) ProtoMessage() {}
+
+func (x *AuditEvent) ProtoReflect() protoreflect.Message {
+	mi := &file_delayq_v1_admin_proto_msgTypes[63]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuditEvent.ProtoReflect.Descriptor instead.
+func (*AuditEvent) Descriptor() ([]byte, []int) {
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{63}
+}
+
+func (x *AuditEvent) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *AuditEvent) GetActor() string {
+	if x != nil {
+		return x.Actor
+	}
+	return ""
+}
+
+func (x *AuditEvent) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *AuditEvent) GetMethod() string {
+	if x != nil {
+		return x.Method
+	}
+	return ""
+}
+
+func (x *AuditEvent) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *AuditEvent) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+type EraseRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Required: a whole tag.
+	Tag string `protobuf:"bytes,1,opt,name=tag,proto3" json:"tag,omitempty"`
+	// Up to 1,000 names, or patterns in which * stands for any characters. The caller needs the admin right on
+	// every queue that they could cover. Default: all queues.
+	Queues []string `protobuf:"bytes,2,rep,name=queues,proto3" json:"queues,omitempty"`
+	// From the previous response to the same request.
+	ResumeToken   string `protobuf:"bytes,3,opt,name=resume_token,json=resumeToken,proto3" json:"resume_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EraseRequest) Reset() {
+	*x = EraseRequest{}
+	mi := &file_delayq_v1_admin_proto_msgTypes[64]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EraseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EraseRequest) ProtoMessage() {}
+
+func (x *EraseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_delayq_v1_admin_proto_msgTypes[64]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EraseRequest.ProtoReflect.Descriptor instead.
+func (*EraseRequest) Descriptor() ([]byte, []int) {
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{64}
+}
+
+func (x *EraseRequest) GetTag() string {
+	if x != nil {
+		return x.Tag
+	}
+	return ""
+}
+
+func (x *EraseRequest) GetQueues() []string {
+	if x != nil {
+		return x.Queues
+	}
+	return nil
+}
+
+func (x *EraseRequest) GetResumeToken() string {
+	if x != nil {
+		return x.ResumeToken
+	}
+	return ""
+}
+
+// The counts are those of this call.
+type EraseResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Messages that were pending, dead or kept whole, and copies of dead letters that were waiting.
+	Messages uint64 `protobuf:"varint,1,opt,name=messages,proto3" json:"messages,omitempty"`
+	// Ids whose history was removed, or that keep_done remembered.
+	Histories uint64 `protobuf:"varint,2,opt,name=histories,proto3" json:"histories,omitempty"`
+	// Recurring schedules.
+	Schedules uint64 `protobuf:"varint,3,opt,name=schedules,proto3" json:"schedules,omitempty"`
+	// Empty once the erasure is complete.
+	ResumeToken string `protobuf:"bytes,4,opt,name=resume_token,json=resumeToken,proto3" json:"resume_token,omitempty"`
+	// Messages that ended under release 0.2.0 left no tags, so Erase cannot find them. If the queues of this call
+	// may still have their histories or ids, this is when the last will go.
+	UntaggedUntil *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=untagged_until,json=untaggedUntil,proto3" json:"untagged_until,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EraseResponse) Reset() {
+	*x = EraseResponse{}
+	mi := &file_delayq_v1_admin_proto_msgTypes[65]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EraseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EraseResponse) ProtoMessage() {}
+
+func (x *EraseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_delayq_v1_admin_proto_msgTypes[65]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EraseResponse.ProtoReflect.Descriptor instead.
+func (*EraseResponse) Descriptor() ([]byte, []int) {
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{65}
+}
+
+func (x *EraseResponse) GetMessages() uint64 {
+	if x != nil {
+		return x.Messages
+	}
+	return 0
+}
+
+func (x *EraseResponse) GetHistories() uint64 {
+	if x != nil {
+		return x.Histories
+	}
+	return 0
+}
+
+func (x *EraseResponse) GetSchedules() uint64 {
+	if x != nil {
+		return x.Schedules
+	}
+	return 0
+}
+
+func (x *EraseResponse) GetResumeToken() string {
+	if x != nil {
+		return x.ResumeToken
+	}
+	return ""
+}
+
+func (x *EraseResponse) GetUntaggedUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.UntaggedUntil
+	}
+	return nil
+}
+
 var File_delayq_v1_admin_proto protoreflect.FileDescriptor
 
 const file_delayq_v1_admin_proto_rawDesc = "" +
@@ -5679,7 +6037,33 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\arefused\x18\x01 \x01(\v2\x10.delayq.v1.ErrorH\x00R\arefused\x12,\n" +
 	"\awaiting\x18\x02 \x01(\v2\x10.delayq.v1.ErrorH\x00R\awaiting\x12#\n" +
 	"\fresume_token\x18\x03 \x01(\tH\x00R\vresumeTokenB\b\n" +
-	"\x06result*\xa2\x03\n" +
+	"\x06result\"j\n" +
+	"\x16ListAuditEventsRequest\x12\x14\n" +
+	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x1b\n" +
+	"\tpage_size\x18\x02 \x01(\rR\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"p\n" +
+	"\x17ListAuditEventsResponse\x12-\n" +
+	"\x06events\x18\x01 \x03(\v2\x15.delayq.v1.AuditEventR\x06events\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xb4\x01\n" +
+	"\n" +
+	"AuditEvent\x12.\n" +
+	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x14\n" +
+	"\x05actor\x18\x02 \x01(\tR\x05actor\x12\x18\n" +
+	"\aaddress\x18\x03 \x01(\tR\aaddress\x12\x16\n" +
+	"\x06method\x18\x04 \x01(\tR\x06method\x12\x14\n" +
+	"\x05queue\x18\x05 \x01(\tR\x05queue\x12\x18\n" +
+	"\asummary\x18\x06 \x01(\tR\asummary\"[\n" +
+	"\fEraseRequest\x12\x10\n" +
+	"\x03tag\x18\x01 \x01(\tR\x03tag\x12\x16\n" +
+	"\x06queues\x18\x02 \x03(\tR\x06queues\x12!\n" +
+	"\fresume_token\x18\x03 \x01(\tR\vresumeToken\"\xcd\x01\n" +
+	"\rEraseResponse\x12\x1a\n" +
+	"\bmessages\x18\x01 \x01(\x04R\bmessages\x12\x1c\n" +
+	"\thistories\x18\x02 \x01(\x04R\thistories\x12\x1c\n" +
+	"\tschedules\x18\x03 \x01(\x04R\tschedules\x12!\n" +
+	"\fresume_token\x18\x04 \x01(\tR\vresumeToken\x12A\n" +
+	"\x0euntagged_until\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\runtaggedUntil*\xa2\x03\n" +
 	"\n" +
 	"DelayCause\x12\x1b\n" +
 	"\x17DELAY_CAUSE_UNSPECIFIED\x10\x00\x12\x16\n" +
@@ -5722,7 +6106,7 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\x14SEVERITY_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSEVERITY_FINE\x10\x01\x12\x14\n" +
 	"\x10SEVERITY_WARNING\x10\x02\x12\x13\n" +
-	"\x0fSEVERITY_DANGER\x10\x032\xe0\v\n" +
+	"\x0fSEVERITY_DANGER\x10\x032\xf6\f\n" +
 	"\x05Admin\x12I\n" +
 	"\n" +
 	"ListQueues\x12\x1c.delayq.v1.ListQueuesRequest\x1a\x1d.delayq.v1.ListQueuesResponse\x12C\n" +
@@ -5745,7 +6129,9 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\x0fDeleteRecurring\x12!.delayq.v1.DeleteRecurringRequest\x1a\".delayq.v1.DeleteRecurringResponse\x12O\n" +
 	"\fAdvanceClock\x12\x1e.delayq.v1.AdvanceClockRequest\x1a\x1f.delayq.v1.AdvanceClockResponse\x12C\n" +
 	"\bDiagnose\x12\x1a.delayq.v1.DiagnoseRequest\x1a\x1b.delayq.v1.DiagnoseResponse\x12L\n" +
-	"\vApplyOutbox\x12\x1d.delayq.v1.ApplyOutboxRequest\x1a\x1e.delayq.v1.ApplyOutboxResponseB9\n" +
+	"\vApplyOutbox\x12\x1d.delayq.v1.ApplyOutboxRequest\x1a\x1e.delayq.v1.ApplyOutboxResponse\x12X\n" +
+	"\x0fListAuditEvents\x12!.delayq.v1.ListAuditEventsRequest\x1a\".delayq.v1.ListAuditEventsResponse\x12:\n" +
+	"\x05Erase\x12\x17.delayq.v1.EraseRequest\x1a\x18.delayq.v1.EraseResponseB9\n" +
 	"\tdelayq.v1B\n" +
 	"AdminProtoP\x01Z\x12delayq/v1;delayqv1\xaa\x02\tDelayq.V1b\x06proto3"
 
@@ -5762,7 +6148,7 @@ func file_delayq_v1_admin_proto_rawDescGZIP() []byte {
 }
 
 var file_delayq_v1_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_delayq_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 64)
+var file_delayq_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 69)
 var file_delayq_v1_admin_proto_goTypes = []any{
 	(DelayCause)(0),                 // 0: delayq.v1.DelayCause
 	(PartitionBy)(0),                // 1: delayq.v1.PartitionBy
@@ -5831,24 +6217,29 @@ var file_delayq_v1_admin_proto_goTypes = []any{
 	(*RememberedRows)(nil),          // 64: delayq.v1.RememberedRows
 	(*ApplyOutboxResponse)(nil),     // 65: delayq.v1.ApplyOutboxResponse
 	(*OutboxResult)(nil),            // 66: delayq.v1.OutboxResult
-	nil,                             // 67: delayq.v1.Push.HeadersEntry
-	nil,                             // 68: delayq.v1.PushStatus.OutcomesEntry
-	nil,                             // 69: delayq.v1.Recurring.HeadersEntry
-	(*timestamppb.Timestamp)(nil),   // 70: google.protobuf.Timestamp
-	(*RetryPolicy)(nil),             // 71: delayq.v1.RetryPolicy
-	(*durationpb.Duration)(nil),     // 72: google.protobuf.Duration
-	(*Window)(nil),                  // 73: delayq.v1.Window
-	(*fieldmaskpb.FieldMask)(nil),   // 74: google.protobuf.FieldMask
-	(State)(0),                      // 75: delayq.v1.State
-	(*Message)(nil),                 // 76: delayq.v1.Message
-	(*ScheduleRequest)(nil),         // 77: delayq.v1.ScheduleRequest
-	(*CancelRequest)(nil),           // 78: delayq.v1.CancelRequest
-	(*CancelByTagRequest)(nil),      // 79: delayq.v1.CancelByTagRequest
-	(*RescheduleRequest)(nil),       // 80: delayq.v1.RescheduleRequest
-	(*HoldRequest)(nil),             // 81: delayq.v1.HoldRequest
-	(*ResumeRequest)(nil),           // 82: delayq.v1.ResumeRequest
-	(*UpdateRequest)(nil),           // 83: delayq.v1.UpdateRequest
-	(*Error)(nil),                   // 84: delayq.v1.Error
+	(*ListAuditEventsRequest)(nil),  // 67: delayq.v1.ListAuditEventsRequest
+	(*ListAuditEventsResponse)(nil), // 68: delayq.v1.ListAuditEventsResponse
+	(*AuditEvent)(nil),              // 69: delayq.v1.AuditEvent
+	(*EraseRequest)(nil),            // 70: delayq.v1.EraseRequest
+	(*EraseResponse)(nil),           // 71: delayq.v1.EraseResponse
+	nil,                             // 72: delayq.v1.Push.HeadersEntry
+	nil,                             // 73: delayq.v1.PushStatus.OutcomesEntry
+	nil,                             // 74: delayq.v1.Recurring.HeadersEntry
+	(*timestamppb.Timestamp)(nil),   // 75: google.protobuf.Timestamp
+	(*RetryPolicy)(nil),             // 76: delayq.v1.RetryPolicy
+	(*durationpb.Duration)(nil),     // 77: google.protobuf.Duration
+	(*Window)(nil),                  // 78: delayq.v1.Window
+	(*fieldmaskpb.FieldMask)(nil),   // 79: google.protobuf.FieldMask
+	(State)(0),                      // 80: delayq.v1.State
+	(*Message)(nil),                 // 81: delayq.v1.Message
+	(*ScheduleRequest)(nil),         // 82: delayq.v1.ScheduleRequest
+	(*CancelRequest)(nil),           // 83: delayq.v1.CancelRequest
+	(*CancelByTagRequest)(nil),      // 84: delayq.v1.CancelByTagRequest
+	(*RescheduleRequest)(nil),       // 85: delayq.v1.RescheduleRequest
+	(*HoldRequest)(nil),             // 86: delayq.v1.HoldRequest
+	(*ResumeRequest)(nil),           // 87: delayq.v1.ResumeRequest
+	(*UpdateRequest)(nil),           // 88: delayq.v1.UpdateRequest
+	(*Error)(nil),                   // 89: delayq.v1.Error
 }
 var file_delayq_v1_admin_proto_depIdxs = []int32{
 	8,   // 0: delayq.v1.Queue.settings:type_name -> delayq.v1.QueueSettings
@@ -5857,144 +6248,151 @@ var file_delayq_v1_admin_proto_depIdxs = []int32{
 	10,  // 3: delayq.v1.Queue.push_status:type_name -> delayq.v1.PushStatus
 	7,   // 4: delayq.v1.Queue.window_status:type_name -> delayq.v1.WindowStatus
 	0,   // 5: delayq.v1.Queue.delay_causes:type_name -> delayq.v1.DelayCause
-	70,  // 6: delayq.v1.WindowStatus.change_time:type_name -> google.protobuf.Timestamp
-	71,  // 7: delayq.v1.QueueSettings.retry:type_name -> delayq.v1.RetryPolicy
-	72,  // 8: delayq.v1.QueueSettings.keep_done:type_name -> google.protobuf.Duration
-	72,  // 9: delayq.v1.QueueSettings.keep_dead:type_name -> google.protobuf.Duration
+	75,  // 6: delayq.v1.WindowStatus.change_time:type_name -> google.protobuf.Timestamp
+	76,  // 7: delayq.v1.QueueSettings.retry:type_name -> delayq.v1.RetryPolicy
+	77,  // 8: delayq.v1.QueueSettings.keep_done:type_name -> google.protobuf.Duration
+	77,  // 9: delayq.v1.QueueSettings.keep_dead:type_name -> google.protobuf.Duration
 	13,  // 10: delayq.v1.QueueSettings.rate_limit:type_name -> delayq.v1.RateLimit
 	12,  // 11: delayq.v1.QueueSettings.groups:type_name -> delayq.v1.GroupSettings
 	1,   // 12: delayq.v1.QueueSettings.partition_by:type_name -> delayq.v1.PartitionBy
 	9,   // 13: delayq.v1.QueueSettings.push:type_name -> delayq.v1.Push
-	73,  // 14: delayq.v1.QueueSettings.window:type_name -> delayq.v1.Window
-	72,  // 15: delayq.v1.QueueSettings.keep_history:type_name -> google.protobuf.Duration
-	72,  // 16: delayq.v1.QueueSettings.pack_after:type_name -> google.protobuf.Duration
-	67,  // 17: delayq.v1.Push.headers:type_name -> delayq.v1.Push.HeadersEntry
-	72,  // 18: delayq.v1.Push.timeout:type_name -> google.protobuf.Duration
-	68,  // 19: delayq.v1.PushStatus.outcomes:type_name -> delayq.v1.PushStatus.OutcomesEntry
-	72,  // 20: delayq.v1.PushStatus.mean_response_time:type_name -> google.protobuf.Duration
-	72,  // 21: delayq.v1.PushStatus.longest_response_time:type_name -> google.protobuf.Duration
+	78,  // 14: delayq.v1.QueueSettings.window:type_name -> delayq.v1.Window
+	77,  // 15: delayq.v1.QueueSettings.keep_history:type_name -> google.protobuf.Duration
+	77,  // 16: delayq.v1.QueueSettings.pack_after:type_name -> google.protobuf.Duration
+	72,  // 17: delayq.v1.Push.headers:type_name -> delayq.v1.Push.HeadersEntry
+	77,  // 18: delayq.v1.Push.timeout:type_name -> google.protobuf.Duration
+	73,  // 19: delayq.v1.PushStatus.outcomes:type_name -> delayq.v1.PushStatus.OutcomesEntry
+	77,  // 20: delayq.v1.PushStatus.mean_response_time:type_name -> google.protobuf.Duration
+	77,  // 21: delayq.v1.PushStatus.longest_response_time:type_name -> google.protobuf.Duration
 	11,  // 22: delayq.v1.PushStatus.failing_endpoints:type_name -> delayq.v1.FailingEndpoint
-	70,  // 23: delayq.v1.FailingEndpoint.start_time:type_name -> google.protobuf.Timestamp
-	70,  // 24: delayq.v1.FailingEndpoint.next_probe_time:type_name -> google.protobuf.Timestamp
+	75,  // 23: delayq.v1.FailingEndpoint.start_time:type_name -> google.protobuf.Timestamp
+	75,  // 24: delayq.v1.FailingEndpoint.next_probe_time:type_name -> google.protobuf.Timestamp
 	13,  // 25: delayq.v1.GroupSettings.rate_limit:type_name -> delayq.v1.RateLimit
-	72,  // 26: delayq.v1.RateLimit.per:type_name -> google.protobuf.Duration
-	70,  // 27: delayq.v1.QueueStats.next_due_time:type_name -> google.protobuf.Timestamp
+	77,  // 26: delayq.v1.RateLimit.per:type_name -> google.protobuf.Duration
+	75,  // 27: delayq.v1.QueueStats.next_due_time:type_name -> google.protobuf.Timestamp
 	15,  // 28: delayq.v1.QueueStats.totals:type_name -> delayq.v1.QueueTotals
 	6,   // 29: delayq.v1.ListQueuesResponse.queues:type_name -> delayq.v1.Queue
 	6,   // 30: delayq.v1.GetQueueResponse.queue:type_name -> delayq.v1.Queue
 	8,   // 31: delayq.v1.CreateQueueRequest.settings:type_name -> delayq.v1.QueueSettings
 	6,   // 32: delayq.v1.CreateQueueResponse.queue:type_name -> delayq.v1.Queue
 	8,   // 33: delayq.v1.UpdateQueueRequest.settings:type_name -> delayq.v1.QueueSettings
-	74,  // 34: delayq.v1.UpdateQueueRequest.update_mask:type_name -> google.protobuf.FieldMask
+	79,  // 34: delayq.v1.UpdateQueueRequest.update_mask:type_name -> google.protobuf.FieldMask
 	6,   // 35: delayq.v1.UpdateQueueResponse.queue:type_name -> delayq.v1.Queue
 	8,   // 36: delayq.v1.PutQueueRequest.settings:type_name -> delayq.v1.QueueSettings
 	6,   // 37: delayq.v1.PutQueueResponse.queue:type_name -> delayq.v1.Queue
 	27,  // 38: delayq.v1.PutQueueResponse.changes:type_name -> delayq.v1.SettingChange
-	75,  // 39: delayq.v1.MessageFilter.state:type_name -> delayq.v1.State
-	70,  // 40: delayq.v1.MessageFilter.due_after:type_name -> google.protobuf.Timestamp
-	70,  // 41: delayq.v1.MessageFilter.due_before:type_name -> google.protobuf.Timestamp
+	80,  // 39: delayq.v1.MessageFilter.state:type_name -> delayq.v1.State
+	75,  // 40: delayq.v1.MessageFilter.due_after:type_name -> google.protobuf.Timestamp
+	75,  // 41: delayq.v1.MessageFilter.due_before:type_name -> google.protobuf.Timestamp
 	30,  // 42: delayq.v1.ListMessagesRequest.filter:type_name -> delayq.v1.MessageFilter
-	76,  // 43: delayq.v1.ListMessagesResponse.messages:type_name -> delayq.v1.Message
+	81,  // 43: delayq.v1.ListMessagesResponse.messages:type_name -> delayq.v1.Message
 	30,  // 44: delayq.v1.ScanIdsRequest.filter:type_name -> delayq.v1.MessageFilter
-	76,  // 45: delayq.v1.FindMessagesResponse.messages:type_name -> delayq.v1.Message
+	81,  // 45: delayq.v1.FindMessagesResponse.messages:type_name -> delayq.v1.Message
 	30,  // 46: delayq.v1.PurgeRequest.filter:type_name -> delayq.v1.MessageFilter
-	72,  // 47: delayq.v1.PurgeRequest.time_limit:type_name -> google.protobuf.Duration
+	77,  // 47: delayq.v1.PurgeRequest.time_limit:type_name -> google.protobuf.Duration
 	30,  // 48: delayq.v1.RedriveRequest.filter:type_name -> delayq.v1.MessageFilter
-	72,  // 49: delayq.v1.RedriveRequest.time_limit:type_name -> google.protobuf.Duration
-	72,  // 50: delayq.v1.RedriveRequest.spread:type_name -> google.protobuf.Duration
-	70,  // 51: delayq.v1.ForecastRequest.start_time:type_name -> google.protobuf.Timestamp
-	70,  // 52: delayq.v1.ForecastRequest.end_time:type_name -> google.protobuf.Timestamp
-	72,  // 53: delayq.v1.ForecastRequest.bucket:type_name -> google.protobuf.Duration
+	77,  // 49: delayq.v1.RedriveRequest.time_limit:type_name -> google.protobuf.Duration
+	77,  // 50: delayq.v1.RedriveRequest.spread:type_name -> google.protobuf.Duration
+	75,  // 51: delayq.v1.ForecastRequest.start_time:type_name -> google.protobuf.Timestamp
+	75,  // 52: delayq.v1.ForecastRequest.end_time:type_name -> google.protobuf.Timestamp
+	77,  // 53: delayq.v1.ForecastRequest.bucket:type_name -> google.protobuf.Duration
 	43,  // 54: delayq.v1.ForecastResponse.buckets:type_name -> delayq.v1.ForecastBucket
-	70,  // 55: delayq.v1.ForecastBucket.start_time:type_name -> google.protobuf.Timestamp
-	70,  // 56: delayq.v1.Group.next_due_time:type_name -> google.protobuf.Timestamp
+	75,  // 55: delayq.v1.ForecastBucket.start_time:type_name -> google.protobuf.Timestamp
+	75,  // 56: delayq.v1.Group.next_due_time:type_name -> google.protobuf.Timestamp
 	2,   // 57: delayq.v1.Group.block_reason:type_name -> delayq.v1.BlockReason
-	70,  // 58: delayq.v1.Group.blocked_until_time:type_name -> google.protobuf.Timestamp
+	75,  // 58: delayq.v1.Group.blocked_until_time:type_name -> google.protobuf.Timestamp
 	13,  // 59: delayq.v1.Group.rate_limit:type_name -> delayq.v1.RateLimit
 	9,   // 60: delayq.v1.Group.push:type_name -> delayq.v1.Push
 	13,  // 61: delayq.v1.PutGroupRequest.rate_limit:type_name -> delayq.v1.RateLimit
 	9,   // 62: delayq.v1.PutGroupRequest.push:type_name -> delayq.v1.Push
 	44,  // 63: delayq.v1.PutGroupResponse.group:type_name -> delayq.v1.Group
 	44,  // 64: delayq.v1.ListGroupsResponse.groups:type_name -> delayq.v1.Group
-	72,  // 65: delayq.v1.Recurring.every:type_name -> google.protobuf.Duration
-	70,  // 66: delayq.v1.Recurring.start_time:type_name -> google.protobuf.Timestamp
-	70,  // 67: delayq.v1.Recurring.end_time:type_name -> google.protobuf.Timestamp
-	69,  // 68: delayq.v1.Recurring.headers:type_name -> delayq.v1.Recurring.HeadersEntry
+	77,  // 65: delayq.v1.Recurring.every:type_name -> google.protobuf.Duration
+	75,  // 66: delayq.v1.Recurring.start_time:type_name -> google.protobuf.Timestamp
+	75,  // 67: delayq.v1.Recurring.end_time:type_name -> google.protobuf.Timestamp
+	74,  // 68: delayq.v1.Recurring.headers:type_name -> delayq.v1.Recurring.HeadersEntry
 	3,   // 69: delayq.v1.Recurring.catch_up:type_name -> delayq.v1.CatchUp
-	70,  // 70: delayq.v1.Recurring.next_times:type_name -> google.protobuf.Timestamp
+	75,  // 70: delayq.v1.Recurring.next_times:type_name -> google.protobuf.Timestamp
 	4,   // 71: delayq.v1.Recurring.overlap:type_name -> delayq.v1.Overlap
 	49,  // 72: delayq.v1.PutRecurringRequest.recurring:type_name -> delayq.v1.Recurring
 	49,  // 73: delayq.v1.PutRecurringResponse.recurring:type_name -> delayq.v1.Recurring
 	49,  // 74: delayq.v1.ListRecurringResponse.recurring:type_name -> delayq.v1.Recurring
-	72,  // 75: delayq.v1.AdvanceClockRequest.by:type_name -> google.protobuf.Duration
-	72,  // 76: delayq.v1.AdvanceClockRequest.wait_for_handlers:type_name -> google.protobuf.Duration
-	70,  // 77: delayq.v1.AdvanceClockResponse.time:type_name -> google.protobuf.Timestamp
+	77,  // 75: delayq.v1.AdvanceClockRequest.by:type_name -> google.protobuf.Duration
+	77,  // 76: delayq.v1.AdvanceClockRequest.wait_for_handlers:type_name -> google.protobuf.Duration
+	75,  // 77: delayq.v1.AdvanceClockResponse.time:type_name -> google.protobuf.Timestamp
 	60,  // 78: delayq.v1.DiagnoseResponse.findings:type_name -> delayq.v1.Finding
 	5,   // 79: delayq.v1.Finding.severity:type_name -> delayq.v1.Severity
-	70,  // 80: delayq.v1.ApplyOutboxRequest.expire_time:type_name -> google.protobuf.Timestamp
-	70,  // 81: delayq.v1.ApplyOutboxRequest.database_time:type_name -> google.protobuf.Timestamp
+	75,  // 80: delayq.v1.ApplyOutboxRequest.expire_time:type_name -> google.protobuf.Timestamp
+	75,  // 81: delayq.v1.ApplyOutboxRequest.database_time:type_name -> google.protobuf.Timestamp
 	63,  // 82: delayq.v1.ApplyOutboxRequest.rows:type_name -> delayq.v1.OutboxRow
 	64,  // 83: delayq.v1.ApplyOutboxRequest.forget:type_name -> delayq.v1.RememberedRows
-	70,  // 84: delayq.v1.OutboxKey.create_time:type_name -> google.protobuf.Timestamp
+	75,  // 84: delayq.v1.OutboxKey.create_time:type_name -> google.protobuf.Timestamp
 	62,  // 85: delayq.v1.OutboxRow.key:type_name -> delayq.v1.OutboxKey
-	77,  // 86: delayq.v1.OutboxRow.schedule:type_name -> delayq.v1.ScheduleRequest
-	78,  // 87: delayq.v1.OutboxRow.cancel:type_name -> delayq.v1.CancelRequest
-	79,  // 88: delayq.v1.OutboxRow.cancel_by_tag:type_name -> delayq.v1.CancelByTagRequest
-	80,  // 89: delayq.v1.OutboxRow.reschedule:type_name -> delayq.v1.RescheduleRequest
-	81,  // 90: delayq.v1.OutboxRow.hold:type_name -> delayq.v1.HoldRequest
-	82,  // 91: delayq.v1.OutboxRow.resume:type_name -> delayq.v1.ResumeRequest
-	83,  // 92: delayq.v1.OutboxRow.update:type_name -> delayq.v1.UpdateRequest
+	82,  // 86: delayq.v1.OutboxRow.schedule:type_name -> delayq.v1.ScheduleRequest
+	83,  // 87: delayq.v1.OutboxRow.cancel:type_name -> delayq.v1.CancelRequest
+	84,  // 88: delayq.v1.OutboxRow.cancel_by_tag:type_name -> delayq.v1.CancelByTagRequest
+	85,  // 89: delayq.v1.OutboxRow.reschedule:type_name -> delayq.v1.RescheduleRequest
+	86,  // 90: delayq.v1.OutboxRow.hold:type_name -> delayq.v1.HoldRequest
+	87,  // 91: delayq.v1.OutboxRow.resume:type_name -> delayq.v1.ResumeRequest
+	88,  // 92: delayq.v1.OutboxRow.update:type_name -> delayq.v1.UpdateRequest
 	62,  // 93: delayq.v1.RememberedRows.keys:type_name -> delayq.v1.OutboxKey
 	66,  // 94: delayq.v1.ApplyOutboxResponse.results:type_name -> delayq.v1.OutboxResult
 	64,  // 95: delayq.v1.ApplyOutboxResponse.remembered:type_name -> delayq.v1.RememberedRows
-	70,  // 96: delayq.v1.ApplyOutboxResponse.time:type_name -> google.protobuf.Timestamp
-	84,  // 97: delayq.v1.OutboxResult.refused:type_name -> delayq.v1.Error
-	84,  // 98: delayq.v1.OutboxResult.waiting:type_name -> delayq.v1.Error
-	17,  // 99: delayq.v1.Admin.ListQueues:input_type -> delayq.v1.ListQueuesRequest
-	19,  // 100: delayq.v1.Admin.GetQueue:input_type -> delayq.v1.GetQueueRequest
-	21,  // 101: delayq.v1.Admin.CreateQueue:input_type -> delayq.v1.CreateQueueRequest
-	23,  // 102: delayq.v1.Admin.UpdateQueue:input_type -> delayq.v1.UpdateQueueRequest
-	25,  // 103: delayq.v1.Admin.PutQueue:input_type -> delayq.v1.PutQueueRequest
-	28,  // 104: delayq.v1.Admin.DeleteQueue:input_type -> delayq.v1.DeleteQueueRequest
-	31,  // 105: delayq.v1.Admin.ListMessages:input_type -> delayq.v1.ListMessagesRequest
-	33,  // 106: delayq.v1.Admin.ScanIds:input_type -> delayq.v1.ScanIdsRequest
-	35,  // 107: delayq.v1.Admin.FindMessages:input_type -> delayq.v1.FindMessagesRequest
-	37,  // 108: delayq.v1.Admin.Purge:input_type -> delayq.v1.PurgeRequest
-	39,  // 109: delayq.v1.Admin.Redrive:input_type -> delayq.v1.RedriveRequest
-	41,  // 110: delayq.v1.Admin.Forecast:input_type -> delayq.v1.ForecastRequest
-	45,  // 111: delayq.v1.Admin.PutGroup:input_type -> delayq.v1.PutGroupRequest
-	47,  // 112: delayq.v1.Admin.ListGroups:input_type -> delayq.v1.ListGroupsRequest
-	50,  // 113: delayq.v1.Admin.PutRecurring:input_type -> delayq.v1.PutRecurringRequest
-	52,  // 114: delayq.v1.Admin.ListRecurring:input_type -> delayq.v1.ListRecurringRequest
-	54,  // 115: delayq.v1.Admin.DeleteRecurring:input_type -> delayq.v1.DeleteRecurringRequest
-	56,  // 116: delayq.v1.Admin.AdvanceClock:input_type -> delayq.v1.AdvanceClockRequest
-	58,  // 117: delayq.v1.Admin.Diagnose:input_type -> delayq.v1.DiagnoseRequest
-	61,  // 118: delayq.v1.Admin.ApplyOutbox:input_type -> delayq.v1.ApplyOutboxRequest
-	18,  // 119: delayq.v1.Admin.ListQueues:output_type -> delayq.v1.ListQueuesResponse
-	20,  // 120: delayq.v1.Admin.GetQueue:output_type -> delayq.v1.GetQueueResponse
-	22,  // 121: delayq.v1.Admin.CreateQueue:output_type -> delayq.v1.CreateQueueResponse
-	24,  // 122: delayq.v1.Admin.UpdateQueue:output_type -> delayq.v1.UpdateQueueResponse
-	26,  // 123: delayq.v1.Admin.PutQueue:output_type -> delayq.v1.PutQueueResponse
-	29,  // 124: delayq.v1.Admin.DeleteQueue:output_type -> delayq.v1.DeleteQueueResponse
-	32,  // 125: delayq.v1.Admin.ListMessages:output_type -> delayq.v1.ListMessagesResponse
-	34,  // 126: delayq.v1.Admin.ScanIds:output_type -> delayq.v1.ScanIdsResponse
-	36,  // 127: delayq.v1.Admin.FindMessages:output_type -> delayq.v1.FindMessagesResponse
-	38,  // 128: delayq.v1.Admin.Purge:output_type -> delayq.v1.PurgeResponse
-	40,  // 129: delayq.v1.Admin.Redrive:output_type -> delayq.v1.RedriveResponse
-	42,  // 130: delayq.v1.Admin.Forecast:output_type -> delayq.v1.ForecastResponse
-	46,  // 131: delayq.v1.Admin.PutGroup:output_type -> delayq.v1.PutGroupResponse
-	48,  // 132: delayq.v1.Admin.ListGroups:output_type -> delayq.v1.ListGroupsResponse
-	51,  // 133: delayq.v1.Admin.PutRecurring:output_type -> delayq.v1.PutRecurringResponse
-	53,  // 134: delayq.v1.Admin.ListRecurring:output_type -> delayq.v1.ListRecurringResponse
-	55,  // 135: delayq.v1.Admin.DeleteRecurring:output_type -> delayq.v1.DeleteRecurringResponse
-	57,  // 136: delayq.v1.Admin.AdvanceClock:output_type -> delayq.v1.AdvanceClockResponse
-	59,  // 137: delayq.v1.Admin.Diagnose:output_type -> delayq.v1.DiagnoseResponse
-	65,  // 138: delayq.v1.Admin.ApplyOutbox:output_type -> delayq.v1.ApplyOutboxResponse
-	119, // [119:139] is the sub-list for method output_type
-	99,  // [99:119] is the sub-list for method input_type
-	99,  // [99:99] is the sub-list for extension type_name
-	99,  // [99:99] is the sub-list for extension extendee
-	0,   // [0:99] is the sub-list for field type_name
+	75,  // 96: delayq.v1.ApplyOutboxResponse.time:type_name -> google.protobuf.Timestamp
+	89,  // 97: delayq.v1.OutboxResult.refused:type_name -> delayq.v1.Error
+	89,  // 98: delayq.v1.OutboxResult.waiting:type_name -> delayq.v1.Error
+	69,  // 99: delayq.v1.ListAuditEventsResponse.events:type_name -> delayq.v1.AuditEvent
+	75,  // 100: delayq.v1.AuditEvent.time:type_name -> google.protobuf.Timestamp
+	75,  // 101: delayq.v1.EraseResponse.untagged_until:type_name -> google.protobuf.Timestamp
+	17,  // 102: delayq.v1.Admin.ListQueues:input_type -> delayq.v1.ListQueuesRequest
+	19,  // 103: delayq.v1.Admin.GetQueue:input_type -> delayq.v1.GetQueueRequest
+	21,  // 104: delayq.v1.Admin.CreateQueue:input_type -> delayq.v1.CreateQueueRequest
+	23,  // 105: delayq.v1.Admin.UpdateQueue:input_type -> delayq.v1.UpdateQueueRequest
+	25,  // 106: delayq.v1.Admin.PutQueue:input_type -> delayq.v1.PutQueueRequest
+	28,  // 107: delayq.v1.Admin.DeleteQueue:input_type -> delayq.v1.DeleteQueueRequest
+	31,  // 108: delayq.v1.Admin.ListMessages:input_type -> delayq.v1.ListMessagesRequest
+	33,  // 109: delayq.v1.Admin.ScanIds:input_type -> delayq.v1.ScanIdsRequest
+	35,  // 110: delayq.v1.Admin.FindMessages:input_type -> delayq.v1.FindMessagesRequest
+	37,  // 111: delayq.v1.Admin.Purge:input_type -> delayq.v1.PurgeRequest
+	39,  // 112: delayq.v1.Admin.Redrive:input_type -> delayq.v1.RedriveRequest
+	41,  // 113: delayq.v1.Admin.Forecast:input_type -> delayq.v1.ForecastRequest
+	45,  // 114: delayq.v1.Admin.PutGroup:input_type -> delayq.v1.PutGroupRequest
+	47,  // 115: delayq.v1.Admin.ListGroups:input_type -> delayq.v1.ListGroupsRequest
+	50,  // 116: delayq.v1.Admin.PutRecurring:input_type -> delayq.v1.PutRecurringRequest
+	52,  // 117: delayq.v1.Admin.ListRecurring:input_type -> delayq.v1.ListRecurringRequest
+	54,  // 118: delayq.v1.Admin.DeleteRecurring:input_type -> delayq.v1.DeleteRecurringRequest
+	56,  // 119: delayq.v1.Admin.AdvanceClock:input_type -> delayq.v1.AdvanceClockRequest
+	58,  // 120: delayq.v1.Admin.Diagnose:input_type -> delayq.v1.DiagnoseRequest
+	61,  // 121: delayq.v1.Admin.ApplyOutbox:input_type -> delayq.v1.ApplyOutboxRequest
+	67,  // 122: delayq.v1.Admin.ListAuditEvents:input_type -> delayq.v1.ListAuditEventsRequest
+	70,  // 123: delayq.v1.Admin.Erase:input_type -> delayq.v1.EraseRequest
+	18,  // 124: delayq.v1.Admin.ListQueues:output_type -> delayq.v1.ListQueuesResponse
+	20,  // 125: delayq.v1.Admin.GetQueue:output_type -> delayq.v1.GetQueueResponse
+	22,  // 126: delayq.v1.Admin.CreateQueue:output_type -> delayq.v1.CreateQueueResponse
+	24,  // 127: delayq.v1.Admin.UpdateQueue:output_type -> delayq.v1.UpdateQueueResponse
+	26,  // 128: delayq.v1.Admin.PutQueue:output_type -> delayq.v1.PutQueueResponse
+	29,  // 129: delayq.v1.Admin.DeleteQueue:output_type -> delayq.v1.DeleteQueueResponse
+	32,  // 130: delayq.v1.Admin.ListMessages:output_type -> delayq.v1.ListMessagesResponse
+	34,  // 131: delayq.v1.Admin.ScanIds:output_type -> delayq.v1.ScanIdsResponse
+	36,  // 132: delayq.v1.Admin.FindMessages:output_type -> delayq.v1.FindMessagesResponse
+	38,  // 133: delayq.v1.Admin.Purge:output_type -> delayq.v1.PurgeResponse
+	40,  // 134: delayq.v1.Admin.Redrive:output_type -> delayq.v1.RedriveResponse
+	42,  // 135: delayq.v1.Admin.Forecast:output_type -> delayq.v1.ForecastResponse
+	46,  // 136: delayq.v1.Admin.PutGroup:output_type -> delayq.v1.PutGroupResponse
+	48,  // 137: delayq.v1.Admin.ListGroups:output_type -> delayq.v1.ListGroupsResponse
+	51,  // 138: delayq.v1.Admin.PutRecurring:output_type -> delayq.v1.PutRecurringResponse
+	53,  // 139: delayq.v1.Admin.ListRecurring:output_type -> delayq.v1.ListRecurringResponse
+	55,  // 140: delayq.v1.Admin.DeleteRecurring:output_type -> delayq.v1.DeleteRecurringResponse
+	57,  // 141: delayq.v1.Admin.AdvanceClock:output_type -> delayq.v1.AdvanceClockResponse
+	59,  // 142: delayq.v1.Admin.Diagnose:output_type -> delayq.v1.DiagnoseResponse
+	65,  // 143: delayq.v1.Admin.ApplyOutbox:output_type -> delayq.v1.ApplyOutboxResponse
+	68,  // 144: delayq.v1.Admin.ListAuditEvents:output_type -> delayq.v1.ListAuditEventsResponse
+	71,  // 145: delayq.v1.Admin.Erase:output_type -> delayq.v1.EraseResponse
+	124, // [124:146] is the sub-list for method output_type
+	102, // [102:124] is the sub-list for method input_type
+	102, // [102:102] is the sub-list for extension type_name
+	102, // [102:102] is the sub-list for extension extendee
+	0,   // [0:102] is the sub-list for field type_name
 }
 
 func init() { file_delayq_v1_admin_proto_init() }
@@ -6032,7 +6430,7 @@ func file_delayq_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_delayq_v1_admin_proto_rawDesc), len(file_delayq_v1_admin_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   64,
+			NumMessages:   69,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

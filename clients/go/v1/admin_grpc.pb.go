@@ -39,6 +39,8 @@ const (
 	Admin_AdvanceClock_FullMethodName    = "/delayq.v1.Admin/AdvanceClock"
 	Admin_Diagnose_FullMethodName        = "/delayq.v1.Admin/Diagnose"
 	Admin_ApplyOutbox_FullMethodName     = "/delayq.v1.Admin/ApplyOutbox"
+	Admin_ListAuditEvents_FullMethodName = "/delayq.v1.Admin/ListAuditEvents"
+	Admin_Erase_FullMethodName           = "/delayq.v1.Admin/Erase"
 )
 
 // AdminClient is the client API for Admin service.
@@ -97,6 +99,13 @@ type AdminClient interface {
 	// Carries out rows of an outbox table, each at most once however often it is sent. It is for
 	// `delayq outbox run`. Each row needs the produce right.
 	ApplyOutbox(ctx context.Context, in *ApplyOutboxRequest, opts ...grpc.CallOption) (*ApplyOutboxResponse, error)
+	// Lists who has changed what, newest first. The store keeps the latest 10,000 events, even after their
+	// queue has been deleted. It needs the admin right on an event's queue.
+	ListAuditEvents(ctx context.Context, in *ListAuditEventsRequest, opts ...grpc.CallOption) (*ListAuditEventsResponse, error)
+	// Removes all that the store has about the messages with a tag, in any state and after they have ended, and
+	// the recurring schedules with that tag. Call it again with each resume_token until that is empty. It does
+	// not reach backups, or the files of a Redis that the server does not run itself.
+	Erase(ctx context.Context, in *EraseRequest, opts ...grpc.CallOption) (*EraseResponse, error)
 }
 
 type adminClient struct {
@@ -307,6 +316,26 @@ func (c *adminClient) ApplyOutbox(ctx context.Context, in *ApplyOutboxRequest, o
 	return out, nil
 }
 
+func (c *adminClient) ListAuditEvents(ctx context.Context, in *ListAuditEventsRequest, opts ...grpc.CallOption) (*ListAuditEventsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListAuditEventsResponse)
+	err := c.cc.Invoke(ctx, Admin_ListAuditEvents_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) Erase(ctx context.Context, in *EraseRequest, opts ...grpc.CallOption) (*EraseResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EraseResponse)
+	err := c.cc.Invoke(ctx, Admin_Erase_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AdminServer is the server API for Admin service.
 // All implementations must embed UnimplementedAdminServer
 // for forward compatibility.
@@ -363,6 +392,13 @@ type AdminServer interface {
 	// Carries out rows of an outbox table, each at most once however often it is sent. It is for
 	// `delayq outbox run`. Each row needs the produce right.
 	ApplyOutbox(context.Context, *ApplyOutboxRequest) (*ApplyOutboxResponse, error)
+	// Lists who has changed what, newest first. The store keeps the latest 10,000 events, even after their
+	// queue has been deleted. It needs the admin right on an event's queue.
+	ListAuditEvents(context.Context, *ListAuditEventsRequest) (*ListAuditEventsResponse, error)
+	// Removes all that the store has about the messages with a tag, in any state and after they have ended, and
+	// the recurring schedules with that tag. Call it again with each resume_token until that is empty. It does
+	// not reach backups, or the files of a Redis that the server does not run itself.
+	Erase(context.Context, *EraseRequest) (*EraseResponse, error)
 	mustEmbedUnimplementedAdminServer()
 }
 
@@ -432,6 +468,12 @@ func (UnimplementedAdminServer) Diagnose(context.Context, *DiagnoseRequest) (*Di
 }
 func (UnimplementedAdminServer) ApplyOutbox(context.Context, *ApplyOutboxRequest) (*ApplyOutboxResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ApplyOutbox not implemented")
+}
+func (UnimplementedAdminServer) ListAuditEvents(context.Context, *ListAuditEventsRequest) (*ListAuditEventsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListAuditEvents not implemented")
+}
+func (UnimplementedAdminServer) Erase(context.Context, *EraseRequest) (*EraseResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Erase not implemented")
 }
 func (UnimplementedAdminServer) mustEmbedUnimplementedAdminServer() {}
 func (UnimplementedAdminServer) testEmbeddedByValue()               {}
@@ -814,6 +856,42 @@ func _Admin_ApplyOutbox_Handler(srv interface{}, ctx context.Context, dec func(i
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Admin_ListAuditEvents_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListAuditEventsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ListAuditEvents(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ListAuditEvents_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ListAuditEvents(ctx, req.(*ListAuditEventsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_Erase_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EraseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).Erase(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_Erase_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).Erase(ctx, req.(*EraseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Admin_ServiceDesc is the grpc.ServiceDesc for Admin service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -900,6 +978,14 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ApplyOutbox",
 			Handler:    _Admin_ApplyOutbox_Handler,
+		},
+		{
+			MethodName: "ListAuditEvents",
+			Handler:    _Admin_ListAuditEvents_Handler,
+		},
+		{
+			MethodName: "Erase",
+			Handler:    _Admin_Erase_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -68,6 +68,12 @@ public sealed class AdminClient
     /// <summary>Carries out rows of an outbox table, each at most once however often it is sent. It is for `delayq outbox run`. Each row needs the produce right.</summary>
     public Task<global::Delayq.V1.ApplyOutboxResponse> ApplyOutboxAsync(global::Delayq.V1.ApplyOutboxRequest request, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
         _transport.CallAsync<global::Delayq.V1.ApplyOutboxResponse>("delayq.v1.Admin/ApplyOutbox", WireWriter.Encode(request), timeout, cancellationToken);
+    /// <summary>Lists who has changed what, newest first. The store keeps the latest 10,000 events, even after their queue has been deleted. It needs the admin right on an event's queue.</summary>
+    public Task<global::Delayq.V1.ListAuditEventsResponse> ListAuditEventsAsync(global::Delayq.V1.ListAuditEventsRequest request, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
+        _transport.CallAsync<global::Delayq.V1.ListAuditEventsResponse>("delayq.v1.Admin/ListAuditEvents", WireWriter.Encode(request), timeout, cancellationToken);
+    /// <summary>Removes all that the store has about the messages with a tag, in any state and after they have ended, and the recurring schedules with that tag. Call it again with each resume_token until that is empty. It does not reach backups, or the files of a Redis that the server does not run itself.</summary>
+    public Task<global::Delayq.V1.EraseResponse> EraseAsync(global::Delayq.V1.EraseRequest request, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
+        _transport.CallAsync<global::Delayq.V1.EraseResponse>("delayq.v1.Admin/Erase", WireWriter.Encode(request), timeout, cancellationToken);
 }
 }
 
@@ -1210,7 +1216,7 @@ public sealed class FindMessagesRequest : IWireMessage
 {
     /// <summary>A whole id.</summary>
     public string Id { get; set; } = "";
-    /// <summary>A whole tag.</summary>
+    /// <summary>A whole tag. It also finds messages that have ended, for as long as their history or their id is kept. Those have only this tag, and no body unless that is kept. One that has expired, or was purged or replaced, has the state CANCELLED, and its last_error says which.</summary>
     public string Tag { get; set; } = "";
     /// <summary>At most 1,000. Default: 100.</summary>
     public uint PageSize { get; set; }
@@ -2294,6 +2300,167 @@ public sealed class OutboxResult : IWireMessage
             case 1: Refused = reader.Message<global::Delayq.V1.Error>(); break;
             case 2: Waiting = reader.Message<global::Delayq.V1.Error>(); break;
             case 3: ResumeToken = reader.String(); break;
+            default: reader.Skip(); break;
+        }
+    }
+}
+}
+
+namespace Delayq.V1 {
+/// <summary>The message ListAuditEventsRequest of the proto.</summary>
+public sealed class ListAuditEventsRequest : IWireMessage
+{
+    /// <summary>Default: every queue on which the caller has the admin right.</summary>
+    public string Queue { get; set; } = "";
+    /// <summary>At most 1,000. Default: 100.</summary>
+    public uint PageSize { get; set; }
+    /// <summary>From the previous page.</summary>
+    public string PageToken { get; set; } = "";
+    void IWireMessage.Write(WireWriter writer)
+    {
+        if (Queue != "") writer.String(1, Queue);
+        if (PageSize != default) writer.UInt32(2, PageSize);
+        if (PageToken != "") writer.String(3, PageToken);
+    }
+    void IWireMessage.ReadField(int number, WireReader reader)
+    {
+        switch (number)
+        {
+            case 1: Queue = reader.String(); break;
+            case 2: PageSize = reader.UInt32(); break;
+            case 3: PageToken = reader.String(); break;
+            default: reader.Skip(); break;
+        }
+    }
+}
+}
+
+namespace Delayq.V1 {
+/// <summary>The message ListAuditEventsResponse of the proto.</summary>
+public sealed class ListAuditEventsResponse : IWireMessage
+{
+    /// <summary>Newest first.</summary>
+    public List<global::Delayq.V1.AuditEvent> Events { get; init; } = [];
+    /// <summary>Empty after the last page.</summary>
+    public string NextPageToken { get; set; } = "";
+    void IWireMessage.Write(WireWriter writer)
+    {
+        foreach (var item in Events) writer.Message(1, item);
+        if (NextPageToken != "") writer.String(2, NextPageToken);
+    }
+    void IWireMessage.ReadField(int number, WireReader reader)
+    {
+        switch (number)
+        {
+            case 1: Events.Add(reader.Message<global::Delayq.V1.AuditEvent>()); break;
+            case 2: NextPageToken = reader.String(); break;
+            default: reader.Skip(); break;
+        }
+    }
+}
+}
+
+namespace Delayq.V1 {
+/// <summary>An Admin call, or a button of the dashboard, that has changed something or may have. It has no body, tag, message id or secret.</summary>
+public sealed class AuditEvent : IWireMessage
+{
+    /// <summary>When it was recorded, on Redis's clock.</summary>
+    public DateTimeOffset? Time { get; set; }
+    /// <summary>The name of the caller's token. Empty if the server has no tokens.</summary>
+    public string Actor { get; set; } = "";
+    /// <summary>The IP address from which the call came, which behind a proxy is the proxy's.</summary>
+    public string Address { get; set; } = "";
+    /// <summary>The RPC, such as "Purge".</summary>
+    public string Method { get; set; } = "";
+    /// <summary>Empty if the call was about the whole server.</summary>
+    public string Queue { get; set; } = "";
+    /// <summary>What has changed, in words.</summary>
+    public string Summary { get; set; } = "";
+    void IWireMessage.Write(WireWriter writer)
+    {
+        if (Time is { } field1) writer.Timestamp(1, field1);
+        if (Actor != "") writer.String(2, Actor);
+        if (Address != "") writer.String(3, Address);
+        if (Method != "") writer.String(4, Method);
+        if (Queue != "") writer.String(5, Queue);
+        if (Summary != "") writer.String(6, Summary);
+    }
+    void IWireMessage.ReadField(int number, WireReader reader)
+    {
+        switch (number)
+        {
+            case 1: Time = reader.Timestamp(); break;
+            case 2: Actor = reader.String(); break;
+            case 3: Address = reader.String(); break;
+            case 4: Method = reader.String(); break;
+            case 5: Queue = reader.String(); break;
+            case 6: Summary = reader.String(); break;
+            default: reader.Skip(); break;
+        }
+    }
+}
+}
+
+namespace Delayq.V1 {
+/// <summary>The message EraseRequest of the proto.</summary>
+public sealed class EraseRequest : IWireMessage
+{
+    /// <summary>Required: a whole tag.</summary>
+    public string Tag { get; set; } = "";
+    /// <summary>Up to 1,000 names, or patterns in which * stands for any characters. The caller needs the admin right on every queue that they could cover. Default: all queues.</summary>
+    public List<string> Queues { get; init; } = [];
+    /// <summary>From the previous response to the same request.</summary>
+    public string ResumeToken { get; set; } = "";
+    void IWireMessage.Write(WireWriter writer)
+    {
+        if (Tag != "") writer.String(1, Tag);
+        foreach (var item in Queues) writer.String(2, item);
+        if (ResumeToken != "") writer.String(3, ResumeToken);
+    }
+    void IWireMessage.ReadField(int number, WireReader reader)
+    {
+        switch (number)
+        {
+            case 1: Tag = reader.String(); break;
+            case 2: Queues.Add(reader.String()); break;
+            case 3: ResumeToken = reader.String(); break;
+            default: reader.Skip(); break;
+        }
+    }
+}
+}
+
+namespace Delayq.V1 {
+/// <summary>The counts are those of this call.</summary>
+public sealed class EraseResponse : IWireMessage
+{
+    /// <summary>Messages that were pending, dead or kept whole, and copies of dead letters that were waiting.</summary>
+    public ulong Messages { get; set; }
+    /// <summary>Ids whose history was removed, or that keep_done remembered.</summary>
+    public ulong Histories { get; set; }
+    /// <summary>Recurring schedules.</summary>
+    public ulong Schedules { get; set; }
+    /// <summary>Empty once the erasure is complete.</summary>
+    public string ResumeToken { get; set; } = "";
+    /// <summary>Messages that ended under release 0.2.0 left no tags, so Erase cannot find them. If the queues of this call may still have their histories or ids, this is when the last will go.</summary>
+    public DateTimeOffset? UntaggedUntil { get; set; }
+    void IWireMessage.Write(WireWriter writer)
+    {
+        if (Messages != default) writer.UInt64(1, Messages);
+        if (Histories != default) writer.UInt64(2, Histories);
+        if (Schedules != default) writer.UInt64(3, Schedules);
+        if (ResumeToken != "") writer.String(4, ResumeToken);
+        if (UntaggedUntil is { } field5) writer.Timestamp(5, field5);
+    }
+    void IWireMessage.ReadField(int number, WireReader reader)
+    {
+        switch (number)
+        {
+            case 1: Messages = reader.UInt64(); break;
+            case 2: Histories = reader.UInt64(); break;
+            case 3: Schedules = reader.UInt64(); break;
+            case 4: ResumeToken = reader.String(); break;
+            case 5: UntaggedUntil = reader.Timestamp(); break;
             default: reader.Skip(); break;
         }
     }

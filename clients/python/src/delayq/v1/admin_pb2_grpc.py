@@ -116,6 +116,16 @@ class AdminStub(object):
                 request_serializer=delayq_dot_v1_dot_admin__pb2.ApplyOutboxRequest.SerializeToString,
                 response_deserializer=delayq_dot_v1_dot_admin__pb2.ApplyOutboxResponse.FromString,
                 )
+        self.ListAuditEvents = channel.unary_unary(
+                '/delayq.v1.Admin/ListAuditEvents',
+                request_serializer=delayq_dot_v1_dot_admin__pb2.ListAuditEventsRequest.SerializeToString,
+                response_deserializer=delayq_dot_v1_dot_admin__pb2.ListAuditEventsResponse.FromString,
+                )
+        self.Erase = channel.unary_unary(
+                '/delayq.v1.Admin/Erase',
+                request_serializer=delayq_dot_v1_dot_admin__pb2.EraseRequest.SerializeToString,
+                response_deserializer=delayq_dot_v1_dot_admin__pb2.EraseResponse.FromString,
+                )
 
 
 class AdminServicer(object):
@@ -272,6 +282,23 @@ class AdminServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListAuditEvents(self, request, context):
+        """Lists who has changed what, newest first. The store keeps the latest 10,000 events, even after their
+        queue has been deleted. It needs the admin right on an event's queue.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Erase(self, request, context):
+        """Removes all that the store has about the messages with a tag, in any state and after they have ended, and
+        the recurring schedules with that tag. Call it again with each resume_token until that is empty. It does
+        not reach backups, or the files of a Redis that the server does not run itself.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AdminServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -374,6 +401,16 @@ def add_AdminServicer_to_server(servicer, server):
                     servicer.ApplyOutbox,
                     request_deserializer=delayq_dot_v1_dot_admin__pb2.ApplyOutboxRequest.FromString,
                     response_serializer=delayq_dot_v1_dot_admin__pb2.ApplyOutboxResponse.SerializeToString,
+            ),
+            'ListAuditEvents': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAuditEvents,
+                    request_deserializer=delayq_dot_v1_dot_admin__pb2.ListAuditEventsRequest.FromString,
+                    response_serializer=delayq_dot_v1_dot_admin__pb2.ListAuditEventsResponse.SerializeToString,
+            ),
+            'Erase': grpc.unary_unary_rpc_method_handler(
+                    servicer.Erase,
+                    request_deserializer=delayq_dot_v1_dot_admin__pb2.EraseRequest.FromString,
+                    response_serializer=delayq_dot_v1_dot_admin__pb2.EraseResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -724,5 +761,39 @@ class Admin(object):
         return grpc.experimental.unary_unary(request, target, '/delayq.v1.Admin/ApplyOutbox',
             delayq_dot_v1_dot_admin__pb2.ApplyOutboxRequest.SerializeToString,
             delayq_dot_v1_dot_admin__pb2.ApplyOutboxResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ListAuditEvents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/delayq.v1.Admin/ListAuditEvents',
+            delayq_dot_v1_dot_admin__pb2.ListAuditEventsRequest.SerializeToString,
+            delayq_dot_v1_dot_admin__pb2.ListAuditEventsResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Erase(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/delayq.v1.Admin/Erase',
+            delayq_dot_v1_dot_admin__pb2.EraseRequest.SerializeToString,
+            delayq_dot_v1_dot_admin__pb2.EraseResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
