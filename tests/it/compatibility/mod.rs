@@ -31,6 +31,25 @@ async fn the_fixture_of_release_0_2_0_opens() {
 }
 
 #[tokio::test]
+async fn an_erasure_clears_what_0_2_0_left_in_pages_and_says_until_when_its_histories_stay() {
+    use crate::support::*;
+
+    let redis = Redis::start(&[]).await;
+    fixture::restore(&mut redis.connect(), RELEASE_0_2_0);
+    let server = Server::on(&redis.url(), &[]).await;
+    let has_the_cancelled_body = || {
+        let values: Vec<Vec<u8>> = redis.ask("HVALS delayq:{packed/0}:pages");
+        let pages = values.iter().flat_map(|value| zstd::decode_all(&value[..]));
+        pages.into_iter().any(|page| String::from_utf8_lossy(&page).contains("body 0 "))
+    };
+    assert!(has_the_cancelled_body());
+    let erased = server.cli(&["erase", "--tag", "nobody", "--yes"]).await;
+    assert_contains(&erased.stderr, "under release 0.2.0 left no tags");
+    assert!(!has_the_cancelled_body());
+    assert_eq!(server.api().on("packed").get("4").await.unwrap().bytes(), b"body 4 ");
+}
+
+#[tokio::test]
 #[ignore = "writes a fixture to the path in WRITE_FIXTURE, with the binary of 0.2.0 in RELEASED_DELAYQ"]
 async fn write_the_fixture_of_release_0_2_0() {
     let path = std::env::var_os("WRITE_FIXTURE").expect("WRITE_FIXTURE names the file to write");
