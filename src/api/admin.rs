@@ -403,11 +403,12 @@ impl AdminApi {
         caller.access.check_everywhere(if request.deep { Right::Admin } else { Right::Read })?;
         let (mut findings, mut resume_token) = (Vec::new(), String::new());
         if !request.deep || request.resume_token.is_empty() {
-            let (of_redis, of_queues) = tokio::join!(
+            let (of_redis, of_store, of_queues) = tokio::join!(
                 self.diagnostics.diagnose(),
+                self.admin.registry.describe_closure(),
                 self.admin.packing_findings(&caller.access)
             );
-            findings.extend(of_redis.into_iter().chain(of_queues));
+            findings.extend(of_redis.into_iter().chain(of_store).chain(of_queues));
         }
         if request.deep {
             let of_data;

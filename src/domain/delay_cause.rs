@@ -23,10 +23,11 @@ pub enum DelayCause {
     RetryAfter,
     NoEndpoint,
     DeadCopiesFailing,
+    Moving,
 }
 
 impl DelayCause {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Paused,
         Self::WindowClosed,
         Self::NoSubscriber,
@@ -39,6 +40,7 @@ impl DelayCause {
         Self::RetryAfter,
         Self::NoEndpoint,
         Self::DeadCopiesFailing,
+        Self::Moving,
     ];
 
     pub fn name(self) -> &'static str {
@@ -55,6 +57,7 @@ impl DelayCause {
             Self::RetryAfter => "retry after",
             Self::NoEndpoint => "no endpoint",
             Self::DeadCopiesFailing => "dead copies failing",
+            Self::Moving => "moving",
         }
     }
 
@@ -92,6 +95,9 @@ impl DelayCause {
             Self::DeadCopiesFailing => {
                 "The queue that gets copies of dead letters is full or unreachable, or refuses some. They wait, and count toward the capacity."
             }
+            Self::Moving => {
+                "The command delayq move has stopped all claims. If it is no longer running, run it again, or with --abort."
+            }
             Self::RetryAfter => {
                 "A push endpoint has asked for a pause with Retry-After. Resuming the queue or its group ends that."
             }
@@ -104,12 +110,13 @@ impl QueueReport {
         let Some(stats) = &self.stats else { return Vec::new() };
         let (is_overdue, is_closed) =
             (stats.overdue > 0, self.window_status().is_some_and(|it| !it.is_open));
-        let is_stopped = self.settings.paused || is_closed;
+        let is_stopped = self.settings.paused || is_closed || stats.is_being_moved;
         // Messages that failed are not overdue while they wait to be tried again.
         let has_work = !is_stopped && stats.scheduled + stats.leased > 0;
         let pausing =
             stats.failing_endpoints.listed.iter().filter(|it| it.has_asked_for_pause).count();
         let causes = [
+            (DelayCause::Moving, stats.is_being_moved),
             (DelayCause::Paused, is_overdue && self.settings.paused),
             (DelayCause::WindowClosed, is_overdue && (is_closed || stats.has_closed_lists)),
             (

@@ -51,6 +51,8 @@ pub struct Stats {
     pub has_closed_lists: bool,
     /// Some due messages have no push endpoint to go to.
     pub lacks_endpoint: bool,
+    /// `delayq move` has stopped the claims.
+    pub is_being_moved: bool,
     /// When a fan-out copy last failed.
     pub copy_failed: Time,
     pub waiting_dead_copies: u64,
@@ -93,6 +95,7 @@ impl Stats {
         self.next_paced_claim = self.next_paced_claim.max(other.next_paced_claim);
         self.has_closed_lists |= other.has_closed_lists;
         self.lacks_endpoint |= other.lacks_endpoint;
+        self.is_being_moved |= other.is_being_moved;
         self.recurring += other.recurring;
         self.groups += other.groups;
         self.blocked_groups += other.blocked_groups;

@@ -208,6 +208,7 @@ impl From<DelayCause> for wire::DelayCause {
             DelayCause::RetryAfter => Self::RetryAfter,
             DelayCause::NoEndpoint => Self::NoEndpoint,
             DelayCause::DeadCopiesFailing => Self::DeadCopiesFailing,
+            DelayCause::Moving => Self::Moving,
         }
     }
 }

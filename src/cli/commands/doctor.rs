@@ -68,6 +68,9 @@ impl Doctor {
         let mut findings = store.diagnostics.diagnose().await;
         let (format, is_current) = store.migrator.describe().await;
         findings.push(format);
+        if is_current {
+            findings.extend(store.registry.describe_closure().await);
+        }
         let mut token = (self.deep && is_current).then(String::new);
         while let Some(from) = token {
             let (more, next) = store.checker.check(&from).await?;

@@ -36,6 +36,7 @@ impl Partition {
             windows: counts.windows,
             has_closed_lists: counts.has_closed_lists,
             lacks_endpoint: counts.lacks_endpoint,
+            is_being_moved: counts.is_being_moved,
             copy_failed: counts.copy_failed_at,
             waiting_dead_copies: counts.dead_copies,
             dead_copy_error: counts.dead_copy_error,

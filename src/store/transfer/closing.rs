@@ -10,7 +10,10 @@ use bytes::Bytes;
 use tokio::time::{Instant, sleep};
 
 use crate::{
-    domain::error::{Error, Result},
+    domain::{
+        error::{Error, Result},
+        finding::{Finding, Severity},
+    },
     store::{
         queues::registry::Registry,
         schema::{
@@ -81,6 +84,17 @@ impl Registry {
                 other => return other.map(drop),
             }
         }
+    }
+
+    /// Returns a finding if a move or a restore keeps the store from delivering.
+    pub async fn describe_closure(&self) -> Option<Finding> {
+        let observed = match self.transfer_state().await {
+            Ok(None | Some((Phase::Arrived | Phase::Served, _))) => return None,
+            Ok(Some((phase, _))) => phase.refusal().into(),
+            Err(error) => error.to_string(),
+        };
+        let (severity, advice) = (Severity::Danger, "Nothing is delivered from this store.");
+        Some(Finding { node: String::new(), check: "store", severity, observed, advice })
     }
 
     /// Fails if a restore or a move to this store has not finished.

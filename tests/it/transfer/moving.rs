@@ -94,6 +94,8 @@ async fn it_stops_claims_and_waits_for_leases_and_what_is_still_leased_uses_no_a
     w.send_all(["waits", "cancelled"].map(|id| w.request(id, NOW))).await;
     assert_eq!((w.pull(9).await, w.ack(&leased[..1]).await), (vec![], vec![]));
     assert_eq!(w.cancel("cancelled").await, CancelOutcome::Cancelled);
+    assert!(w.queue().await.delay_causes().eq([DelayCause::Moving]));
+    assert_contains(&w.server.cli(&["doctor"]).await.stdout, "has stopped all claims");
     patient.signal(Signal::INT);
     assert_contains(&failure(patient.finish().await), "the source serves again");
     assert!(!has_stopped_claims().await);
@@ -115,6 +117,8 @@ async fn an_abort_opens_the_source_again_unless_the_target_has_served() {
     w.schedule("a", NOW).await;
     let mut stream = w.on("idle").subscribe(1, HOUR).await;
     moving(&to, &[]).await.ok();
+    assert_contains(&w.server.cli(&["doctor"]).await.stdout, "has moved it");
+    assert_contains(&direct(&["doctor", "--redis", &from]).await.stdout, "has moved it");
     assert_contains(&moving(&to, &[]).await.ok(), "already been moved");
     assert_contains(&moving(&elsewhere, &[]).await.error(), "another target");
     assert_contains(&moving(&elsewhere, &["--abort"]).await.error(), "not the target");

@@ -71,6 +71,7 @@ schema! {
         /// The first time at which a claim may find something.
         first_claimable: Time,
         lacks_endpoint: bool,
+        is_being_moved: bool,
         copy_failed_at: Time,
         dead_copies: u64,
         dead_copy_error: Option<String>,

@@ -37,6 +37,9 @@ impl TransferPhase {
     /// Says why servers cannot use a store in this phase.
     pub fn refusal(self) -> &'static str {
         match self {
+            Self::Draining => {
+                "`delayq move` has stopped all claims; if it is no longer running, run it again, or with --abort"
+            }
             Self::Receiving => {
                 "the store is being filled by `delayq restore` or `delayq move`; if that has stopped, run it again"
             }

@@ -53,6 +53,7 @@ return function(tx, args)
     has_closed_lists = uses.windows and partition.counter(tx, Meta.CLOSED_LISTS) > 0,
     first_due = scheduled.earliest(tx),
     first_claimable = scheduled.earliest_claimable(tx),
+    is_being_moved = tx.closed ~= nil,
     lacks_endpoint = tx.settings.groups_only and scheduled.earliest_without_endpoint(tx) <= tx.now,
     copy_failed_at = partition.read_number(tx, Meta.COPY_FAILED_AT),
     dead_copies = uses.dead_copies and dead_copies.count(tx) or 0,
