@@ -41,6 +41,11 @@ fn encode(state: State) -> Option<Bytes> {
     state.map(|(phase, Ticket(id))| TransferState::encode(&TransferState { phase, id }).into())
 }
 
+fn decode(stored: Option<Bytes>) -> State {
+    let TransferState { phase, id } = TransferState::decode(stored?)?;
+    Some((phase, Ticket(id)))
+}
+
 impl Ticket {
     fn new() -> Self {
         Self(fastrand::u64(..).to_be_bytes())
@@ -49,8 +54,16 @@ impl Ticket {
 
 impl Registry {
     async fn transfer_state(&self) -> Result<State> {
-        let stored = self.run(&ReadTransfer {}).await?.and_then(TransferState::decode);
-        Ok(stored.map(|TransferState { phase, id }| (phase, Ticket(id))))
+        Ok(decode(self.run(&ReadTransfer {}).await?.state))
+    }
+
+    /// Returns this store's phase as the target of a try, if it is that. One that has begun to move onward counts as
+    /// `Served`.
+    async fn phase_as_target(&self, ticket: Ticket) -> Result<Option<Phase>> {
+        let read = self.run(&ReadTransfer {}).await?;
+        let state = decode(read.state).filter(|state| state.1 == ticket);
+        let is_target = read.filled_by.is_some_and(|id| id == ticket.0[..]);
+        Ok(is_target.then(|| state.map_or(Phase::Served, |state| state.0)))
     }
 
     async fn change_state(&self, from: State, to: State) -> Result<()> {
@@ -146,9 +159,9 @@ impl Registry {
     /// Returns whether this store has been moved. If a move was killed at its very end, this opens its target.
     pub async fn has_moved_to(&self, target: &Self) -> Result<bool> {
         let Some((Phase::Moved, ticket)) = self.transfer_state().await? else { return Ok(false) };
-        match target.transfer_state().await?.filter(|state| state.1 == ticket) {
-            Some((Phase::Receiving, _)) => target.open_filled(ticket).await.map(|()| true),
-            Some((Phase::Abandoned, _)) => {
+        match target.phase_as_target(ticket).await? {
+            Some(Phase::Receiving) => target.open_filled(ticket).await.map(|()| true),
+            Some(Phase::Abandoned) => {
                 Err(refused("the move is being aborted; run it with --abort again"))
             }
             Some(_) => Ok(true),
@@ -214,9 +227,9 @@ impl Registry {
     }
 
     async fn abandon(&self, ticket: Ticket) -> Result<()> {
-        match self.transfer_state().await?.filter(|state| state.1 == ticket) {
-            state @ Some((Phase::Receiving | Phase::Arrived | Phase::Abandoned, _)) => {
-                self.change_state(state, Some((Phase::Abandoned, ticket))).await
+        match self.phase_as_target(ticket).await? {
+            Some(phase @ (Phase::Receiving | Phase::Arrived | Phase::Abandoned)) => {
+                self.change_state(Some((phase, ticket)), Some((Phase::Abandoned, ticket))).await
             }
             Some(_) => Err(refused(
                 "a server has used the target, so the source is out of date and stays closed",

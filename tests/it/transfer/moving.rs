@@ -134,6 +134,11 @@ async fn an_abort_opens_the_source_again_unless_the_target_has_served() {
     until("it serves", async || server.fetch("/readyz", &[]).await.status == 200).await;
     assert_contains(&moving(&to, &["--abort"]).await.error(), "has used the target");
     assert_eq!(ids(&server.api().pull(9).await), ["a"]);
+
+    direct(&["move", "--redis", &to, "--to", &to, "--to-prefix", "next", "--grace", "0s"])
+        .await
+        .ok();
+    assert_contains(&moving(&to, &["--abort"]).await.error(), "has used the target");
 }
 
 #[tokio::test]

@@ -12,8 +12,13 @@ use crate::{
 };
 
 schema! {
-    /// It replies with the registry's `TransferState`, if it has one.
-    script ReadTransfer ["transfer/read_transfer", Registry, Admin, Run -> Option<Bytes>] {}
+    script ReadTransfer ["transfer/read_transfer", Registry, Admin, Run -> TransferRead] {}
+
+    reply TransferRead {
+        /// The registry's `TransferState`.
+        state: Option<Bytes>,
+        filled_by: Option<Bytes>,
+    }
 
     /// It replies with whether the state was as expected, and has been changed.
     script ChangeTransfer ["transfer/change_transfer", Registry, Produce, Run -> bool] {

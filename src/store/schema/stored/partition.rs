@@ -24,6 +24,8 @@ schema! {
         CLOSED: &str = "closed",
         /// The registry's `TransferState`.
         TRANSFER: &str = "transfer",
+        /// In the registry, the id of the move or restore that filled the store. It outlasts a move onward.
+        FILLED_BY: &str = "filled_by",
         /// The last sequence number that was given out.
         SEQUENCE: &str = "sequence",
         /// When maintenance next has work to do.

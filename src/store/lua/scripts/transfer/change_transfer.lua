@@ -10,7 +10,11 @@ return function(registry, args)
   then
     return false
   elseif args.new then
+    local state = TransferState.decode(args.new)
     redis.call('HSET', keys.meta, Meta.TRANSFER, args.new)
+    if state.phase == TransferPhase.RECEIVING then
+      redis.call('HSET', keys.meta, Meta.FILLED_BY, state.id)
+    end
   else
     redis.call('HDEL', keys.meta, Meta.TRANSFER)
   end
