@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use serde_json::json;
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, time::sleep};
 
 use super::{
     BACKLOG,
@@ -22,6 +22,8 @@ use crate::{
     store::{Registry, Repartitioning, Ticket, backup::entries::Counts},
 };
 
+const REWRITE_POLL_INTERVAL: Duration = Duration::from_millis(100);
+
 #[derive(Args)]
 pub struct Move {
     #[command(flatten)]
@@ -37,9 +39,13 @@ pub struct Move {
     #[arg(long, value_name = "DELAY", default_value = "30s", value_parser = when::delay)]
     grace: Duration,
 
-    /// Close the target and open the source again, unless a server has used the target
+    /// Close and empty the target, and open the source again, unless a server has used the target
     #[arg(long)]
     abort: bool,
+
+    /// After a move, delete the old copy, once a server has used the target
+    #[arg(long, conflicts_with = "abort")]
+    delete_source: bool,
 
     #[command(flatten)]
     risks: Risks,
@@ -49,11 +55,14 @@ impl Move {
     pub async fn run(self, out: Output) -> Result<()> {
         let (changes, to) = (self.partitions.changes()?, self.target.beside(&self.store));
         let source = self.store.open_existing().await?;
-        let target =
-            if self.abort { to.open_existing().await } else { to.open_target(&self.risks).await };
+        let target = match self.abort || self.delete_source {
+            true => to.open_existing().await,
+            false => to.open_target(&self.risks).await,
+        };
         let target = target.context("cannot use the target");
         let result = match &target {
             _ if self.abort => abort(&source, &target, out).await,
+            Ok(target) if self.delete_source => delete_source(&source, target, out).await,
             Ok(target) => relocate(&source, target, &changes, self.grace, out).await,
             Err(error) => Err(anyhow!("{error:#}")),
         };
@@ -70,13 +79,33 @@ async fn abort(source: &Direct, target: &Result<Direct>, out: Output) -> Result<
         .as_ref()
         .map(|it| &it.store.registry)
         .map_err(|error| Error::Unavailable(format!("{error:#}")));
-    let had_begun = source.store.registry.abort_move(target, None).await?;
+    let aborted = source.store.registry.abort_move(target.clone(), None).await?;
+    if let Some(ticket) = aborted
+        && async { target?.give_up_filling(ticket).await }.await.is_err()
+    {
+        output::note("the target could not be emptied, so it may have a part of the store");
+    }
+    let had_begun = aborted.is_some();
     out.print(&json!({ "aborted": had_begun }), || match had_begun {
         true => plain(&format!(
             "the move is aborted, and the store at {} serves again",
             source.location
         )),
         false => plain(&format!("the store at {} is not being moved", source.location)),
+    })
+}
+
+async fn delete_source(source: &Direct, target: &Direct, out: Output) -> Result<()> {
+    source.store.registry.delete_moved(&target.store.registry).await?;
+    let files = &source.store.own_files;
+    while !files.begin_rewrite().await? {
+        sleep(REWRITE_POLL_INTERVAL).await;
+    }
+    while !files.is_rewritten().await? {
+        sleep(REWRITE_POLL_INTERVAL).await;
+    }
+    out.print(&json!({ "deleted": true }), || {
+        plain(&format!("the old copy at {} is deleted", source.location))
     })
 }
 
@@ -109,7 +138,7 @@ async fn relocate(
             // The next try removes whatever this cannot.
             let _ = target.give_up_filling(ticket).await;
             return Err(error.context(match reopened {
-                Ok(true) => "nothing is moved, and the source serves again",
+                Ok(Some(_)) => "nothing is moved, and the source serves again",
                 _ => "nothing is moved, and the source may be closed; run this again, or with --abort",
             }));
         }
@@ -122,10 +151,14 @@ async fn relocate(
     let mut object = report::to_json(counts);
     object["closed_seconds"] = closed_for.as_secs_f64().into();
     out.print(&object, || {
+        let leased = match counts.leased {
+            0 => String::new(),
+            1 => "1 message was still leased, and will be delivered again\n".into(),
+            many => format!("{} were still leased, and will be delivered again\n", counted(many, "message")),
+        };
         format!(
-            "moved {}\n{} still leased, and will be delivered again\ncalls were refused for {:.1} s; now start the servers on {}",
+            "moved {}\n{leased}calls were refused for {:.1} s; now start the servers on {}\nthe old copy stays until you repeat this command with --delete-source",
             report::describe(counts),
-            counted(counts.leased, "message") + if counts.leased == 1 { " was" } else { " were" },
             closed_for.as_secs_f64(),
             plain(&to.location)
         )

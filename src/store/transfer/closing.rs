@@ -37,6 +37,10 @@ fn refused(why: &str) -> Error {
     Error::FailedPrecondition(why.into())
 }
 
+fn changed_meanwhile() -> Error {
+    refused("another restore or move, or a server, has changed the store meanwhile")
+}
+
 fn encode(state: State) -> Option<Bytes> {
     state.map(|(phase, Ticket(id))| TransferState::encode(&TransferState { phase, id }).into())
 }
@@ -70,9 +74,7 @@ impl Registry {
         let (expected, new) = (encode(from), encode(to));
         let script =
             ChangeTransfer { expected, new, needs_no_queues: false, clears_audit_log: false };
-        let taken =
-            || refused("another restore or move, or a server, has changed the store meanwhile");
-        self.run(&script).await?.then_some(()).ok_or_else(taken)
+        self.run(&script).await?.then_some(()).ok_or_else(changed_meanwhile)
     }
 
     /// Returns how many leases have not run out.
@@ -128,9 +130,14 @@ impl Registry {
         let script =
             ChangeTransfer { expected, new, needs_no_queues: !is_left, clears_audit_log: is_left };
         if !self.run(&script).await? {
-            return Err(refused(
-                "the target is not empty, since it has queues; name another Redis or another prefix",
-            ));
+            return Err(refused(match state {
+                Some((Phase::Moved, _)) => {
+                    "the target is not empty, since it has the old copy of a store; repeat the move away from it with --delete-source"
+                }
+                _ => {
+                    "the target is not empty, since it has queues; name another Redis or another prefix"
+                }
+            }));
         }
         self.remove_queues().await.map(|()| ticket)
     }
@@ -149,10 +156,31 @@ impl Registry {
         self.change_state(Some((Phase::Receiving, ticket)), Some((Phase::Arrived, ticket))).await
     }
 
-    /// Gives back the memory of a store that could not be filled. It stays closed.
+    /// Removes all that a try has stored in its target, unless that has served. The target stays closed.
     pub async fn give_up_filling(&self, ticket: Ticket) -> Result<()> {
-        self.change_state(Some((Phase::Receiving, ticket)), Some((Phase::Abandoned, ticket)))
-            .await?;
+        self.abandon(ticket).await?;
+        self.empty(Some((Phase::Abandoned, ticket))).await
+    }
+
+    /// Removes all that a store has kept since it was moved to `target`. It stays closed, but can be filled again.
+    pub async fn delete_moved(&self, target: &Self) -> Result<()> {
+        let state @ Some((Phase::Moved, ticket)) = self.transfer_state().await? else {
+            return Err(refused(
+                "the source has not been moved; run this without --delete-source first",
+            ));
+        };
+        match target.phase_as_target(ticket).await? {
+            Some(Phase::Served) => self.empty(state).await,
+            Some(_) => Err(refused("no server has used the target yet, so the source is kept")),
+            None => Err(refused("this is not the target that the source was moved to")),
+        }
+    }
+
+    async fn empty(&self, state: State) -> Result<()> {
+        let (expected, new) = (encode(state), encode(state));
+        let script =
+            ChangeTransfer { expected, new, needs_no_queues: false, clears_audit_log: true };
+        self.run(&script).await?.then_some(()).ok_or_else(changed_meanwhile)?;
         self.remove_queues().await
     }
 
@@ -205,15 +233,19 @@ impl Registry {
         target.open_filled(ticket).await
     }
 
-    /// Closes the target of a move and opens its source again. Returns false if no move had begun. The target
+    /// Closes the target of a move and opens its source again. Returns the try, if one had begun. The target
     /// is needed only if the move has got to its end. With `only`, it leaves any other try alone.
-    pub async fn abort_move(&self, target: Result<&Self>, only: Option<Ticket>) -> Result<bool> {
+    pub async fn abort_move(
+        &self,
+        target: Result<&Self>,
+        only: Option<Ticket>,
+    ) -> Result<Option<Ticket>> {
         let state = self
             .transfer_state()
             .await?
             .filter(|state| only.is_none_or(|ticket| ticket == state.1));
         let Some((phase @ (Phase::Draining | Phase::Closed | Phase::Moved), ticket)) = state else {
-            return Ok(false);
+            return Ok(None);
         };
         if phase == Phase::Moved {
             target.clone()?.abandon(ticket).await?;
@@ -223,7 +255,7 @@ impl Registry {
         self.change_state(state, reopening).await?;
         self.close_partitions(None).await?;
         self.change_state(reopening, None).await?;
-        Ok(true)
+        Ok(Some(ticket))
     }
 
     async fn abandon(&self, ticket: Ticket) -> Result<()> {

@@ -124,6 +124,7 @@ async fn an_abort_opens_the_source_again_unless_the_target_has_served() {
     assert_contains(&moving(&elsewhere, &["--abort"]).await.error(), "not the target");
     direct(&["doctor", "--deep", "--redis", &to]).await;
     assert_contains(&moving(&to, &["--abort"]).await.ok(), "serves again");
+    assert!(!target.ask::<bool>("EXISTS delayq:{q/0}:records"));
     w.on("idle").schedule("b", NOW).await;
     w.on("idle").ack(&stream.take(1).await).await;
 
@@ -139,6 +140,26 @@ async fn an_abort_opens_the_source_again_unless_the_target_has_served() {
         .await
         .ok();
     assert_contains(&moving(&to, &["--abort"]).await.error(), "has used the target");
+}
+
+#[tokio::test]
+async fn the_old_copy_is_deleted_once_the_target_has_served_and_the_store_can_then_come_back() {
+    let (w, target) = (World::start().await, Redis::start(&[]).await);
+    let (from, to) = (w.redis.url(), target.url());
+    let moving = async |from: &str, to: &str, more: &[&str]| {
+        direct(&[&["move", "--redis", from, "--to", to], more].concat()).await
+    };
+    w.schedule("a", NOW).await;
+    moving(&from, &to, &[]).await.ok();
+    assert_contains(&moving(&from, &to, &["--delete-source"]).await.error(), "no server has used");
+    Server::on(&to, &[]).await.stop().await;
+    assert_contains(&moving(&to, &from, &["--delete-source"]).await.error(), "has not been moved");
+    assert_contains(&moving(&to, &from, &[]).await.error(), "--delete-source");
+    moving(&from, &to, &["--delete-source"]).await.ok();
+    assert!(!w.redis.ask::<bool>("EXISTS delayq:{q/0}:records"));
+    assert_eq!(w.try_once(w.request("late", NOW)).await.unwrap_err().code(), Code::Unavailable);
+    moving(&to, &from, &[]).await.ok();
+    assert_eq!(ids(&Server::on(&from, &[]).await.api().pull(9).await), ["a"]);
 }
 
 #[tokio::test]
