@@ -70,5 +70,5 @@ pub use self::{
         scripts::features::{EndpointSign, StoredEndpoint},
         stored::{FORMAT, definition::Definition},
     },
-    transfer::{Repartitioning, Ticket},
+    transfer::{PartitionCheck, Repartitioning, Ticket},
 };

@@ -118,7 +118,17 @@ async fn relocate(
 ) -> Result<()> {
     let (source, target) = (&from.store.registry, &to.store.registry);
     if source.has_moved_to(target).await? {
-        let counts = target.inventory().await?.counts;
+        let inventory = target.inventory().await?;
+        changes.check_names(|name| inventory.queues.contains_key(name))?;
+        for (name, (settings, _)) in &inventory.queues {
+            ensure!(
+                changes
+                    .apply(name, settings, false)
+                    .is_ok_and(|new| new.routing() == settings.routing()),
+                "the store has already been moved, and queue {name} got other partitions than these"
+            );
+        }
+        let counts = inventory.counts;
         let text = || {
             format!(
                 "the store has already been moved, and the target has {}",
@@ -175,7 +185,11 @@ async fn check(source: &Registry, changes: &Repartitioning) -> Result<()> {
     );
     changes.check_names(|name| inventory.queues.contains_key(name))?;
     for (name, (settings, has_groups)) in &inventory.queues {
-        changes.apply(name, settings, *has_groups)?;
+        if changes.apply(name, settings, *has_groups)?.routing() != settings.routing()
+            && *has_groups
+        {
+            source.check_partitions(name, changes).await?;
+        }
     }
     check_no_damage(inventory.counts)
 }

@@ -19,7 +19,7 @@ use crate::{
     cli::output::{self, Output, counted},
     server::{Risks, StoreArgs},
     store::{
-        Registry, Repartitioning,
+        PartitionCheck, Registry, Repartitioning,
         backup::{
             entries::{Counts, Kind},
             file::{ReadError, Reader},
@@ -47,7 +47,7 @@ type Input = Reader<Box<dyn Read + Send>>;
 impl Restore {
     pub async fn run(self, out: Output) -> Result<()> {
         let changes = self.partitions.changes()?;
-        let (input, total) = self.open().with_context(|| self.unreadable())?;
+        let (input, total) = self.open(&changes).with_context(|| self.unreadable())?;
         let target = self.store.open_target(&self.risks).await?;
         let filled = self.fill(&target.store.registry, input, total, &changes).await;
         target.close().await;
@@ -69,14 +69,14 @@ impl Restore {
     }
 
     /// A file is checked first, and its counts are returned. A pipe can be checked only as it is read.
-    fn open(&self) -> Result<(Input, Option<Counts>)> {
+    fn open(&self, changes: &Repartitioning) -> Result<(Input, Option<Counts>)> {
         if self.file == Path::new("-") {
             ensure!(!io::stdin().is_terminal(), "it is a terminal");
             return Ok((Reader::new(Box::new(io::stdin()) as _)?, None));
         }
         let (mut file, mut total) = (File::open(&self.file)?, None);
         if file.metadata()?.is_file() {
-            total = Some(Reader::new(&file)?.verify()?);
+            total = Some(check(Reader::new(&file)?, changes)?);
             file.rewind()?;
         }
         Ok((Reader::new(Box::new(file) as _)?, total))
@@ -106,6 +106,18 @@ impl Restore {
                 Err(error.context(
                     "nothing is restored, and the store stays closed until a restore has finished",
                 ))
+            }
+        }
+    }
+}
+
+fn check(mut input: Reader<&File>, changes: &Repartitioning) -> Result<Counts> {
+    let mut partitions = PartitionCheck::new(changes);
+    loop {
+        for entry in input.next_block()? {
+            partitions.add(&entry)?;
+            if let Kind::End(counts) = entry {
+                return Ok(counts);
             }
         }
     }

@@ -15,4 +15,7 @@ mod source;
 mod target;
 mod write;
 
-pub use self::{closing::Ticket, repartitioning::Repartitioning};
+pub use self::{
+    closing::Ticket,
+    repartitioning::{PartitionCheck, Repartitioning},
+};

@@ -6,7 +6,10 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use prost::Message as _;
 use tokio::sync::mpsc;
 
-use super::read::{Output, read_partition};
+use super::{
+    read::{Output, read_partition},
+    repartitioning::{PartitionCheck, Repartitioning},
+};
 use crate::{
     domain::{
         audit::AuditEvent,
@@ -101,6 +104,26 @@ impl Registry {
             inventory.queues.entry(name).and_modify(|queue| queue.1 |= stored.has_groups);
         }
         Ok(inventory)
+    }
+
+    /// Reads a queue while it serves, and fails if its messages do not fit their new partitions.
+    pub async fn check_partitions(&self, name: &QueueName, changes: &Repartitioning) -> Result<()> {
+        let Some(definition) = self.all_definitions().await?.remove(name) else { return Ok(()) };
+        let (sender, mut entries) = mpsc::channel::<Vec<Kind>>(1);
+        let reading = async move {
+            self.read_queue(name, &definition, &mut Output { sender, counts: Counts::default() })
+                .await
+        };
+        // It reads on after a failure, so that packing is not left paused.
+        let checking = async {
+            let (mut check, mut result) = (PartitionCheck::new(changes), Ok(()));
+            while let Some(some) = entries.recv().await {
+                result = result.and_then(|()| some.iter().try_for_each(|entry| check.add(entry)));
+            }
+            result
+        };
+        let (read, checked) = tokio::join!(reading, checking);
+        read.and(checked)
     }
 
     /// Sends all that the store has. The last entry is `Kind::End`.

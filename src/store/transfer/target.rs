@@ -1,15 +1,13 @@
 //! Fills a closed, empty store with the entries of a backup, and checks its counts.
 
-use std::{collections::BTreeSet, mem};
+use std::mem;
 
-use bytes::Bytes;
 use futures_util::future::try_join_all;
-use prost::Message as _;
 use tokio::sync::mpsc;
 
 use super::{
     messages, partition_state,
-    repartitioning::{Repartitioning, spreads_groups},
+    repartitioning::{PartitionCheck, Repartitioning, read_queue},
     write::Pending,
 };
 use crate::{
@@ -17,7 +15,7 @@ use crate::{
         attributes::GroupName,
         audit::AuditEvent,
         error::{Error, Result},
-        names::{MessageId, QueueName},
+        names::MessageId,
         recurring::RecurringName,
         routing::Routing,
         time::Time,
@@ -26,7 +24,6 @@ use crate::{
         backup::entries::{self, Counts, Kind, Message, MessageState},
         calls::partition::{Partition, StoreError},
         queues::registry::Registry,
-        schema::stored::{settings::StoredSettings, timing::read_timing},
     },
 };
 
@@ -45,13 +42,14 @@ impl Registry {
             changes,
             are_claims_lost,
             queue: None,
-            names: BTreeSet::new(),
             audit_events: Vec::new(),
             read: Counts::default(),
             repeats: Counts::default(),
         };
+        let mut check = PartitionCheck::new(changes);
         while let Some(some) = entries.recv().await {
             for entry in some {
+                check.add(&entry)?;
                 if let Kind::End(end) = entry {
                     return loader.finish(end).await;
                 }
@@ -69,7 +67,6 @@ struct Loader<'a> {
     changes: &'a Repartitioning,
     are_claims_lost: bool,
     queue: Option<Queue>,
-    names: BTreeSet<QueueName>,
     audit_events: Vec<AuditEvent>,
     read: Counts,
     repeats: Counts,
@@ -77,7 +74,6 @@ struct Loader<'a> {
 
 /// The queue that is being filled. Its lists have an item for each new partition.
 struct Queue {
-    name: QueueName,
     old: Routing,
     new: Routing,
     is_packed: bool,
@@ -87,8 +83,8 @@ struct Queue {
     last_sequence: u64,
 }
 
-fn damaged(what: &str) -> Error {
-    Error::FailedPrecondition(format!("the backup has {what} that this release cannot read"))
+fn outside_a_queue() -> Error {
+    Error::FailedPrecondition("the backup has an entry that this release cannot read".into())
 }
 
 fn failed(error: StoreError) -> Error {
@@ -123,16 +119,13 @@ impl Loader<'_> {
                     summary,
                 });
             }
-            other => self.queue.as_mut().ok_or_else(|| damaged("an entry"))?.add(other)?,
+            other => self.queue.as_mut().ok_or_else(outside_a_queue)?.add(other)?,
         }
         Ok(())
     }
 
     async fn create(&mut self, queue: entries::Queue) -> Result<Queue> {
-        let name = QueueName::new(&queue.name)?;
-        let old =
-            StoredSettings::decode(queue.settings).ok().and_then(|stored| stored.to_settings());
-        let old = old.ok_or_else(|| damaged("settings"))?;
+        let (name, old) = read_queue(&queue)?;
         let entry = self.registry.register(&name, self.changes.apply(&name, &old, false)?).await?;
         let definition = entry
             .definition
@@ -142,9 +135,7 @@ impl Loader<'_> {
         try_join_all(partitions.iter().map(|partition| partition.configure(&definition)))
             .await
             .map_err(failed)?;
-        self.names.insert(name.clone());
         Ok(Queue {
-            name,
             old: old.routing(),
             new: definition.settings.routing(),
             is_packed: !old.pack_after.is_zero(),
@@ -180,7 +171,6 @@ impl Loader<'_> {
 
     async fn finish(mut self, end: Counts) -> Result<Counts> {
         self.finish_queue().await?;
-        self.changes.check_names(|name| self.names.contains(name))?;
         let stored = self.registry.inventory().await?.counts;
         let mut with_repeats = stored;
         with_repeats += self.repeats;
@@ -199,7 +189,10 @@ impl Queue {
     fn add(&mut self, entry: Kind) -> Result<()> {
         let id = |bytes: &[u8]| MessageId::from_stored(bytes.into());
         let index = match entry {
-            Kind::Message(message) => return self.add_message(message),
+            Kind::Message(message) => {
+                self.add_message(message);
+                return Ok(());
+            }
             Kind::Partition(state) => {
                 self.add_state(&state);
                 return Ok(());
@@ -212,35 +205,22 @@ impl Queue {
             Kind::DeadCopy(ref copy) => self.new.partition_of(&id(&copy.id)),
             Kind::EndedDigest(ref digest) => self.new.partition_of(&id(digest.key.as_bytes())),
             Kind::Schedule(ref schedule) => {
-                let name =
-                    RecurringName::new("name", String::from_utf8_lossy(&schedule.name).into())?;
-                if let Some(group) =
-                    read_timing(&schedule.timing).and_then(|(_, attributes, _)| attributes.group)
-                {
-                    self.check_group(&name.tick_id(Time(0)), &group)?;
-                }
-                name.partition(self.new)
+                RecurringName::new("name", String::from_utf8_lossy(&schedule.name).into())?
+                    .partition(self.new)
             }
-            Kind::Group(ref group) if self.new == self.old || self.new.takes_groups() => {
+            Kind::Group(ref group) => {
                 self.new.partition_of_group(&GroupName::new("group", group.name.clone())?)
             }
-            Kind::Group(_) => return Err(spreads_groups(&self.name)),
             Kind::Queue(_) | Kind::AuditEvent(_) | Kind::End(_) => return Ok(()),
         };
         self.pending[index].others.push(entry);
         Ok(())
     }
 
-    fn add_message(&mut self, mut message: Message) -> Result<()> {
+    fn add_message(&mut self, mut message: Message) {
         let id = MessageId::from_stored(message.id.to_vec());
         let details = message.details.as_deref();
-        let group: Option<&Bytes> = details.and_then(|it| it.attributes.as_ref()?.group.as_ref());
-        if let Some(group) = group.filter(|_| self.new != self.old) {
-            self.check_group(
-                &id,
-                &GroupName::new("group", String::from_utf8_lossy(group).into())?,
-            )?;
-        }
+        let group = details.and_then(|it| it.attributes.as_ref()?.group.as_ref());
         // Packing needs each message of a partition to have a sequence number of its own. Messages from different
         // partitions had no order among themselves, unless they are in a group, and those are never packed.
         let may_be_packed = group.is_none()
@@ -251,17 +231,6 @@ impl Queue {
             self.last_sequence = message.sequence;
         }
         self.pending[self.new.partition_of(&id)].messages.push(message);
-        Ok(())
-    }
-
-    fn check_group(&self, id: &MessageId, group: &GroupName) -> Result<()> {
-        match self.new.check_group(&self.name, id, group) {
-            Ok(()) => Ok(()),
-            Err(Error::Invalid { reason, .. }) => {
-                Err(Error::FailedPrecondition(format!("an id {reason}")))
-            }
-            Err(_) => Err(spreads_groups(&self.name)),
-        }
     }
 
     /// An old partition's messages go only to the new ones whose indexes have the same remainder by this.

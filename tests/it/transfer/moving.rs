@@ -172,7 +172,12 @@ async fn partitions_that_would_split_a_group_are_refused_and_the_source_serves_o
         ("--partitions q=2", "--partition-by-group q"),
         ("--partitions q=2 --partition-by-group q", "must start with \"g/\""),
     ] {
-        assert_contains(&failure(run(delayq().args(&flags).args(more.split(' '))).await), cause);
+        let refused = run(delayq().args(&flags).args(more.split(' '))).await;
+        assert!(!refused.stderr.contains("stopping claims"), "{}", refused.stderr);
+        assert_contains(&failure(refused), cause);
         assert_eq!(w.state("no prefix").await, Some(State::Scheduled));
     }
+    run(delayq().args(&flags)).await.ok();
+    let repeated = run(delayq().args(&flags).args(["--partitions", "q=2"])).await;
+    assert_contains(&failure(repeated), "other partitions than these");
 }
