@@ -4,7 +4,7 @@
 //! which holds entries that each follow their length as protobuf writes it. A length of 0 ends the blocks, and the
 //! SHA-256 of all that came before follows. Numbers take four bytes, and are big-endian.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, Read, Write};
 
 use bytes::Bytes;
 use prost::Message as _;
@@ -28,7 +28,7 @@ pub enum ReadError {
     NotABackup,
     #[error("it is from a later release of delayq, or is damaged")]
     Newer,
-    #[error("it is cut short, after {0} bytes or a little more")]
+    #[error("it is cut short, after {0} bytes")]
     CutShort(u64),
     #[error("it is damaged, within its first {0} bytes")]
     Damaged(u64),
@@ -150,14 +150,11 @@ impl<R: Read> Reader<R> {
     }
 
     fn take(&mut self, count: usize) -> Result<Vec<u8>, ReadError> {
-        let mut bytes = vec![0; count];
-        self.input.read_exact(&mut bytes).map_err(|error| match error.kind() {
-            ErrorKind::UnexpectedEof => ReadError::CutShort(self.read),
-            _ => ReadError::Io(error),
-        })?;
+        let mut bytes = Vec::with_capacity(count);
+        self.input.by_ref().take(count as u64).read_to_end(&mut bytes).map_err(ReadError::Io)?;
         self.digest.update(&bytes);
-        self.read += count as u64;
-        Ok(bytes)
+        self.read += bytes.len() as u64;
+        if bytes.len() < count { Err(ReadError::CutShort(self.read)) } else { Ok(bytes) }
     }
 }
 
