@@ -25,7 +25,7 @@ pub enum Command {
     /// Create a queue ahead of its first use
     Create {
         queue: String,
-        /// Spread it over the shards of a cluster; this cannot be changed later
+        /// Spread it over the shards of a cluster; only `move` and `restore` can change this later
         #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
         partitions: u32,
         /// What decides a message's partition; groups need `group` if there are several partitions
