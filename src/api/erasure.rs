@@ -14,13 +14,8 @@ impl AdminApi {
         }
         let from = erasure.decode_token(&request.resume_token)?;
         // A mistyped name must not look like a queue with nothing to erase.
-        for name in erasure
-            .queues
-            .iter()
-            .filter_map(|it| it.as_name())
-            .filter(|_| request.resume_token.is_empty())
-        {
-            self.admin.check_exists(&name).await?;
+        if request.resume_token.is_empty() && !request.queues.is_empty() {
+            self.admin.check_all_match(&erasure.queues).await?;
         }
         let audit = |queue: &QueueName| self.audit(caller, "Erase", Some(queue));
         let (erased, next) = self.admin.erase(&erasure, from, audit).await?;

@@ -8,6 +8,7 @@ use std::{
 use super::{audit::PendingEvent, service::Admin};
 use crate::{
     domain::{
+        access::QueuePattern,
         erasure::{Erased, Erasure, ErasurePosition},
         error::{Error, Result},
         limits,
@@ -24,8 +25,19 @@ const TIME_LIMIT: Duration = Duration::from_secs(2);
 const REWRITE_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 impl Admin {
-    pub async fn check_exists(&self, name: &QueueName) -> Result<()> {
-        with_timeout(self.queues.look_up(name, IfMissing::Refuse)).await.map(drop)
+    /// Fails if any of the patterns matches no queue.
+    pub async fn check_all_match(&self, patterns: &[QueuePattern]) -> Result<()> {
+        let (mut unmatched, mut last) = (Vec::from_iter(patterns), None);
+        while let Some(&pattern) = unmatched.first() {
+            let names =
+                with_timeout(self.registry.queue_names(last.as_ref(), limits::BATCH)).await?;
+            if names.is_empty() {
+                return Err(Error::NotFound(format!("there is no queue {}", pattern.as_str())));
+            }
+            unmatched.retain(|pattern| !names.iter().any(|name| pattern.matches(name.as_str())));
+            last = names.into_iter().next_back();
+        }
+        Ok(())
     }
 
     /// Returns what this call has erased, and where to go on unless the erasure is complete. `audit` starts the

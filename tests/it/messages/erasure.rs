@@ -225,6 +225,7 @@ async fn it_keeps_to_its_queues_and_leaves_a_later_message_with_the_same_id() {
     assert_invalid(erase("", "q", "").await, "tag", "");
     assert_invalid(erase("t", "q", "CAE").await, "resume_token", "this erasure");
     assert_eq!(erase("t", "typo", "").await.unwrap_err().code(), Code::NotFound);
+    assert_eq!(erase("t", "typo*", "").await.unwrap_err().code(), Code::NotFound);
     assert_eq!(erase("t", "q*", "").await.unwrap().into_inner().messages, 199);
     assert_eq!(
         (w.state("7").await, w.on("other").stats().await.scheduled),
