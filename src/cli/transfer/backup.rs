@@ -39,9 +39,14 @@ pub struct Backup {
 impl Backup {
     pub async fn run(self, out: Output) -> Result<()> {
         let source = self.store.open_existing().await?;
-        let written = self.write(&source.store.registry).await;
+        let registry = &source.store.registry;
+        let written = async {
+            let is_moved = check(registry).await?;
+            anyhow::Ok((self.write(registry).await?, is_moved))
+        }
+        .await;
         source.close().await;
-        let (counts, bytes) = written?;
+        let ((counts, bytes), is_moved) = written?;
         let mut object = report::to_json(counts);
         object["bytes"] = bytes.into();
         let text =
@@ -55,12 +60,15 @@ impl Backup {
             "the backup lacks the messages of {}; `delayq doctor` names the queue",
             counted(counts.damaged_pages, "damaged page")
         );
+        ensure!(
+            !is_moved,
+            "the file is written, but this store has been moved, so it lacks all that has happened since"
+        );
         Ok(())
     }
 
     /// Returns the counts and the size.
     async fn write(&self, registry: &Registry) -> Result<(Counts, u64)> {
-        registry.check_is_whole().await?;
         let path = &self.file;
         let cannot_write = || format!("cannot write {}", path.display());
         if path == Path::new("-") {
@@ -78,6 +86,17 @@ impl Backup {
         partial.keep(counts).with_context(cannot_write)?;
         Ok((counts, bytes))
     }
+}
+
+/// Returns whether this is the old copy of a moved store, which a nightly job may still name.
+async fn check(registry: &Registry) -> Result<bool> {
+    registry.check_is_whole().await?;
+    let is_moved = registry.is_moved().await?;
+    ensure!(
+        !is_moved || registry.inventory().await?.counts.queues > 0,
+        "this store has been moved and then deleted; back up the new one"
+    );
+    Ok(is_moved)
 }
 
 async fn stream(

@@ -122,6 +122,10 @@ impl Registry {
         }
     }
 
+    pub async fn is_moved(&self) -> Result<bool> {
+        Ok(matches!(self.transfer_state().await?, Some((Phase::Moved, _))))
+    }
+
     /// Closes an empty store so that it can be filled, and removes what an earlier try has left in it.
     pub async fn begin_filling(&self) -> Result<Ticket> {
         let (state, ticket) = (self.transfer_state().await?, Ticket::new());

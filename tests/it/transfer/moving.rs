@@ -155,7 +155,11 @@ async fn the_old_copy_is_deleted_once_the_target_has_served_and_the_store_can_th
     Server::on(&to, &[]).await.stop().await;
     assert_contains(&moving(&to, &from, &["--delete-source"]).await.error(), "has not been moved");
     assert_contains(&moving(&to, &from, &[]).await.error(), "--delete-source");
+    let (_folder, file) = backup_path();
+    let backup = async || failure(direct(&["backup", &file, "--redis", &from]).await);
+    assert_contains(&backup().await, "the file is written");
     moving(&from, &to, &["--delete-source"]).await.ok();
+    assert_contains(&backup().await, "moved and then deleted");
     assert!(!w.redis.ask::<bool>("EXISTS delayq:{q/0}:records"));
     assert_eq!(w.try_once(w.request("late", NOW)).await.unwrap_err().code(), Code::Unavailable);
     moving(&to, &from, &[]).await.ok();
