@@ -55,6 +55,8 @@ const (
 	DelayCause_DELAY_CAUSE_NO_ENDPOINT DelayCause = 11
 	// The target of copy_dead_to is full or unreachable, or refuses some copies. dead_copy_error says why.
 	DelayCause_DELAY_CAUSE_DEAD_COPIES_FAILING DelayCause = 12
+	// `delayq move` has stopped all claims, and is about to close the store unless it has been killed.
+	DelayCause_DELAY_CAUSE_MOVING DelayCause = 13
 )
 
 // Enum value maps for DelayCause.
@@ -73,6 +75,7 @@ var (
 		10: "DELAY_CAUSE_RETRY_AFTER",
 		11: "DELAY_CAUSE_NO_ENDPOINT",
 		12: "DELAY_CAUSE_DEAD_COPIES_FAILING",
+		13: "DELAY_CAUSE_MOVING",
 	}
 	DelayCause_value = map[string]int32{
 		"DELAY_CAUSE_UNSPECIFIED":         0,
@@ -88,6 +91,7 @@ var (
 		"DELAY_CAUSE_RETRY_AFTER":         10,
 		"DELAY_CAUSE_NO_ENDPOINT":         11,
 		"DELAY_CAUSE_DEAD_COPIES_FAILING": 12,
+		"DELAY_CAUSE_MOVING":              13,
 	}
 )
 
@@ -5493,7 +5497,7 @@ type EraseRequest struct {
 	// Required: a whole tag.
 	Tag string `protobuf:"bytes,1,opt,name=tag,proto3" json:"tag,omitempty"`
 	// Up to 1,000 names, or patterns in which * stands for any characters. The caller needs the admin right on
-	// every queue that they could cover. Default: all queues.
+	// every queue that they could cover, and each must match a queue. Default: all queues.
 	Queues []string `protobuf:"bytes,2,rep,name=queues,proto3" json:"queues,omitempty"`
 	// From the previous response to the same request.
 	ResumeToken   string `protobuf:"bytes,3,opt,name=resume_token,json=resumeToken,proto3" json:"resume_token,omitempty"`
@@ -6063,7 +6067,7 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\thistories\x18\x02 \x01(\x04R\thistories\x12\x1c\n" +
 	"\tschedules\x18\x03 \x01(\x04R\tschedules\x12!\n" +
 	"\fresume_token\x18\x04 \x01(\tR\vresumeToken\x12A\n" +
-	"\x0euntagged_until\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\runtaggedUntil*\xa2\x03\n" +
+	"\x0euntagged_until\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\runtaggedUntil*\xba\x03\n" +
 	"\n" +
 	"DelayCause\x12\x1b\n" +
 	"\x17DELAY_CAUSE_UNSPECIFIED\x10\x00\x12\x16\n" +
@@ -6079,7 +6083,8 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\x17DELAY_CAUSE_RETRY_AFTER\x10\n" +
 	"\x12\x1b\n" +
 	"\x17DELAY_CAUSE_NO_ENDPOINT\x10\v\x12#\n" +
-	"\x1fDELAY_CAUSE_DEAD_COPIES_FAILING\x10\f*X\n" +
+	"\x1fDELAY_CAUSE_DEAD_COPIES_FAILING\x10\f\x12\x16\n" +
+	"\x12DELAY_CAUSE_MOVING\x10\r*X\n" +
 	"\vPartitionBy\x12\x1c\n" +
 	"\x18PARTITION_BY_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fPARTITION_BY_ID\x10\x01\x12\x16\n" +

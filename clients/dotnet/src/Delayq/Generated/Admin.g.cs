@@ -107,6 +107,8 @@ public enum DelayCause
     NoEndpoint = 11,
     /// <summary>The target of copy_dead_to is full or unreachable, or refuses some copies. dead_copy_error says why.</summary>
     DeadCopiesFailing = 12,
+    /// <summary>`delayq move` has stopped all claims, and is about to close the store unless it has been killed.</summary>
+    Moving = 13,
 }
 }
 
@@ -2407,7 +2409,7 @@ public sealed class EraseRequest : IWireMessage
 {
     /// <summary>Required: a whole tag.</summary>
     public string Tag { get; set; } = "";
-    /// <summary>Up to 1,000 names, or patterns in which * stands for any characters. The caller needs the admin right on every queue that they could cover. Default: all queues.</summary>
+    /// <summary>Up to 1,000 names, or patterns in which * stands for any characters. The caller needs the admin right on every queue that they could cover, and each must match a queue. Default: all queues.</summary>
     public List<string> Queues { get; init; } = [];
     /// <summary>From the previous response to the same request.</summary>
     public string ResumeToken { get; set; } = "";

@@ -25,6 +25,7 @@ class DelayCause(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     DELAY_CAUSE_RETRY_AFTER: _ClassVar[DelayCause]
     DELAY_CAUSE_NO_ENDPOINT: _ClassVar[DelayCause]
     DELAY_CAUSE_DEAD_COPIES_FAILING: _ClassVar[DelayCause]
+    DELAY_CAUSE_MOVING: _ClassVar[DelayCause]
 
 class PartitionBy(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -75,6 +76,7 @@ DELAY_CAUSE_ENDPOINT_FAILING: DelayCause
 DELAY_CAUSE_RETRY_AFTER: DelayCause
 DELAY_CAUSE_NO_ENDPOINT: DelayCause
 DELAY_CAUSE_DEAD_COPIES_FAILING: DelayCause
+DELAY_CAUSE_MOVING: DelayCause
 PARTITION_BY_UNSPECIFIED: PartitionBy
 PARTITION_BY_ID: PartitionBy
 PARTITION_BY_GROUP: PartitionBy

@@ -71,6 +71,8 @@ export enum DelayCause {
   DELAY_CAUSE_NO_ENDPOINT = 11,
   /** DELAY_CAUSE_DEAD_COPIES_FAILING - The target of copy_dead_to is full or unreachable, or refuses some copies. dead_copy_error says why. */
   DELAY_CAUSE_DEAD_COPIES_FAILING = 12,
+  /** DELAY_CAUSE_MOVING - `delayq move` has stopped all claims, and is about to close the store unless it has been killed. */
+  DELAY_CAUSE_MOVING = 13,
   UNRECOGNIZED = -1,
 }
 
@@ -1212,7 +1214,7 @@ export interface EraseRequest {
   tag: string;
   /**
    * Up to 1,000 names, or patterns in which * stands for any characters. The caller needs the admin right on
-   * every queue that they could cover. Default: all queues.
+   * every queue that they could cover, and each must match a queue. Default: all queues.
    */
   queues: string[];
   /** From the previous response to the same request. */
