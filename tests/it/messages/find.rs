@@ -39,7 +39,7 @@ async fn ids_and_tags_are_found_once_in_readable_queues() {
         let by_tag =
             find(&reader, FindMessagesRequest { tag: "t".into(), page_size, ..Default::default() })
                 .await;
-        assert_eq!(by_tag.0, ["q1/a", "q1/b", "q1/c", "q1/d", "q1/e", "q2/a", "q3/b"]);
+        assert_eq!(by_tag.0, ["q1/a", "q1/b", "q1/c", "q1/d", "q1/e", "q2/a", "q3/b", "q3/a"]);
     }
     let neither = reader.admin().find_messages(FindMessagesRequest::default()).await;
     assert_eq!(neither.unwrap_err().code(), Code::InvalidArgument);
