@@ -15,10 +15,11 @@ pub const PROTOS: [(&str, &str); 2] = [
 const AT_FIRST: &str =
     "+waiting:SCHEDULED +held:HELD +leased:LEASED +dead:DEAD +due:SCHEDULED +schedule:daily";
 /// These requests have no field `queue`.
-const WITHOUT_QUEUE: [&str; 7] = [
+const WITHOUT_QUEUE: [&str; 8] = [
     "ApplyOutbox",
     "ScheduleBatch",
     "CancelByTag",
+    "Erase",
     "ListQueues",
     "FindMessages",
     "Diagnose",
