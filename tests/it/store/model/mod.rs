@@ -446,8 +446,10 @@ async fn simulate(groups: Option<GroupSettings>, packs: bool) {
         for state in [State::Done, State::Cancelled] {
             w.client.purge("q", in_state(state)).await.unwrap();
         }
+        let has_histories = w.redis.data_keys().iter().any(|key| key.ends_with(":history"));
         let may_stay = |key: &String| {
             !key.contains("{q/")
+                || has_histories && key.contains(":ended-")
                 || [":history", ":item-ids", ":ended-digests"].iter().any(|it| key.contains(it))
         };
         assert!(w.redis.data_keys().iter().all(may_stay), "{:?}", w.redis.data_keys());
