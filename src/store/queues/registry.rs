@@ -12,7 +12,7 @@ use crate::{
         bundle,
         calls::{executor::Executor, format::StoredFormat, partition::Partition},
         schema::{
-            declare::{Binary, Script},
+            declare::{Binary, Script, ScriptInfo, WhenFull},
             keys::{KeyGroup, PartitionId, REGISTRY_KEYS},
             scripts::{
                 call::RegistryHeader,
@@ -94,10 +94,24 @@ impl Registry {
         Ok(names.iter().flat_map(|name| QueueName::new(name)).collect())
     }
 
-    /// Creates the queue unless it exists.
+    /// Creates the queue unless it exists. A target of a fan-out is created even when Redis is full, since its
+    /// source could otherwise never drain.
     pub async fn register(&self, queue: &QueueName, settings: Settings) -> Result<Entry> {
         let change = change(queue, &Definition::new(settings));
-        read_entry(queue, self.run(&CreateQueue { change }).await?)
+        let mut script = CreateQueue { change, only_if_target: false };
+        let reply = match self.run(&script).await {
+            Err(full) if full == Error::redis_full() => {
+                script.only_if_target = true;
+                let info = ScriptInfo { when_full: WhenFull::Run, ..CreateQueue::INFO };
+                let reply = self.run_as(&info, &script).await?;
+                if reply.entry.is_none() {
+                    return Err(full);
+                }
+                reply
+            }
+            other => other?,
+        };
+        read_entry(queue, reply)
     }
 
     /// Stores `edited` under the next revision, unless the queue has changed since it was read.
@@ -115,13 +129,17 @@ impl Registry {
     }
 
     pub(in crate::store) async fn run<S: Script>(&self, script: &S) -> Result<S::Reply> {
-        let (slot, lane) = (self.keys.slot, S::INFO.lane);
+        self.run_as(&S::INFO, script).await
+    }
+
+    async fn run_as<S: Script>(&self, info: &ScriptInfo, script: &S) -> Result<S::Reply> {
+        let (slot, lane) = (self.keys.slot, info.lane);
         let confirm = self.executor.redis.conditions(slot, lane).will_wait_for_replicas;
         let header =
             RegistryHeader::encode(&RegistryHeader { confirm, is_direct: self.executor.is_direct });
         let command =
-            bundle::command(&S::INFO, script, &self.keys, REGISTRY_KEYS.iter().copied(), &header);
-        let result = self.executor.run(&S::INFO, slot, &command).await?;
+            bundle::command(info, script, &self.keys, REGISTRY_KEYS.iter().copied(), &header);
+        let result = self.executor.run(info, slot, &command).await?;
         if let Some(phase) = result.phase {
             return Err(Error::Unavailable(phase.refusal().into()));
         }

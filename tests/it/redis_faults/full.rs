@@ -131,3 +131,13 @@ async fn the_kept_bodies_of_an_idle_queue_give_way_to_another_queue() {
     assert!(!w.get("0").await.unwrap().body_kept);
     assert_eq!(w.problems().await, NONE);
 }
+
+#[tokio::test]
+async fn a_full_redis_creates_the_targets_of_a_fan_out_and_no_other_queue() {
+    let w = World::start().await;
+    w.create(QueueSettings { copy_to: vec!["target".into()], ..Default::default() }).await;
+    w.redis.ask::<()>("CONFIG SET maxmemory 1");
+    w.on("target").subscribe(1, HOUR).await;
+    let request = SubscribeRequest { queue: "other".into(), ..Default::default() };
+    assert_eq!(w.rpc().subscribe(request).await.unwrap_err().code(), Code::ResourceExhausted);
+}

@@ -17,8 +17,10 @@ schema! {
 
     script CountUnlisted ["registry/count_unlisted", Registry, Admin, Run -> i64] {}
 
-    script CreateQueue<'a> ["registry/create_queue", Registry, Produce, Refuse -> RegistryReply] {
+    script CreateQueue<'a> ["registry/create_queue", Registry, Produce, RefuseUnlessAsked -> RegistryReply] {
         change: RegistryChange<'a>,
+        /// It does nothing unless some queue has this one in its `copy_to`.
+        only_if_target: bool,
     }
 
     script ReviseQueue<'a> ["registry/revise_queue", Registry, Produce, Run -> RegistryReply] {

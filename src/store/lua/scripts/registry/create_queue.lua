@@ -9,6 +9,8 @@ return function(registry, args)
   local existing = redis.call('HGET', keys.queues, args.change.name)
   if existing then
     return { entry = existing }
+  elseif args.only_if_target and redis.call('HEXISTS', keys.copies, CopiesField.SOURCES_OF .. args.change.name) == 0 then
+    return {}
   end
   local generation = math.max(registry.now, (tonumber(redis.call('HGET', keys.meta, Meta.GENERATION)) or 0) + 1)
   redis.call('HSET', keys.meta, Meta.FORMAT, int(Store.FORMAT), Meta.GENERATION, int(generation))
