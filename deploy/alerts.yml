@@ -1,4 +1,5 @@
 # Prometheus alert rules. docs/troubleshooting.md says what to do about each.
+# The rules on a queue's status follow the same status as the dashboard and the command line.
 # Every server reports the same counts from Redis, so those are taken with max, not sum.
 groups:
   - name: delayq
@@ -38,22 +39,30 @@ groups:
           summary: "Redis is full, so queue {{ $labels.queue }} forgets ended ids and histories early"
 
       - alert: DelayqQueueBehind
-        expr: >
-          max by (job, queue) (delayq_oldest_overdue_seconds) > 60
-          unless max by (job, queue) (delayq_paused + delayq_rate_limit) > 0
-          unless ((max by (job, queue) (delayq_blocked_groups) > 0 or max by (job, queue) (delayq_windows) > 0)
-            and max by (job, queue) (delayq_oldest_unblocked_seconds) <= 60)
+        expr: max by (job, queue) (delayq_behind_seconds) > 60
         for: 2m
         labels: { severity: critical }
         annotations:
           summary: "Queue {{ $labels.queue }} is {{ $value | humanizeDuration }} behind"
 
+      - alert: DelayqQueueInTrouble
+        expr: max by (job, queue, condition) (delayq_status{condition=~"unreachable|damaged|failing|stalled"}) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "Queue {{ $labels.queue }} is {{ $labels.condition }}; delayq queue show says why"
+
+      - alert: DelayqGroupsInTrouble
+        expr: max by (job, queue) (delayq_status{condition=~"groups_failing|groups_behind"}) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Some groups of queue {{ $labels.queue }} are failing or behind"
+
       - alert: DelayqNoSubscribers
         expr: >
-          max by (job, queue) (delayq_overdue_messages) > 0
+          max by (job, queue) (delayq_behind_seconds) > 2
           and sum by (job, queue) (delayq_subscribers) == 0
-          unless (max by (job, queue) (delayq_windows) > 0
-            and max by (job, queue) (delayq_oldest_unblocked_seconds) == 0)
         for: 5m
         labels: { severity: warning }
         annotations:
@@ -78,39 +87,6 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Queue {{ $labels.queue }} is at {{ $value | humanizePercentage }} of its capacity"
-
-      - alert: DelayqCopiesHeldUp
-        expr: >
-          max by (job, queue) (rate(delayq_outcomes_total{outcome="postponed"}[5m])) > 0
-          and max by (job, queue) (delayq_copy_targets) > 0
-        for: 10m
-        labels: { severity: warning }
-        annotations:
-          summary: "A target of queue {{ $labels.queue }} is full or unreachable"
-
-      - alert: DelayqEndpointsFailing
-        expr: >
-          max by (job, queue) (delayq_failing_endpoints) > 0
-          and (max by (job, queue) (delayq_overdue_messages) > 0
-            or sum by (job, queue) (rate(delayq_push_requests_total{outcome!="acknowledged"}[10m])) > 0)
-        for: 10m
-        labels: { severity: warning }
-        annotations:
-          summary: "Queue {{ $labels.queue }} has {{ $value }} failing push endpoints"
-
-      - alert: DelayqDeadCopiesWaiting
-        expr: max by (job, queue) (delayq_waiting_dead_copies) > 0
-        for: 10m
-        labels: { severity: warning }
-        annotations:
-          summary: "Queue {{ $labels.queue }} has {{ $value }} copies of dead letters that their target has not taken"
-
-      - alert: DelayqDamagedPages
-        expr: max by (job, queue) (delayq_damaged_pages) > 0
-        for: 5m
-        labels: { severity: critical }
-        annotations:
-          summary: "Queue {{ $labels.queue }} has {{ $value }} damaged pages, whose messages are not delivered"
 
       - alert: DelayqCallsFailing
         expr: >

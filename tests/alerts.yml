@@ -12,32 +12,38 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical }
             exp_annotations: { summary: No delayq server is being scraped }
-  # Both queues have a blocked group, and only in one is another group kept waiting.
+  # One queue has overdue messages only behind a closed window, with its workers stopped for the night.
   - interval: 1m
     input_series:
-      - { series: 'delayq_oldest_overdue_seconds{job="delayq",queue="served"}', values: 300x5 }
-      - { series: 'delayq_blocked_groups{job="delayq",queue="served"}', values: 1x5 }
-      - { series: 'delayq_oldest_unblocked_seconds{job="delayq",queue="served"}', values: 0x5 }
-      - { series: 'delayq_oldest_overdue_seconds{job="delayq",queue="stuck"}', values: 300x5 }
-      - { series: 'delayq_blocked_groups{job="delayq",queue="stuck"}', values: 1x5 }
-      - { series: 'delayq_oldest_unblocked_seconds{job="delayq",queue="stuck"}', values: 200x5 }
+      - { series: 'delayq_behind_seconds{job="delayq",queue="night"}', values: 0x9 }
+      - { series: 'delayq_subscribers{job="delayq",queue="night"}', values: 0x9 }
+      - { series: 'delayq_behind_seconds{job="delayq",queue="stuck"}', values: 300x9 }
+      - { series: 'delayq_subscribers{job="delayq",queue="stuck"}', values: 1x9 }
     alert_rule_test:
+      - { alertname: DelayqNoSubscribers, eval_time: 8m }
       - alertname: DelayqQueueBehind
         eval_time: 4m
         exp_alerts:
           - exp_labels: { severity: critical, job: delayq, queue: stuck }
             exp_annotations: { summary: Queue stuck is 5m 0s behind }
-  # A backlog behind a closed window is no trouble, even with the workers stopped for the night.
+  # A status that passes within minutes raises no alert, and nor does a pause.
   - interval: 1m
     input_series:
-      - { series: 'delayq_oldest_overdue_seconds{job="delayq",queue="night"}', values: 9000x9 }
-      - { series: 'delayq_overdue_messages{job="delayq",queue="night"}', values: 5x9 }
-      - { series: 'delayq_subscribers{job="delayq",queue="night"}', values: 0x9 }
-      - { series: 'delayq_windows{job="delayq",queue="night"}', values: 1x9 }
-      - { series: 'delayq_oldest_unblocked_seconds{job="delayq",queue="night"}', values: 0x9 }
+      - { series: 'delayq_status{job="delayq",queue="brief",condition="failing"}', values: 1x2 stale }
+      - { series: 'delayq_status{job="delayq",queue="mail",condition="failing"}', values: 1x12 }
+      - { series: 'delayq_status{job="delayq",queue="idle",condition="paused"}', values: 1x12 }
+      - { series: 'delayq_status{job="delayq",queue="hooks",condition="groups_failing"}', values: 1x12 }
     alert_rule_test:
-      - { alertname: DelayqQueueBehind, eval_time: 8m }
-      - { alertname: DelayqNoSubscribers, eval_time: 8m }
+      - alertname: DelayqQueueInTrouble
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: critical, job: delayq, queue: mail, condition: failing }
+            exp_annotations: { summary: Queue mail is failing; delayq queue show says why }
+      - alertname: DelayqGroupsInTrouble
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: delayq, queue: hooks }
+            exp_annotations: { summary: Some groups of queue hooks are failing or behind }
   # Both relays are running, but neither reaches delayq.
   - interval: 1m
     input_series:

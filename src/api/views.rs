@@ -31,6 +31,14 @@ fn hide_urls(caller: &Caller, report: &mut QueueReport) {
     }
 }
 
+fn hide_group_urls(caller: &Caller, queue: &QueueName, mut page: GroupPage) -> GroupPage {
+    if !caller.access.allows(Right::Admin, queue) {
+        let endpoints = page.groups.iter_mut().filter_map(|group| group.endpoint.as_mut());
+        endpoints.for_each(|endpoint| endpoint.url.hide_secret_part());
+    }
+    page
+}
+
 impl AdminApi {
     /// Returns a page of the queues that the caller may read, and the last name if there are more.
     pub async fn queue_reports(
@@ -110,12 +118,18 @@ impl AdminApi {
         size: usize,
     ) -> Result<GroupPage> {
         caller.access.check(Right::Read, queue)?;
-        let mut page = self.admin.list_groups(queue, query, size).await?;
-        if !caller.access.allows(Right::Admin, queue) {
-            let endpoints = page.groups.iter_mut().filter_map(|group| group.endpoint.as_mut());
-            endpoints.for_each(|endpoint| endpoint.url.hide_secret_part());
-        }
-        Ok(page)
+        Ok(hide_group_urls(caller, queue, self.admin.list_groups(queue, query, size).await?))
+    }
+
+    pub async fn worst_groups(
+        &self,
+        caller: &Caller,
+        queue: &QueueName,
+        query: &GroupQuery,
+        limit: usize,
+    ) -> Result<GroupPage> {
+        caller.access.check(Right::Read, queue)?;
+        Ok(hide_group_urls(caller, queue, self.admin.worst_groups(queue, query, limit).await?))
     }
 
     pub async fn due_counts(

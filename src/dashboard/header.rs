@@ -1,6 +1,6 @@
 //! The top of the pages about one queue.
 
-use super::{condition::Condition, site::Site, viewer::Viewer};
+use super::{site::Site, viewer::Viewer};
 use crate::{
     domain::{
         access::Right,
@@ -8,6 +8,7 @@ use crate::{
         message::State,
         names::QueueName,
         queue::QueueReport,
+        status::Status,
     },
     engine::Detail,
 };
@@ -47,8 +48,8 @@ impl Header {
         self.report.as_ref().is_some_and(|report| report.settings.paused)
     }
 
-    pub fn condition(&self) -> Option<Condition> {
-        self.report.as_ref().map(Condition::of)
+    pub fn status(&self) -> Status {
+        self.report.as_ref().map_or_else(Status::unreachable, QueueReport::status)
     }
 
     pub fn count(&self, state: State) -> Option<u64> {

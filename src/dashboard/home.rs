@@ -10,7 +10,6 @@ use axum::{
 use serde::Deserialize;
 
 use super::{
-    condition::Condition,
     page::{Page, render},
     site::Site,
     text,
@@ -19,6 +18,7 @@ use super::{
 use crate::{
     domain::{
         access::Right, delay_cause::DelayCause, limits, names::QueueName, queue::QueueReport,
+        status::Status,
     },
     engine::Detail,
 };
@@ -42,7 +42,7 @@ pub struct Params {
 struct Home {
     viewer: Viewer,
     params: Params,
-    rows: Vec<(Condition, QueueReport)>,
+    rows: Vec<(Status, QueueReport)>,
     matching: usize,
     in_trouble: usize,
     /// The last name that was read, if there are more than `MAX_QUEUES`.
@@ -83,16 +83,16 @@ pub async fn show(
         let named = reports
             .into_iter()
             .filter(|report| report.name.as_str().to_lowercase().contains(&wanted));
-        rows.extend(named.map(|report| (Condition::of(&report), report)));
+        rows.extend(named.map(|report| (report.status(), report)));
         if after.is_none() {
             break;
         }
     }
-    rows.retain(|(condition, _)| condition.is_trouble() || !params.trouble);
-    rows.sort_by_key(|(condition, _)| condition.level);
+    rows.retain(|(status, _)| status.condition.is_trouble() || !params.trouble);
+    rows.sort_by_key(|(status, _)| status.rank());
     render(&Home {
         matching: rows.len(),
-        in_trouble: rows.iter().filter(|(condition, _)| condition.is_trouble()).count(),
+        in_trouble: rows.iter().filter(|(status, _)| status.condition.is_trouble()).count(),
         rows: rows.into_iter().skip(usize::from(params.page) * PAGE_SIZE).take(PAGE_SIZE).collect(),
         unread_after: after.map(|name| name.to_string()),
         sandbox_offset: site.api.monitoring.sandbox_offset(),

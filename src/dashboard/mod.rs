@@ -2,7 +2,6 @@
 
 mod actions;
 mod chart;
-mod condition;
 mod cookies;
 mod error_summary;
 mod filter_form;

@@ -11,7 +11,6 @@ use serde::Deserialize;
 
 use super::{
     chart::Chart,
-    condition::Condition,
     header::Header,
     page::{Page, render},
     site::Site,
@@ -51,7 +50,6 @@ struct Overview {
     header: Header,
     stats: Stats,
     report: QueueReport,
-    condition: Condition,
     range: &'static str,
     forecast: Forecast,
     falling_due: Chart,
@@ -106,7 +104,6 @@ pub async fn show(
     let forecast = site.api.admin.due_counts(&viewer.caller, &header.queue, asked).await?;
     render(&Overview {
         stats: report.stats.clone().unwrap_or_default(),
-        condition: Condition::of(&report),
         falling_due: Chart::forecast(&viewer, &header.queue, &forecast, width),
         throughput: Chart::throughput(&viewer, &report.live.activity),
         lateness: Chart::lateness(&viewer, &report.live.activity),

@@ -7,6 +7,7 @@ use crate::domain::{
     message::{Message, Payload},
     names::QueueName,
     retry::RetryPolicy,
+    status::{Condition, Status},
     time::Time,
     when,
 };
@@ -39,6 +40,26 @@ pub fn utc(time: impl Borrow<Time>) -> String {
 pub fn policy(policy: &RetryPolicy) -> String {
     let steps: Vec<_> = policy.delays().iter().map(span).collect();
     format!("{} attempts: {}", policy.max_attempts(), steps.join(", "))
+}
+
+/// Returns the word on a status's badge.
+pub fn condition(status: &Status) -> String {
+    match status.condition {
+        Condition::Behind => {
+            format!("{} behind", span(Duration::from_secs(status.behind.as_secs())))
+        }
+        other => other.name().into(),
+    }
+}
+
+/// Returns the CSS class that colours a status.
+pub fn colour(status: &Status) -> &'static str {
+    match status.condition {
+        Condition::OnTime => "good",
+        worst if worst <= Condition::Behind => "bad",
+        lesser if lesser.is_trouble() => "warn",
+        _ => "",
+    }
 }
 
 pub fn in_url(text: &str) -> impl std::fmt::Display {

@@ -6,8 +6,6 @@ use super::queue::{QueueReport, Stats};
 
 /// A failed copy is tried again within this time, unless it has succeeded.
 const COPY_RETRY: Duration = Duration::from_secs(6);
-/// Under a rate limit that is reached, the next claim is never allowed much earlier than now.
-const RATE_LIMIT_SLACK: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DelayCause {
@@ -141,16 +139,14 @@ impl QueueReport {
 
     fn why_unclaimed(&self, stats: &Stats) -> Option<DelayCause> {
         let live = &self.live;
-        let is_limited = self.settings.rate_limit.is_some()
-            && stats.now - stats.next_paced_claim < RATE_LIMIT_SLACK;
         let none_has_room = live.full_count + live.stuck_count == live.subscriber_count;
         Some(match live.subscriber_count {
             // A fan-out subscribes by itself.
             0 if !self.settings.copy_to.is_empty() => return None,
             0 if !live.was_pulled => DelayCause::NoSubscriber,
             1.. if none_has_room && live.stuck_count > 0 => DelayCause::SubscribersStuck,
+            _ if stats.is_at_rate_limit => DelayCause::RateLimit,
             1.. if none_has_room => DelayCause::SubscribersFull,
-            _ if is_limited => DelayCause::RateLimit,
             0 => DelayCause::SubscribersFull,
             _ => return None,
         })

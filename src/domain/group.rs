@@ -1,5 +1,7 @@
 //! One group of a queue, as an operator sees and overrides it.
 
+use std::time::Duration;
+
 use super::{
     attributes::GroupName,
     names::MessageId,
@@ -50,7 +52,7 @@ pub enum Block {
     /// It is ordered, and its first message waits for another attempt.
     Retry(MessageId, Time),
     RateLimit(Time),
-    /// Its push endpoint is failing, and gets its next request at this time.
+    /// The push endpoint that its messages go to is failing, and gets its next request at this time.
     Endpoint(Time),
     /// It has no push endpoint, and nor has its queue.
     NoEndpoint,
@@ -63,11 +65,28 @@ pub struct Group {
     pub running: u64,
     pub dead: u64,
     pub next_due: Option<Time>,
+    /// How long its first message has waited, apart from what its pause or its rate limit asks for.
+    pub behind: Duration,
     pub block: Option<Block>,
+    /// If it is ordered, the message that has come back from a lease and keeps first place, with its due time.
+    pub first_retry: Option<(MessageId, Time)>,
+    pub failure: Option<Failure>,
     pub overrides: GroupOverride,
     pub endpoint: Option<Endpoint>,
-    /// Why the latest request to that endpoint failed, unless it succeeded.
+    /// Why the latest request to that endpoint failed, unless it succeeded. For a group without one, this is the
+    /// error of the queue's endpoint while that holds it back.
     pub push_error: String,
+    /// When the endpoint that its messages go to gets its next request, if it is failing or has asked for a pause.
+    pub next_probe: Option<Time>,
+}
+
+/// The deliveries of a group that have failed since it was last well.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub since: Time,
+    pub count: u32,
+    /// One line of the latest error.
+    pub error: String,
 }
 
 /// Which groups a listing shows.

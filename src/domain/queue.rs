@@ -7,6 +7,7 @@ use super::{
     names::QueueName,
     packing::PackingStats,
     push::status::{FailingEndpoints, Requests},
+    recent_deliveries::RecentDeliveries,
     settings::Settings,
     time::Time,
     window::{Window, WindowStatus},
@@ -45,6 +46,8 @@ pub struct Stats {
     pub recurring: u64,
     pub groups: u64,
     pub blocked_groups: u64,
+    /// The groups whose latest deliveries have failed.
+    pub failing_groups: u64,
     /// The different windows that messages have, counted for each partition.
     pub windows: u64,
     /// Some due messages have been found to wait for their own window.
@@ -58,8 +61,9 @@ pub struct Stats {
     pub waiting_dead_copies: u64,
     /// Why some of those are waiting, if a try has failed.
     pub dead_copy_error: Option<String>,
-    /// When the rate limit next allows a claim, or last did.
-    pub next_paced_claim: Time,
+    /// The rate limit, and not the subscribers, has set the pace of the latest claims.
+    pub is_at_rate_limit: bool,
+    pub recent: RecentDeliveries,
     pub failing_endpoints: FailingEndpoints,
     pub packing: PackingStats,
     pub next_due: Option<Time>,
@@ -67,15 +71,23 @@ pub struct Stats {
     pub behind: Duration,
     /// Like `behind`, but a group waits only while it is not blocked and since its last turn.
     pub unclaimed_for: Duration,
+    /// Like `behind`, without the messages that their own group holds back.
+    pub waited_for_queue: Duration,
+    /// The same for those messages, without the waits that a group's pause or rate limit asks for.
+    pub waited_for_group: Duration,
     /// One for each of `OUTCOMES`.
     pub totals: [u64; OUTCOMES.len()],
 }
 
 impl Stats {
-    /// Takes the time for which the queue's window was closed out of `unclaimed_for`.
+    /// Takes the time for which the queue's window was closed out of the waits.
     pub fn within(mut self, window: Option<&Window>) -> Self {
         if let Some(period) = window.and_then(|window| window.periods(self.now).next()) {
-            self.unclaimed_for = self.unclaimed_for.min(self.now - period.start);
+            for wait in
+                [&mut self.unclaimed_for, &mut self.waited_for_queue, &mut self.waited_for_group]
+            {
+                *wait = (self.now - period.start).min(*wait);
+            }
         }
         self
     }
@@ -92,7 +104,11 @@ impl Stats {
         self.waiting_dead_copies += other.waiting_dead_copies;
         self.dead_copy_error = self.dead_copy_error.or(other.dead_copy_error);
         self.copy_failed = self.copy_failed.max(other.copy_failed);
-        self.next_paced_claim = self.next_paced_claim.max(other.next_paced_claim);
+        self.is_at_rate_limit |= other.is_at_rate_limit;
+        self.recent.merge(other.recent);
+        self.failing_groups += other.failing_groups;
+        self.waited_for_queue = self.waited_for_queue.max(other.waited_for_queue);
+        self.waited_for_group = self.waited_for_group.max(other.waited_for_group);
         self.has_closed_lists |= other.has_closed_lists;
         self.lacks_endpoint |= other.lacks_endpoint;
         self.is_being_moved |= other.is_being_moved;

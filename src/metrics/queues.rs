@@ -45,7 +45,15 @@ pub struct Collected {
 
 type Reading = fn(&QueueReport, &Stats) -> f64;
 
-const GAUGES: [(&str, &str, Reading); 17] = [
+const GAUGES: [(&str, &str, Reading); 19] = [
+    (
+        "behind_seconds",
+        "How long due messages have waited for the queue's subscribers",
+        |report, _| report.status().behind.as_secs_f64(),
+    ),
+    ("failing_groups", "Groups whose latest deliveries have failed", |_, stats| {
+        stats.failing_groups as f64
+    }),
     ("overdue_messages", "Scheduled messages past their due time", |_, stats| stats.overdue as f64),
     ("oldest_overdue_seconds", "How long the oldest of those has waited", |_, stats| {
         stats.behind.as_secs_f64()
@@ -134,6 +142,15 @@ impl Collector for Collected {
                     .encode_family(&[("queue", queue), ("state", state)])?
                     .encode_gauge(&(count as i64))?;
             }
+        }
+
+        let help = "1 for the condition that the queue is in";
+        let mut family = page.encode_descriptor("status", help, None, MetricType::Gauge)?;
+        for report in &scrape.reports {
+            let condition = report.status().condition.name().replace(' ', "_");
+            family
+                .encode_family(&[("queue", report.name.as_str()), ("condition", &condition)])?
+                .encode_gauge(&1_i64)?;
         }
 
         let help = "Running totals over all servers";

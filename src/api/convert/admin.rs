@@ -149,6 +149,7 @@ impl From<Stats> for wire::QueueStats {
             recurring: stats.recurring,
             groups: stats.groups,
             blocked_groups: stats.blocked_groups,
+            failing_groups: stats.failing_groups,
             next_due_time: stats.next_due.map(Into::into),
             totals: totals(stats.totals),
         }
@@ -181,6 +182,7 @@ impl From<QueueReport> for wire::Queue {
                 .as_ref()
                 .and_then(|it| it.dead_copy_error.clone())
                 .unwrap_or_default(),
+            status: Some(report.status().into()),
             window_status: report.window_status().map(Into::into),
             push_status: report.settings.push.is_some().then(status),
             name: report.name.to_string(),

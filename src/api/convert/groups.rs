@@ -71,6 +71,7 @@ pub fn query(prefix: String, page_token: String, blocked_only: bool) -> Result<G
 
 impl From<Group> for wire::Group {
     fn from(group: Group) -> Self {
+        let status = Some(group.status().into());
         let (reason, id, until) = match group.block {
             None => (wire::BlockReason::Unspecified, None, None),
             Some(Block::Paused) => (wire::BlockReason::Paused, None, None),
@@ -87,7 +88,11 @@ impl From<Group> for wire::Group {
             dead: group.dead,
             next_due_time: group.next_due.map(Into::into),
             block_reason: reason.into(),
-            blocking_id: id.map(|id| id.into_string()).unwrap_or_default(),
+            blocking_id: id
+                .or(group.first_retry.map(|(id, _)| id))
+                .map(|id| id.into_string())
+                .unwrap_or_default(),
+            status,
             blocked_until_time: until.map(Into::into),
             push: group.endpoint.map(Into::into),
             push_error: group.push_error,

@@ -1,6 +1,7 @@
 //! Turns the API's messages into domain values, checking them on the way, and back.
 
 pub mod admin;
+mod conditions;
 mod digests;
 pub mod groups;
 pub mod history;

@@ -26,6 +26,9 @@ pub enum Command {
         /// Only groups that are blocked
         #[arg(long)]
         blocked: bool,
+        /// Only groups that are failing, are behind or have dead letters
+        #[arg(long)]
+        in_trouble: bool,
         /// The most groups to show
         #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
         limit: u32,
@@ -60,7 +63,7 @@ pub struct Target {
 impl Command {
     pub async fn run(self, client: &Client, out: Output) -> Result<()> {
         let request = match self {
-            Self::List { queue, prefix, blocked, limit } => {
+            Self::List { queue, prefix, blocked, in_trouble, limit } => {
                 let prefix = prefix.unwrap_or_default();
                 let request = ListGroupsRequest {
                     queue,
@@ -68,7 +71,7 @@ impl Command {
                     blocked_only: blocked,
                     ..Default::default()
                 };
-                return list(client, out, request, limit as usize).await;
+                return list(client, out, request, in_trouble, limit as usize).await;
             }
             Self::Set { target, concurrency, rate_limit, endpoint } => {
                 let push = endpoint.given()?;
@@ -122,13 +125,16 @@ async fn list(
     client: &Client,
     out: Output,
     mut request: ListGroupsRequest,
+    in_trouble_only: bool,
     limit: usize,
 ) -> Result<()> {
     let mut groups = Vec::new();
+    let is_wanted =
+        |group: &Group| !in_trouble_only || group.status.as_ref().is_some_and(|it| it.in_trouble);
     loop {
         request.page_size = (limit - groups.len()).min(limits::BATCH) as u32;
         let page = client.admin().list_groups(request.clone()).await?.into_inner();
-        groups.extend(page.groups);
+        groups.extend(page.groups.into_iter().filter(is_wanted));
         request.page_token = page.next_page_token;
         if request.page_token.is_empty() || groups.len() >= limit {
             break;
@@ -161,6 +167,7 @@ fn json(group: &Group) -> Value {
         "rate_limit": group.rate_limit.as_ref().map(output::json::of),
         "push": group.push.as_ref().map(push::endpoint_json),
         "push_error": group.push_error,
+        "status": group.status.as_ref().map(show::status_json),
     })
 }
 
@@ -173,7 +180,8 @@ fn block_text(group: &Group) -> String {
         BlockReason::Concurrency => format!("its concurrency; {id} is running"),
         BlockReason::Retry => format!("{id}, which is tried again {until}"),
         BlockReason::RateLimit => format!("its rate limit; next {until}"),
-        BlockReason::Endpoint => format!("its failing endpoint: {}", group.push_error),
+        BlockReason::Endpoint if group.push.is_some() => "its failing endpoint".into(),
+        BlockReason::Endpoint => "the queue's failing endpoint".into(),
     }
 }
 
@@ -193,13 +201,25 @@ fn override_text(group: &Group) -> String {
 
 fn table(groups: &[Group]) -> String {
     let row = |group: &Group| {
+        let status = group.status.clone().unwrap_or_default();
         let mut row = vec![group.name.clone()];
         row.extend([group.scheduled, group.running, group.dead].map(count));
         row.extend([show::relative(group.next_due_time), override_text(group), block_text(group)]);
+        row.extend([show::condition(&status), status.error]);
         row
     };
     output::table(
-        &["GROUP", ">SCHEDULED", ">RUNNING", ">DEAD", "NEXT DUE", "OVERRIDE", "BLOCKED BY"],
+        &[
+            "GROUP",
+            ">SCHEDULED",
+            ">RUNNING",
+            ">DEAD",
+            "NEXT DUE",
+            "OVERRIDE",
+            "BLOCKED BY",
+            "STATUS",
+            "ERROR",
+        ],
         groups.iter().map(row),
     )
 }

@@ -179,6 +179,7 @@ async fn list(client: &Client, out: Output) -> Result<()> {
             of(|stats| count(stats.held)),
             count(queue.subscriber_count.into()),
             of(|stats| show::relative(stats.next_due_time)),
+            queue.status.as_ref().map(show::condition).unwrap_or_default(),
             delay_causes(queue).map(DelayCause::name).collect::<Vec<_>>().join(", "),
         ]
     };
@@ -191,6 +192,7 @@ async fn list(client: &Client, out: Output) -> Result<()> {
         ">HELD",
         ">SUBSCRIBERS",
         "NEXT DUE",
+        "STATUS",
         if queues.iter().any(|queue| !queue.delay_causes.is_empty()) { "DELAYED BY" } else { "" },
     ];
     output::line(&output::table(&headings, queues.iter().map(row)))
@@ -212,6 +214,7 @@ fn json(queue: &Queue) -> Value {
         "name": queue.name,
         "settings": queue.settings.as_ref().map(settings::json),
         "format": queue.format,
+        "status": queue.status.as_ref().map(show::status_json),
         "stats": stats,
         "push_status": queue.push_status.as_ref().map(json::of),
         "window_status": queue.window_status.as_ref().map(json::of),
@@ -243,8 +246,16 @@ fn text(queue: &Queue) -> String {
     let happened =
         OUTCOMES.into_iter().filter_map(|name| Some(format!("{} {name}", count(total(name)?))));
     let happened = Vec::from_iter(happened);
+    let status = queue.status.clone().unwrap_or_default();
     let mut rows = vec![
         ("queue", queue.name.clone()),
+        (
+            "status",
+            format!("{}. {}", show::condition(&status), status.summary)
+                .trim_end_matches(". ")
+                .into(),
+        ),
+        ("latest error", status.error),
         ("scheduled", count(stats.scheduled)),
         ("packed", packed_text(&stats)),
         ("overdue", count(stats.overdue)),
@@ -266,7 +277,9 @@ fn text(queue: &Queue) -> String {
             if stats.groups == 0 {
                 String::new()
             } else {
-                format!("{}, {} blocked", count(stats.groups), count(stats.blocked_groups))
+                let [all, blocked, failing] =
+                    [stats.groups, stats.blocked_groups, stats.failing_groups].map(count);
+                format!("{all}, {blocked} blocked, {failing} failing")
             },
         ),
         ("next due", show::time(stats.next_due_time)),

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::{
     cli::output::{self, json},
     domain::{when, window::WindowText},
-    proto::{Item, Message, RetryPolicy, Window, message::Body},
+    proto::{DeliveryStatus, Item, Message, RetryPolicy, Window, message::Body},
 };
 
 pub fn instant(time: Option<prost_types::Timestamp>) -> Option<Timestamp> {
@@ -70,6 +70,21 @@ pub fn policy_text(policy: &RetryPolicy) -> String {
 /// An enum's value without its prefix, such as `already_done` for `CANCEL_OUTCOME_ALREADY_DONE`.
 pub fn word(name: &str, prefix: &str) -> String {
     name.trim_start_matches(prefix).to_ascii_lowercase()
+}
+
+/// Returns a condition as it is shown to people, such as `on time`.
+pub fn condition(status: &DeliveryStatus) -> String {
+    word(status.condition().as_str_name(), "CONDITION_").replace('_', " ")
+}
+
+pub fn status_json(status: &DeliveryStatus) -> Value {
+    json!({
+        "condition": word(status.condition().as_str_name(), "CONDITION_"),
+        "in_trouble": status.in_trouble,
+        "summary": status.summary,
+        "error": status.error,
+        "behind_seconds": duration(status.behind).as_secs_f64(),
+    })
 }
 
 pub fn state(message: &Message) -> String {

@@ -17,7 +17,7 @@ use crate::{
         queues::{IfMissing, Queue},
         timeout::with_timeout,
     },
-    store::{EndpointChange, Partition, StoreError},
+    store::{EndpointChange, MAX_SCRIPT_ITEMS, Partition, StoreError},
 };
 
 impl Admin {
@@ -106,6 +106,47 @@ impl Admin {
             next = groups.last().map(|last| last.name.clone());
         }
         Ok(GroupPage { groups, next })
+    }
+
+    /// Returns groups with the worst first, and the name to go on from if it has not read them all. It reads the
+    /// next `limit` by name. If there are more, the first call adds as many that are blocked, and that are failing.
+    pub async fn worst_groups(
+        &self,
+        name: &QueueName,
+        query: &GroupQuery,
+        limit: usize,
+    ) -> Result<GroupPage> {
+        let mut found = self.many_groups(name, query.clone(), limit).await?;
+        if found.next.is_some() && query.after.is_none() {
+            let blocked = GroupQuery { blocked_only: true, ..query.clone() };
+            found.groups.extend(self.many_groups(name, blocked, limit).await?.groups);
+            let call =
+                |partition: Arc<Partition>| async move { partition.failing_groups(limit).await };
+            let failing = self.queues.on_every_partition(name, call).await?.into_iter().flatten();
+            found.groups.extend(failing.filter(|it| it.name.sort_key().starts_with(&query.prefix)));
+            found.groups.sort_by_cached_key(|group| group.name.sort_key());
+            found.groups.dedup_by(|a, b| a.name == b.name);
+        }
+        found.groups.sort_by_cached_key(|group| group.status().rank());
+        Ok(found)
+    }
+
+    async fn many_groups(
+        &self,
+        name: &QueueName,
+        mut query: GroupQuery,
+        limit: usize,
+    ) -> Result<GroupPage> {
+        let mut groups = Vec::new();
+        for _ in 0..limit.div_ceil(MAX_SCRIPT_ITEMS) {
+            let page = self.list_groups(name, &query, limit - groups.len()).await?;
+            groups.extend(page.groups);
+            query.after = page.next;
+            if query.after.is_none() || groups.len() >= limit {
+                break;
+            }
+        }
+        Ok(GroupPage { groups, next: query.after })
     }
 }
 

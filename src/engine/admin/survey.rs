@@ -1,6 +1,6 @@
 //! Chooses the queues of a metrics scrape when there are too many to show them all.
 //!
-//! Queues in trouble, which have overdue messages or dead letters, come first. Each scrape searches
+//! Queues that are in trouble or have overdue messages come first. Each scrape searches
 //! for them for a bounded time, and continues where the previous one stopped. Those found are read at
 //! every scrape until they recover.
 
@@ -37,7 +37,10 @@ struct State {
 }
 
 fn is_in_trouble(report: &QueueReport) -> bool {
-    report.stats.as_ref().is_some_and(|stats| stats.overdue + stats.dead > 0)
+    report
+        .stats
+        .as_ref()
+        .is_some_and(|stats| stats.overdue > 0 || report.status().condition.is_trouble())
 }
 
 impl Survey {

@@ -6,7 +6,7 @@ use crate::{
     domain::{
         attributes::GroupName,
         error::{Error, Result},
-        group::{Block, Group, GroupPage, GroupQuery, OverrideUpdate},
+        group::{Block, Failure, Group, GroupPage, GroupQuery, OverrideUpdate},
         names::MessageId,
         push::{allow_list::Fingerprint, endpoint::Endpoint},
         time::Time,
@@ -14,12 +14,14 @@ use crate::{
     store::{
         calls::partition::{MAX_SCRIPT_ITEMS, Partition, StoreError},
         schema::{
+            declare::Binary,
             keys::Features,
             scripts::features::{
-                BlockReason, GroupBlock, GroupRefusal, GroupView, ListGroups, PutGroup,
+                BlockReason, GroupBlock, GroupRefusal, GroupView, ListFailingGroups, ListGroups,
+                PutGroup,
             },
             stored::{
-                groups::{read_override, write_override},
+                groups::{GroupFailure, read_override, write_override},
                 partition::Meta,
                 push::{read_endpoint, write_endpoint},
             },
@@ -94,6 +96,19 @@ impl Partition {
         })
     }
 
+    /// Reads about `limit` of the groups whose deliveries are failing, in no order.
+    pub async fn failing_groups(&self, limit: usize) -> Result<Vec<Group>, StoreError> {
+        let mut groups = Vec::new();
+        loop {
+            let views = self.run(&ListFailingGroups { skipped: groups.len() }).await?;
+            let is_last = views.len() < MAX_SCRIPT_ITEMS;
+            groups.extend(views.into_iter().map(read_group).collect::<Result<Vec<_>>>()?);
+            if is_last || groups.len() >= limit {
+                return Ok(groups);
+            }
+        }
+    }
+
     /// Returns whether an override lets some group run more than one delivery at a time.
     pub async fn has_unordered_groups(&self) -> Result<bool> {
         Ok(self.read_meta([Meta::UNORDERED_GROUPS]).await? != [0])
@@ -128,7 +143,15 @@ fn read_group(view: GroupView) -> Result<Group> {
         running: view.running,
         dead: view.dead,
         next_due: Some(view.next_due).filter(|due| *due < Time::LAST),
+        behind: view.behind,
         block: view.block.map(read_block),
+        first_retry: view.first_retry.map(|first| (first.id, first.due)),
+        failure: view.failure.and_then(GroupFailure::decode).map(|stored| Failure {
+            since: stored.since,
+            count: stored.count,
+            error: String::from_utf8_lossy(&stored.error).into(),
+        }),
+        next_probe: view.next_probe,
         overrides: read_override(view.overrides).unwrap_or_default(),
         endpoint: view.endpoint.and_then(|settings| read_endpoint(&settings)),
         push_error: view.endpoint_error.unwrap_or_default(),

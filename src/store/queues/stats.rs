@@ -4,6 +4,7 @@ use crate::{
     domain::{
         push::status::FailingEndpoints,
         queue::{OUTCOMES, Stats},
+        recent_deliveries::{Outcomes, RecentDeliveries},
         time::Time,
     },
     store::{
@@ -12,7 +13,7 @@ use crate::{
         redis::reply,
         schema::{
             keys::Features,
-            scripts::queues::{CountMessages, Forecast},
+            scripts::queues::{CountMessages, Forecast, RecentCounts},
         },
     },
 };
@@ -40,7 +41,9 @@ impl Partition {
             copy_failed: counts.copy_failed_at,
             waiting_dead_copies: counts.dead_copies,
             dead_copy_error: counts.dead_copy_error,
-            next_paced_claim: counts.next_claim_at,
+            is_at_rate_limit: counts.is_at_rate_limit,
+            failing_groups: counts.failing_groups,
+            recent: recent_deliveries(counts.recent, now),
             failing_endpoints: FailingEndpoints {
                 count: counts.failing_endpoints,
                 listed: listed.collect::<Result<_, _>>()?,
@@ -49,6 +52,8 @@ impl Partition {
             next_due: Some(counts.first_due).filter(|first| *first < Time::LAST),
             behind: now - counts.first_due,
             unclaimed_for: now - counts.first_claimable,
+            waited_for_queue: now - counts.waiting_since.min(counts.first_claimable),
+            waited_for_group: now - counts.group_waiting_since,
             totals: counts.totals.try_into().map_err(|_| reply::unexpected())?,
         })
     }
@@ -60,5 +65,23 @@ impl Partition {
         let with_packed =
             |(count, [before, after]): (u64, &[u64; 2])| count + after.saturating_sub(*before);
         Ok(reply.counts.into_iter().zip(packed.array_windows()).map(with_packed).collect())
+    }
+}
+
+fn recent_deliveries(counts: RecentCounts, now: Time) -> RecentDeliveries {
+    let snapshots = Vec::from_iter(counts.snapshots);
+    let since_each = snapshots.iter().map(|then| {
+        let acknowledged = counts.acknowledged.saturating_sub(then.acknowledged);
+        (
+            now - then.at,
+            Outcomes { acknowledged, failed: counts.failed.saturating_sub(then.failed) },
+        )
+    });
+    RecentDeliveries {
+        outcomes: Outcomes::latest(since_each, counts.has_retries),
+        has_retries: counts.has_retries,
+        last_error: counts.last_error,
+        active_at: counts.active_at,
+        longest_wait: snapshots.iter().map(|it| it.wait).max().unwrap_or_default(),
     }
 }

@@ -49,7 +49,7 @@ features! {
     INDEX = 1: ["index", "ended-tags", "ended-index", "ended-times"];
     /// Messages with a group, a priority or a window.
     GROUPS = 2 with INDEX: [
-        "grouped-due", "group-order", "groups", "group-deadlines", "blocked-groups",
+        "grouped-due", "group-order", "groups", "group-deadlines", "blocked-groups", "failing-groups", "group-failures",
         "turns-1", "turns-2", "turns-3", "turns-4", "turns-5",
     ];
     PUSH = 3 with GROUPS: [

@@ -22,7 +22,10 @@ const BACKUP: [(&str, &str); 3] = [
          group-deadlines blocked-groups turns endpoint-turns held window-order history-times page-order page-index \
          page-deadlines names copies",
     ),
-    ("It ends with the store.", "leases lease-ends damaged-pages stale-pages"),
+    (
+        "It ends with the store.",
+        "leases lease-ends failing-groups group-failures damaged-pages stale-pages",
+    ),
 ];
 
 /// How an erasure deals with them. `tests/it/messages/erasure.rs` searches every key for what it has erased.
@@ -36,12 +39,12 @@ const ERASURE: [(&str, &str); 3] = [
         "Erase has a step for it.",
         "meta leases lease-ends done done-times recurring recurring-bodies recurring-names ticks ended-tags \
          ended-index ended-times groups endpoints history history-times pages stale-pages items item-ids \
-         ended-digests dead-copies dead-copy-bodies",
+         ended-digests dead-copies dead-copy-bodies group-failures",
     ),
     (
         "It has no id, body, header, error or tag.",
         "group-deadlines blocked-groups turns endpoint-turns failing-endpoints windows page-order page-deadlines \
-         damaged-pages queues names copies audit",
+         damaged-pages failing-groups queues names copies audit",
     ),
 ];
 
@@ -60,7 +63,8 @@ const META: [(&str, &str); 3] = [
         "It ends with the store.",
         "SEALED CLOSED TRANSFER FILLED_BY REVOKED CONFIRMED_AT REMOVED BODIES_DROPPED_UNTIL COPY_FAILED_AT \
          DEAD_COPIES_WAIT_UNTIL DEAD_COPY_ERROR PROMISED_SLICE WAITING_SERVERS REFRESH_AFTER LAST_GROUP_CLAIM \
-         UNGROUPED_SERVED_AT PROBE_CLOCK CLOSED_LISTS LIST_CLOSED_AT PACKING_PAUSED_UNTIL UNLISTED_PAGES_AFTER",
+         UNGROUPED_SERVED_AT PROBE_CLOCK CLOSED_LISTS LIST_CLOSED_AT PACKING_PAUSED_UNTIL UNLISTED_PAGES_AFTER \
+         ACTIVE_AT FAILED LAST_ERROR SNAPSHOTS PACED_AT",
     ),
 ];
 

@@ -20,8 +20,8 @@ async fn queues_are_created_changed_listed_and_deleted() {
     w.fill(1_200, 24 * HOUR + 30 * SECOND).await;
     assert_eq!(
         cli("queue list").await.ok(),
-        "QUEUE       SCHEDULED  OVERDUE  LEASED  DEAD  HELD  SUBSCRIBERS  NEXT DUE\n\
-         q (paused)      1,200        0       0     0     0            0  in 1d\n"
+        "QUEUE       SCHEDULED  OVERDUE  LEASED  DEAD  HELD  SUBSCRIBERS  NEXT DUE  STATUS\n\
+         q (paused)      1,200        0       0     0     0            0  in 1d     paused\n"
     );
     let shown: Value = serde_json::from_str(&cli("queue show q --json").await.ok()).unwrap();
     assert!(

@@ -115,13 +115,13 @@ async fn nothing_is_left_in_any_key_and_the_others_are_untouched() {
     fail(&dying, dying.take(HOUR).await, NackAction::Dead).await;
     dying.cancel("victim-copied").await;
     hooks.create(QueueSettings { retry: ladder(&[HOUR]), ..pushing(endpoint.push()) }).await;
-    hooks.send(of_victim(hooks.request("victim-pushed", NOW))).await;
+    hooks.send(of_victim(hooks.request("victim-pushed", NOW).with_group("shop"))).await;
     endpoint.next().await.reply_with(500, &[], "no such user as victim");
     hooks.failed("victim-pushed").await;
 
     let everywhere = "bodies dead dead-copies dead-copy-bodies done done-times due ended-index ended-tags ended-times \
-        endpoints expiry group-order grouped-due groups held history history-times index item-ids items lease-ends \
-        leases open-digests pages progress records recurring recurring-bodies recurring-names stale-pages ticks window-order";
+        endpoints expiry group-failures group-order grouped-due groups held history history-times index item-ids items \
+        lease-ends leases meta open-digests pages progress records recurring recurring-bodies recurring-names stale-pages ticks window-order";
     assert_eq!(
         Vec::from_iter(keys_with(&w.redis, "victim")),
         Vec::from_iter(everywhere.split_whitespace())

@@ -5,3 +5,4 @@ mod delay_causes;
 mod put_queue;
 mod scans;
 mod settings;
+mod status;

@@ -54,7 +54,11 @@ async fn of_queue(q: &Api, all: &mut BTreeMap<String, String>) {
             }
         }
     }
-    add("groups", format!("{:?}", q.groups(ListGroupsRequest::default()).await));
+    let groups = q.groups(ListGroupsRequest::default()).await;
+    add(
+        "groups",
+        format!("{:?}", Vec::from_iter(groups.into_iter().map(|it| Group { status: None, ..it }))),
+    );
     let schedules = ListRecurringRequest { queue: q.queue.clone(), ..Default::default() };
     add(
         "schedules",

@@ -127,6 +127,14 @@ end
 
 ---@param tx Transaction
 ---@param check Check
+---@param name string
+function groups.failure(tx, check, name)
+  local is_whole = report.score(tx.keys.failing_groups, name) and report.has_field(tx.keys.group_failures, name)
+  report.expect(check, is_whole and not cache.is_empty(cache.get(tx, name)), name, 'is wrongly listed as failing')
+end
+
+---@param tx Transaction
+---@param check Check
 ---@param field string
 function groups.endpoint(tx, check, field)
   local name = string.match(field, '^[^/]*')

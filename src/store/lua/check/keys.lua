@@ -47,6 +47,8 @@ function keys.all(tx)
     [named.groups] = { entry = groups.group, is_hash = true, is_used = uses.groups },
     [named.group_deadlines] = { entry = groups.deadline, is_used = uses.groups },
     [named.blocked_groups] = { entry = groups.blocked, is_used = uses.groups },
+    [named.failing_groups] = { entry = groups.failure, is_used = uses.groups },
+    [named.group_failures] = { entry = groups.failure, is_hash = true, is_used = uses.groups },
     [named.endpoints] = { entry = groups.endpoint, is_hash = true, is_used = uses.push },
     [named.failing_endpoints] = { entry = groups.endpoint, is_used = uses.push },
     [named.held] = { entry = messages.held, is_used = uses.holds },

@@ -4,6 +4,7 @@ local messages = require('core.messages')
 local damaged = require('core.damaged')
 local leases = require('core.leases')
 local deliveries = require('core.deliveries')
+local recent_deliveries = require('core.recent_deliveries')
 local retry = require('core.retry')
 local revocations = require('core.revocations')
 local lapsed_leases = {}
@@ -47,6 +48,7 @@ local function lapse(tx, message, lease, ended)
   else
     retry.fail(tx, message, { at = ended, delay = message.attempts == 0 and 0 or nil, has_lapsed = true })
   end
+  recent_deliveries.note_failure(tx, message)
 end
 
 -- Takes back each delivery whose lease has ended. Returns false if some are left for another call.

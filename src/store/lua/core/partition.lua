@@ -14,6 +14,7 @@ local partition = {}
 ---@field revoked number
 ---@field next_claim_at number
 ---@field waiting_servers string
+---@field active_at number
 ---@field changes table<string, string|number> The fields of the meta hash to set.
 ---@field counts table<string, number> What to add to its counters.
 ---@field counters? table<string, number> The counters that have been read, as they are stored.
@@ -23,9 +24,9 @@ local partition = {}
 ---@return Status?
 function partition.open(tx)
   local format, generation, settings, features, sealed, sequence, next_deadline, revoked, next_claim_at,
-    waiting_servers, closed = unpack(redis.call('HMGET', tx.keys.meta,
+    waiting_servers, closed, active_at = unpack(redis.call('HMGET', tx.keys.meta,
       Meta.FORMAT, Meta.GENERATION, Meta.SETTINGS, Meta.FEATURES, Meta.SEALED, Meta.SEQUENCE,
-      Meta.NEXT_DEADLINE, Meta.REVOKED, Meta.NEXT_CLAIM_AT, Meta.WAITING_SERVERS, Meta.CLOSED))
+      Meta.NEXT_DEADLINE, Meta.REVOKED, Meta.NEXT_CLAIM_AT, Meta.WAITING_SERVERS, Meta.CLOSED, Meta.ACTIVE_AT))
   if format and tonumber(format) ~= Store.FORMAT then
     tx.format = format
     return Status.OTHER_FORMAT
@@ -49,7 +50,7 @@ function partition.open(tx)
   tx.settings, tx.is_sealed = cmsgpack.unpack(settings), sealed or nil
   tx.sequence, tx.revoked = tonumber(sequence) or 0, tonumber(revoked) or 0
   tx.next_deadline, tx.next_claim_at = tonumber(next_deadline) or 0, tonumber(next_claim_at) or 0
-  tx.waiting_servers = waiting_servers or ''
+  tx.waiting_servers, tx.active_at = waiting_servers or '', tonumber(active_at) or 0
 end
 
 ---@param tx Transaction

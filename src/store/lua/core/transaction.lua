@@ -4,6 +4,7 @@
 -- `commit` writes in a fixed order. A module that needs such state adds a field to the class.
 local partition = require('core.partition')
 local leases = require('core.leases')
+local recent_deliveries = require('core.recent_deliveries')
 local revocations = require('core.revocations')
 local waiting = require('core.waiting')
 local write_buffer = require('core.write_buffer')
@@ -22,6 +23,7 @@ local transaction = {}
 ---@field payload_store fun(message: Message): PayloadStore?
 ---@field on_waiting fun(tx: Transaction, scored: string[], length: number, were_packed?: boolean)
 ---@field on_event fun(tx: Transaction, kind: EventKind, message: Message, actor?: string)
+---@field on_failure fun(tx: Transaction, message: Message)
 ---@field on_dead fun(tx: Transaction, message: Message, amount: number)
 ---@field keep_whole fun(tx: Transaction, message: Message, ending: Ending): boolean
 ---@field read_kept fun(tx: Transaction, id: string, bytes: string): Message?
@@ -46,7 +48,7 @@ function transaction.begin(header, hooks)
     call = call, keys = Keys.of_partition(call.keys), hooks = hooks,
     now = transaction.read_clock() + call.clock_offset,
     settings = { policy = '' }, features = 0, uses = {}, sequence = 0, next_deadline = 0, revoked = 0,
-    next_claim_at = 0, waiting_servers = '', changes = {}, counts = {},
+    next_claim_at = 0, waiting_servers = '', active_at = 0, changes = {}, counts = {},
   }
 end
 
@@ -59,6 +61,9 @@ function transaction.commit(tx)
     revocations.flush(tx)
   end
   local notices = tx.leases and leases.flush(tx)
+  if tx.leases or tx.ends_idle_time then
+    recent_deliveries.flush(tx)
+  end
   -- Features write through the buffer and the meta hash, so those come after them.
   if tx.features ~= 0 or tx.remembered then
     tx.hooks.flush(tx)

@@ -10,6 +10,7 @@ local index = require('features.index')
 local digest_items = require('features.digests.items')
 local open_digests = require('features.digests.open')
 local group_cache = require('features.groups.cache')
+local group_failures = require('features.groups.failures')
 local group_slots = require('features.groups.slots')
 local turns = require('features.groups.turns')
 local grouped = require('features.groups.waiting')
@@ -67,6 +68,15 @@ end
 function hooks.on_event(tx, kind, message, actor)
   if tx.settings.keep_history then
     history.add(tx, kind, message, actor)
+  end
+end
+
+-- A delivery has failed.
+---@param tx Transaction
+---@param message Message
+function hooks.on_failure(tx, message)
+  if message.group then
+    group_failures.add(tx, message)
   end
 end
 
@@ -130,6 +140,9 @@ function hooks.on_finish(tx, message, ending)
   if message.group or message.tags then
     index.remove(tx, message, message.member)
   end
+  if message.group and ending.outcome == CancelOutcome.ALREADY_DONE then
+    group_failures.note_success(tx, message.group)
+  end
   if message.tags and (tx.settings.keep_history or tx.settings.keep_done and ending.outcome or message.has_items) then
     ended_tags.add(tx, message)
   end
@@ -166,6 +179,7 @@ function hooks.flush(tx)
   if tx.groups then
     group_cache.save(tx)
     turns.announce(tx)
+    group_failures.flush(tx)
   end
   if tx.windows then
     windows.flush(tx)

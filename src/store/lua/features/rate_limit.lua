@@ -8,6 +8,10 @@ local rate_limit = {}
 local MAX_CATCH_UP = 100e3
 -- A queue at its limit is claimed from in small batches this far apart, not once for each message.
 local MIN_SPACING = 5e3
+-- A claim that comes within this time of being allowed was waiting for the limit, and not for a subscriber.
+local PROMPT = 50e3
+-- The limit counts as reached for this long after it would have allowed the next claim.
+local REACHED_FOR = 2e6
 
 -- Under a slow limit, partitions that each claimed as soon as they could would send one message
 -- each at the same moment. So the interval is divided into a time slice for each partition.
@@ -80,12 +84,25 @@ end
 ---@param count number
 function rate_limit.spend(tx, since, count)
   local interval, start = tx.settings.interval --[[@as number]], math.max(since, tx.now - MAX_CATCH_UP)
+  -- A claim after an idle time has not waited, but it makes the next ones wait.
+  if tx.now - since < math.max(PROMPT, interval / 10) or tx.next_claim_at + interval < since then
+    partition.set(tx, Meta.PACED_AT, tx.now)
+  end
   if is_sliced(tx) then
     -- A promised slice may be long past, and then stands for the partition's latest one.
     start = since + math.floor((tx.now - since) / interval) * interval
   end
   tx.next_claim_at = math.ceil(start + count * interval)
   partition.set(tx, Meta.NEXT_CLAIM_AT, tx.next_claim_at)
+end
+
+-- Returns whether the limit, and not the subscribers, has set the pace of the latest claims.
+---@param tx Transaction
+---@return boolean
+function rate_limit.is_reached(tx)
+  local interval = tx.settings.interval
+  return tx.now < partition.read_number(tx, Meta.PACED_AT) + 2 * interval + REACHED_FOR
+    and tx.now < tx.next_claim_at + (is_sliced(tx) and interval or 0) + REACHED_FOR
 end
 
 -- Returns when to claim next, if the earliest message is due at `due`.

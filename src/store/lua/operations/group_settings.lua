@@ -1,6 +1,7 @@
 -- Changes a group's override and its push endpoint.
 local partition = require('core.partition')
 local endpoint_health = require('features.endpoint_health')
+local failures = require('features.groups.failures')
 local limits = require('features.groups.limits')
 local turns = require('features.groups.turns')
 local index = require('features.index')
@@ -23,6 +24,7 @@ end
 function group_settings.replace_endpoint(tx, group, settings, approved_by)
   partition.count(tx, Meta.ENDPOINTS, (settings ~= '' and 1 or 0) - (group.endpoint and 1 or 0))
   endpoints.replace(tx, group.name, settings)
+  failures.remove(tx, group.name)
   turns.leave(tx, group)
   group.endpoint = settings ~= '' and endpoint_health.new(tx.now)
   if group.endpoint and approved_by then

@@ -4,6 +4,7 @@ local leases = require('core.leases')
 local memory = require('core.memory')
 local messages = require('core.messages')
 local partition = require('core.partition')
+local recent_deliveries = require('core.recent_deliveries')
 local retry = require('core.retry')
 local waiting = require('core.waiting')
 local history = require('features.history')
@@ -24,6 +25,7 @@ local function apply(tx, failure, message)
   if action == FailureAction.POSTPONE then
     partition.count(tx, Total.POSTPONED, 1)
     retry.requeue(tx, message, tx.now + failure.delay, EventKind.POSTPONED)
+    return
   elseif action == FailureAction.DEAD_LETTER then
     message.attempts = message.attempts + 1
     dead_letters.add(tx, message, tx.now)
@@ -31,6 +33,7 @@ local function apply(tx, failure, message)
     local delay = action == FailureAction.RETRY_AFTER_DELAY and failure.delay or nil
     retry.fail(tx, message, { at = tx.now, delay = delay, least_delay = failure.delay })
   end
+  recent_deliveries.note_failure(tx, message)
 end
 
 -- The subscriber has had the message, so it stays seen, which its progress records.

@@ -27,7 +27,7 @@ end
 
 ---@param tx Transaction
 ---@return number
-local function earliest_ungrouped(tx)
+function scheduled.earliest_ungrouped(tx)
   return math.min(sorted_sets.first_score(tx.keys.due), tx.uses.packing and pages.earliest_due(tx) or Limit.NEVER)
 end
 
@@ -36,14 +36,14 @@ end
 ---@return number
 function scheduled.earliest(tx)
   local grouped = scheduled.has_grouped(tx) and sorted_sets.first_score(tx.keys.grouped_due) or Limit.NEVER
-  return math.min(earliest_ungrouped(tx), grouped)
+  return math.min(scheduled.earliest_ungrouped(tx), grouped)
 end
 
 -- Like `earliest`, but allows for the limits of groups, and leaves out those that have a push endpoint.
 ---@param tx Transaction
 ---@return number
 function scheduled.earliest_without_endpoint(tx)
-  local earliest = earliest_ungrouped(tx)
+  local earliest = scheduled.earliest_ungrouped(tx)
   if scheduled.has_grouped(tx) then
     group_maintenance.check_clock(tx)
     group_cache.save(tx)

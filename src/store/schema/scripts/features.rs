@@ -58,17 +58,33 @@ schema! {
         last: Option<String>,
     }
 
+    script ListFailingGroups ["groups/list_failing_groups", Transaction, Admin, Run -> Vec<GroupView>] {
+        skipped: usize,
+    }
+
     reply GroupView {
         name: String,
         waiting: u64,
         running: u64,
         dead: u64,
         next_due: Time,
+        behind: Duration,
         overrides: Bytes,
         block: Option<GroupBlock>,
+        first_retry: Option<FirstRetry>,
+        /// A `GroupFailure`.
+        failure: Option<Bytes>,
         /// The settings of its own push endpoint.
         endpoint: Option<Bytes>,
         endpoint_error: Option<String>,
+        /// When the endpoint that its messages go to gets its next request, if it is held back.
+        next_probe: Option<Time>,
+    }
+
+    /// The message that the rest of an ordered group waits for, after it has come back from a lease.
+    reply FirstRetry {
+        id: MessageId,
+        due: Time,
     }
 
     /// What holds back a group's waiting messages.

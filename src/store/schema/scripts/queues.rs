@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     domain::{message::State, time::Time},
-    store::schema::declare::*,
+    store::schema::{declare::*, stored::partition::TotalsSnapshot},
 };
 
 schema! {
@@ -70,12 +70,17 @@ schema! {
         first_due: Time,
         /// The first time at which a claim may find something.
         first_claimable: Time,
+        /// Since when a message has waited for a subscriber, and for something of its own group.
+        waiting_since: Time,
+        group_waiting_since: Time,
+        recent: RecentCounts,
+        failing_groups: u64,
         lacks_endpoint: bool,
         is_being_moved: bool,
         copy_failed_at: Time,
         dead_copies: u64,
         dead_copy_error: Option<String>,
-        next_claim_at: Time,
+        is_at_rate_limit: bool,
         totals: Vec<u64>,
         failing_endpoints: u64,
         /// The first few of those.
@@ -83,6 +88,17 @@ schema! {
         /// The unpacked messages that are due in over an hour, and could be packed.
         far_off: u64,
         packing: Option<PackingTotals>,
+    }
+
+    reply RecentCounts {
+        snapshots: Joined<TotalsSnapshot>,
+        /// The totals as they are now.
+        acknowledged: u64,
+        failed: u64,
+        last_error: String,
+        /// Some messages have come back from a delivery, and are not dead letters.
+        has_retries: bool,
+        active_at: Time,
     }
 
     script Forecast ["queues/forecast", Transaction, Admin, Run -> ForecastReply] {

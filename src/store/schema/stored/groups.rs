@@ -63,6 +63,17 @@ schema! {
         place: Rest,
     }
 
+    /// A value of the hash `group-failures`.
+    layout GroupFailure {
+        /// When the first of the failures was.
+        since: Time,
+        count: u32,
+        /// How many deliveries must succeed for the group to have recovered.
+        successes_needed: u8,
+        /// One line of the latest error.
+        error: Rest,
+    }
+
     /// A concurrency or count of 0 is no limit, and a negative one leaves it to the queue's settings.
     layout Override {
         paused: bool,

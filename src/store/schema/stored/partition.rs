@@ -1,7 +1,12 @@
 //! The fields of the hash `meta`, in which a partition keeps its single values as text.
 
+use std::time::Duration;
+
 use super::FORMAT;
-use crate::{domain::queue::OUTCOMES, store::schema::declare::*};
+use crate::{
+    domain::{queue::OUTCOMES, time::Time},
+    store::schema::declare::*,
+};
 
 schema! {
     constants Store {
@@ -45,6 +50,15 @@ schema! {
         /// When a fan-out copy last failed.
         COPY_FAILED_AT: &str = "copy_failed_at",
 
+        /// When a delivery last ended, or began while none was running. It is up to a second too early.
+        ACTIVE_AT: &str = "active_at",
+        /// Counts the deliveries that have failed.
+        FAILED: &str = "failed",
+        /// One line of the latest one's error.
+        LAST_ERROR: &str = "last_error",
+        /// The latest `TotalsSnapshot`s, newest first.
+        SNAPSHOTS: &str = "snapshots",
+
         /// The `copy_dead_to` of the latest death, for the copies that outlast the setting.
         DEAD_COPY_TARGET: &str = "dead_copy_target",
         /// No copies of dead letters are taken before this, since a server is at it or the target has failed.
@@ -53,6 +67,8 @@ schema! {
         DEAD_COPY_ERROR: &str = "dead_copy_error",
         /// When the rate limit next allows a claim.
         NEXT_CLAIM_AT: &str = "next_claim_at",
+        /// When a claim last came as soon as the rate limit allowed it.
+        PACED_AT: &str = "paced_at",
         /// The start of the time slice for which a claim was told to wait.
         PROMISED_SLICE: &str = "promised_slice",
         /// A `WaitingServer` for each server that tried to claim and got nothing.
@@ -102,6 +118,14 @@ schema! {
         UNTAGGED_BEFORE: &str = "untagged_before",
         /// The pages after this bound in `page-order` may have gone messages that `stale-pages` does not list.
         UNLISTED_PAGES_AFTER: &str = "unlisted_pages_after",
+    }
+
+    layout TotalsSnapshot {
+        at: Time,
+        acknowledged: u64,
+        failed: u64,
+        /// If an Ack caused the snapshot, for how long no delivery had ended before it.
+        wait: Duration,
     }
 
     layout WaitingServer {

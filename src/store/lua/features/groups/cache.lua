@@ -20,6 +20,7 @@ local GRACE = 1e6
 ---@field loaded table<string, Group>
 ---@field changed table<string, Group>
 ---@field ended string[] The group of each delivery that has ended since the last `save`.
+---@field emptied string[] The groups that have been saved with no messages or deliveries.
 ---@field new_turns table<string, number> For each set, the earliest turn that was added or brought forward.
 
 ---@class Transaction
@@ -28,7 +29,7 @@ local GRACE = 1e6
 ---@param tx Transaction
 ---@return GroupCache
 local function groups(tx)
-  tx.groups = tx.groups or { loaded = {}, changed = {}, ended = {}, new_turns = {} }
+  tx.groups = tx.groups or { loaded = {}, changed = {}, ended = {}, emptied = {}, new_turns = {} }
   return tx.groups
 end
 
@@ -146,6 +147,9 @@ function cache.save(tx)
     group.waiting = limits.next_due(group) == Limit.NEVER and 0 or group.waiting > 0 and group.waiting or 1
     turns.update(tx, group)
     update_blocked(tx, group)
+    if group.waiting + group.running + group.dead == 0 then
+      all.emptied[#all.emptied + 1] = name
+    end
     if not cache.is_empty(group) or keep_for_rate_limit(tx, group) then
       stored[size + 1] = name
       stored[size + 2], size = state.encode(group), size + 2

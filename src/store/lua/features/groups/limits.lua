@@ -68,6 +68,13 @@ function limits.next_due(group)
   return earliest
 end
 
+-- Returns since when a group's first message has waited for anything but a pause or the rate limit, or NEVER.
+---@param group Group
+---@return number
+function limits.waiting_since(group)
+  return group.paused and Limit.NEVER or math.max(limits.next_due(group), group.next_claim_at)
+end
+
 -- Returns what holds back a group's waiting messages, if anything does.
 ---@param tx Transaction
 ---@param group Group

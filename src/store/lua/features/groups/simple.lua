@@ -131,7 +131,7 @@ function simple.free(tx, names, all)
       states[size + 1], states[size + 2], size = name, GroupState.encode(group) .. GroupLevel.encode(level), size + 2
       earliest = math.min(earliest, level.turn)
     elseif level.due == Limit.NEVER and group.blocked == Blocked.NO and group.dead == 0 then
-      deleted[#deleted + 1] = name
+      deleted[#deleted + 1], all.emptied[#all.emptied + 1] = name, name
     else
       others[#others + 1] = name
     end

@@ -2,6 +2,7 @@
 --
 -- Work: 256 messages, the bytes of `max_bytes`, and the pages to unpack for them.
 local partition = require('core.partition')
+local recent_deliveries = require('core.recent_deliveries')
 local unpacking = require('features.packing.unpacking')
 local push = require('features.push.claims')
 local rate_limit = require('features.rate_limit')
@@ -47,6 +48,9 @@ local function take(tx, args, credit, eligible)
   })
   if tx.settings.interval and #taken.members > 0 then
     rate_limit.spend(tx, eligible, #taken.members)
+  end
+  if #taken.members > 0 then
+    recent_deliveries.note_claim(tx)
   end
   partition.count(tx, Total.DELIVERED, #taken.members)
   return taken, offers.lease(tx, args.offers, taken)

@@ -1,7 +1,7 @@
 -- Removes the next of what a partition has about the messages with a tag. It takes the steps in order, and stops
 -- at the first that has more to do.
 --
--- Work: 64 messages, 64 ended ids, 8 waiting copies, 8 leases, 256 endpoints and 64 pages.
+-- Work: 64 messages, 64 ended ids, 8 waiting copies, 8 leases, 256 endpoints, 256 failing groups and 64 pages.
 local done = require('core.done')
 local endings = require('core.endings')
 local messages = require('core.messages')
@@ -131,6 +131,20 @@ local function errors_of_endpoints(tx, _, position)
   return next_position
 end
 
+-- Nor does anything say that of the latest errors of the partition and of its groups.
+---@type ErasureWork
+local function latest_errors(tx, _, position)
+  redis.call('HDEL', tx.keys.meta, Meta.LAST_ERROR)
+  if not tx.uses.groups then
+    return nil
+  end
+  local rows, next_position = scan(tx.keys.group_failures, position, 4 * BATCH)
+  for i = 1, #rows, 2 do
+    redis.call('HSET', tx.keys.group_failures, rows[i], string.sub(rows[i + 1], 1, GroupFailure.BYTES))
+  end
+  return next_position
+end
+
 -- The first erasure after a migration lists every older page that has a message which is gone.
 ---@type ErasureWork
 local function older_pages(tx)
@@ -165,7 +179,8 @@ local function stale_pages(tx, tag, _, reply)
 end
 
 local STEPS = {
-  pending_messages, ended_messages, waiting_copies, ids_in_leases, errors_of_endpoints, older_pages, stale_pages,
+  pending_messages, ended_messages, waiting_copies, ids_in_leases, errors_of_endpoints, latest_errors, older_pages,
+  stale_pages,
 }
 
 ---@param tx Transaction

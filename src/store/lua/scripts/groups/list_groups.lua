@@ -4,8 +4,8 @@
 local messages = require('core.messages')
 local write_buffer = require('core.write_buffer')
 local cache = require('features.groups.cache')
-local limits = require('features.groups.limits')
 local index = require('features.index')
+local endpoints = require('features.push.endpoints')
 local group_view = require('operations.group_view')
 
 ---@param tx Transaction
@@ -37,15 +37,17 @@ return function(tx, args)
     return {}
   end
   cache.save(tx)
-  local names = args.blocked_only and blocked_names(tx, args) or index.groups(tx, args.prefix, args.after, args.limit)
+  local are_listed = args.blocked_only and not group_view.next_probe(tx, endpoints.QUEUE)
+  local names = are_listed and blocked_names(tx, args) or index.groups(tx, args.prefix, args.after, args.limit)
   cache.preload(tx, names)
   local found = {}
   for _, name in ipairs(names) do
     local group = cache.get(tx, name)
     if cache.is_empty(group) then
       check_index(tx, name)
-    elseif not args.blocked_only or limits.block(tx, group) then
-      found[#found + 1] = group_view.of(tx, group)
+    else
+      local view = group_view.of(tx, group)
+      found[#found + 1] = (view.block or not args.blocked_only) and view or nil
     end
   end
   return { groups = found, last = names[args.limit] }

@@ -1,13 +1,16 @@
 -- Counts what a partition holds.
 --
--- Work: logarithmic, and as in `count_packed`.
+-- Work: logarithmic, up to 336 groups, and as in `count_packed`.
 local partition = require('core.partition')
 local write_buffer = require('core.write_buffer')
 local dead_copies = require('features.dead_copies')
 local group_cache = require('features.groups.cache')
+local group_failures = require('features.groups.failures')
 local packed_counts = require('features.packing.counts')
 local page_totals = require('features.packing.totals')
 local endpoints = require('features.push.endpoints')
+local rate_limit = require('features.rate_limit')
+local lateness = require('operations.lateness')
 local scheduled = require('operations.scheduled')
 local stored = require('operations.stored')
 local MAX_ENDPOINTS = 10
@@ -20,6 +23,18 @@ local function packing_totals(tx)
     messages = totals.messages, pages = redis.call('ZCARD', tx.keys.page_order),
     damaged_pages = redis.call('ZCARD', tx.keys.damaged_pages), page_bytes = totals.page_bytes,
     positions = totals.positions, record_bytes = totals.record_bytes,
+  }
+end
+
+---@param tx Transaction
+---@param dead number
+---@return RecentCounts
+local function recent_counts(tx, dead)
+  local snapshots, acknowledged, failed, last_error =
+    unpack(redis.call('HMGET', tx.keys.meta, Meta.SNAPSHOTS, Total.ACKNOWLEDGED, Meta.FAILED, Meta.LAST_ERROR))
+  return {
+    snapshots = snapshots or '', acknowledged = tonumber(acknowledged) or 0, failed = tonumber(failed) or 0,
+    last_error = last_error or '', has_retries = redis.call('HLEN', tx.keys.progress) > dead, active_at = tx.active_at,
   }
 end
 
@@ -39,6 +54,7 @@ return function(tx, args)
   for i, total in ipairs(totals) do
     totals[i] = tonumber(total) or 0
   end
+  local waiting_since, group_waiting_since = lateness.waiting_since(tx)
   return {
     scheduled = waiting,
     overdue = scheduled.count_between(tx, 0, tx.now + 1),
@@ -53,12 +69,16 @@ return function(tx, args)
     has_closed_lists = uses.windows and partition.counter(tx, Meta.CLOSED_LISTS) > 0,
     first_due = scheduled.earliest(tx),
     first_claimable = scheduled.earliest_claimable(tx),
+    waiting_since = waiting_since,
+    group_waiting_since = group_waiting_since,
+    recent = recent_counts(tx, dead),
+    failing_groups = uses.groups and group_failures.count(tx) or 0,
     is_being_moved = tx.closed ~= nil,
     lacks_endpoint = tx.settings.groups_only and scheduled.earliest_without_endpoint(tx) <= tx.now,
     copy_failed_at = partition.read_number(tx, Meta.COPY_FAILED_AT),
     dead_copies = uses.dead_copies and dead_copies.count(tx) or 0,
     dead_copy_error = uses.dead_copies and redis.call('HGET', keys.meta, Meta.DEAD_COPY_ERROR) or nil,
-    next_claim_at = tx.next_claim_at,
+    is_at_rate_limit = tx.settings.interval and rate_limit.is_reached(tx),
     totals = totals,
     failing_endpoints = has_push and redis.call('ZCARD', keys.failing_endpoints) or 0,
     failing_endpoint_views = has_push and endpoints.failing(tx, MAX_ENDPOINTS) or nil,
