@@ -26,6 +26,7 @@ pub mod names;
 pub mod open_hours;
 pub mod outbox;
 pub mod packing;
+pub mod printable;
 pub mod push;
 pub mod queue;
 pub mod receipt;

@@ -52,11 +52,6 @@ pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{text}");
 }
 
-/// Whether this is a control character, or one that reorders or breaks the text around it.
-fn is_unsafe(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
 /// Escapes the characters that are unsafe to print on a terminal.
 pub fn plain(text: &str) -> String {
     escape(text, |character, out| out.extend(character.escape_default()))
@@ -71,7 +66,11 @@ pub fn json_line(value: &Value) -> String {
 fn escape(text: &str, write: impl Fn(char, &mut String)) -> String {
     let mut out = String::with_capacity(text.len());
     for character in text.chars() {
-        if is_unsafe(character) { write(character, &mut out) } else { out.push(character) }
+        if crate::domain::printable::is_unsafe(character) {
+            write(character, &mut out)
+        } else {
+            out.push(character)
+        }
     }
     out
 }
