@@ -28,6 +28,10 @@ const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const UNREADABLE: &str = "is not a date and time such as 2027-01-05 09:00";
 
+/// The end of the error for a date such as 01/05/2027.
+pub const AMBIGUOUS_ORDER: &str =
+    "is ambiguous: either the day or the month may come first; write the year first";
+
 /// How to read a date such as 01/05/2027.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum DateOrder {
@@ -67,6 +71,20 @@ pub fn parse(text: &str, zone: &TimeZone, order: Option<DateOrder>) -> Result<Ti
     text.parse()
         .or_else(|_| read(text, zone, order))
         .map_err(|cause| format!("{} {cause}", Quoted(text)))
+}
+
+/// Like `parse`, but the date may also be `today`, `tomorrow` or `yesterday`. A time of day alone is today's.
+pub fn parse_near(text: &str, zone: &TimeZone, now: Timestamp) -> Result<Timestamp, String> {
+    let (lower, today) = (text.trim().to_lowercase(), zone.to_datetime(now).date());
+    let named =
+        [("today", Ok(today)), ("tomorrow", today.tomorrow()), ("yesterday", today.yesterday())];
+    let named = named.into_iter().find(|(name, _)| lower.contains(name));
+    let dated = match named {
+        Some((name, Ok(date))) => format!("{date} {}", lower.replacen(name, "", 1)),
+        _ if !lower.is_empty() && split(&lower).0.is_empty() => format!("{today} {lower}"),
+        _ => return parse(text, zone, None),
+    };
+    read(dated.trim(), zone, None).map_err(|cause| format!("{} {cause}", Quoted(text.trim())))
 }
 
 /// Reads `now`, a delay from now, or a delay followed by `ago`.
@@ -158,11 +176,7 @@ fn read_date(text: &str, order: Option<DateOrder>) -> Result<Date, String> {
             Some(DateOrder::Mdy) => (year, first, second),
             None if first > 12 || first == second => (year, second, first),
             None if second > 12 => (year, first, second),
-            None => return Err(
-                "is ambiguous: either the day or the month may come first; write the year first, \
-                 or on an import give --date-order"
-                    .into(),
-            ),
+            None => return Err(AMBIGUOUS_ORDER.into()),
         },
         (&[(_, false), (_, false), (_, false)], None) | (&[(_, false), (_, false)], Some(_)) => {
             return Err("is ambiguous: write the year with four digits".into());

@@ -280,8 +280,12 @@ impl ParseOptions {
         } else if let Ok(delay) = when::delay(text) {
             return Ok(Due::Delay(wire_duration(delay)));
         }
-        let read =
-            |zone: &TimeZone| local_time::parse(text, zone, self.order).map_err(anyhow::Error::msg);
+        let read = |zone: &TimeZone| match local_time::parse(text, zone, self.order) {
+            Err(cause) if cause.ends_with(local_time::AMBIGUOUS_ORDER) => {
+                bail!("{cause}, or give --date-order")
+            }
+            other => other.map_err(anyhow::Error::msg),
+        };
         let time = read(self.zone.as_ref().unwrap_or(&TimeZone::UTC))?;
         if self.zone.is_none() && read(&TimeZone::fixed(Offset::constant(1)))? != time {
             bail!("{} has no UTC offset; give --zone, such as UTC or Europe/Berlin", Quoted(text));
