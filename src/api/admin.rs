@@ -19,7 +19,7 @@ use crate::{
         names::QueueName,
         recurring::{self, RecurringName},
         search::Search,
-        selection::{BulkRequest, Cursor, Selection},
+        selection::{BulkAction, BulkRequest, Cursor, Selection},
         settings::Update,
         when,
     },
@@ -226,14 +226,15 @@ impl AdminApi {
         })
     }
 
-    /// Returns the count and the resume token.
-    async fn run_bulk(
+    /// Purges or redrives, and returns the count and the resume token.
+    pub async fn run_bulk(
         &self,
         caller: &Caller,
-        method: &str,
         queue: &QueueName,
         bulk: BulkRequest,
     ) -> Result<(u64, String)> {
+        caller.access.check(Right::Admin, queue)?;
+        let method = if bulk.action == BulkAction::Purge { "Purge" } else { "Redrive" };
         let run = async |count: &AtomicU64| {
             let token = match (self.admin.run_bulk(queue, &bulk, count).await?, &bulk.selection) {
                 (Some(next), Selection::Matching(filter)) => next.encode(queue, filter),
@@ -252,7 +253,7 @@ impl AdminApi {
     pub async fn purge(&self, caller: &Caller, request: PurgeRequest) -> Result<PurgeResponse> {
         let queue = caller.access.queue(Right::Admin, &request.queue)?;
         let bulk = admin::purge(&queue, request)?;
-        let (count, resume_token) = self.run_bulk(caller, "Purge", &queue, bulk).await?;
+        let (count, resume_token) = self.run_bulk(caller, &queue, bulk).await?;
         Ok(PurgeResponse { count, resume_token })
     }
 
@@ -263,7 +264,7 @@ impl AdminApi {
     ) -> Result<RedriveResponse> {
         let queue = caller.access.queue(Right::Admin, &request.queue)?;
         let bulk = admin::redrive(&queue, request)?;
-        let (count, resume_token) = self.run_bulk(caller, "Redrive", &queue, bulk).await?;
+        let (count, resume_token) = self.run_bulk(caller, &queue, bulk).await?;
         Ok(RedriveResponse { count, resume_token })
     }
 

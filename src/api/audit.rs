@@ -19,12 +19,30 @@ impl AdminApi {
         caller: &Caller,
         request: ListAuditEventsRequest,
     ) -> Result<ListAuditEventsResponse> {
-        let (access, only) = (&caller.access, &request.queue);
+        let size = limits::page_size(request.page_size)?;
+        let (events, next) =
+            self.audit_page(caller, &request.queue, &request.page_token, size).await?;
+        Ok(ListAuditEventsResponse {
+            events: events.into_iter().map(Into::into).collect(),
+            next_page_token: next.map(|time| time.0.to_string()).unwrap_or_default(),
+        })
+    }
+
+    /// Returns the events that the caller may see, of the queue `only` unless that is empty. It also returns the
+    /// time to go on from.
+    pub async fn audit_page(
+        &self,
+        caller: &Caller,
+        only: &str,
+        page_token: &str,
+        size: usize,
+    ) -> Result<(Vec<domain::audit::AuditEvent>, Option<Time>)> {
+        let access = &caller.access;
         if !only.is_empty() {
             access.queue(Right::Admin, only)?;
         }
         let wrong = |_| Error::invalid("page_token", "is not one that ListAuditEvents gave");
-        let before = match request.page_token.as_str() {
+        let before = match page_token {
             "" => Time::LAST,
             token => Time(token.parse().map_err(wrong)?).min(Time::LAST),
         };
@@ -33,12 +51,7 @@ impl AdminApi {
             Ok(queue) => access.allows(Right::Admin, &queue),
             Err(_) => access.check_everywhere(Right::Admin).is_ok(),
         };
-        let size = limits::page_size(request.page_size)?;
-        let (events, next) = self.audit_log.list(before, size, is_wanted).await?;
-        Ok(ListAuditEventsResponse {
-            events: events.into_iter().map(Into::into).collect(),
-            next_page_token: next.map(|time| time.0.to_string()).unwrap_or_default(),
-        })
+        self.audit_log.list(before, size, is_wanted).await
     }
 }
 

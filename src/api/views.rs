@@ -8,6 +8,7 @@ use crate::{
     domain::{
         access::Right,
         error::Result,
+        error_summary::ErrorCount,
         forecast::{Forecast, Range},
         group::{GroupPage, GroupQuery},
         history::Event,
@@ -98,6 +99,17 @@ impl AdminApi {
     ) -> Result<Count> {
         caller.access.check(Right::Read, queue)?;
         self.admin.count(queue, filter, time_limit).await
+    }
+
+    pub async fn count_errors(
+        &self,
+        caller: &Caller,
+        queue: &QueueName,
+        filter: &Filter,
+        time_limit: Duration,
+    ) -> Result<Vec<ErrorCount>> {
+        caller.access.check(Right::Read, queue)?;
+        self.admin.count_errors(queue, filter, time_limit).await
     }
 
     pub async fn schedule(

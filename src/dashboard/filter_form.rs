@@ -45,6 +45,7 @@ impl FilterForm {
             group: GroupName::optional("group", self.group.trim().into())?,
             tag: Tag::optional("tag", self.tag.trim().into())?,
             error_contains: self.error.trim().into(),
+            error_pattern: None,
             due_after: time("from", &self.from)?,
             due_before: time("to", &self.to)?,
         })

@@ -123,6 +123,11 @@ impl Access {
         self.require(right, queue.as_str())
     }
 
+    pub fn administers_any_queue(&self) -> bool {
+        let Self::Token(holder) = self else { return true };
+        holder.grants.iter().any(|grant| grant.rights.contains(&Right::Admin))
+    }
+
     /// Checks a right on the whole server. It needs a grant on the pattern `*`, which is the only
     /// one that matches the name `*`.
     pub fn check_everywhere(&self, right: Right) -> Result<()> {

@@ -86,6 +86,7 @@ pub fn of_bulk(bulk: &BulkRequest, count: u64) -> String {
         filter.tag.as_ref().map(|_| "a tag".into()),
         (!filter.id_prefix.is_empty()).then(|| "the start of the id".into()),
         (!filter.error_contains.is_empty()).then(|| "a part of the error".into()),
+        filter.error_pattern.as_ref().map(|_| "the kind of error".into()),
         filter.due_after.map(|time| format!("due from {}", time.timestamp())),
         filter.due_before.map(|time| format!("due before {}", time.timestamp())),
     ];

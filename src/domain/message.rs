@@ -157,6 +157,10 @@ pub struct Message {
     pub due: Time,
     pub created: Time,
     pub state: State,
+    /// When it became a dead letter, was acknowledged or was cancelled.
+    pub ended: Option<Time>,
+    /// Only a listing of leased messages that has no group or tag in its filter gives this.
+    pub lease: Option<Box<Lease>>,
     pub attempt: u32,
     pub last_error: String,
     pub retry: Option<RetryPolicy>,
@@ -175,6 +179,13 @@ pub struct Message {
     pub deadline: Option<Time>,
     /// Deliveries leave it out.
     pub window: Option<MessageWindow>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Lease {
+    pub ends: Time,
+    /// It is empty for a subscriber that has neither a name nor a token.
+    pub subscriber: String,
 }
 
 impl Message {

@@ -14,6 +14,7 @@ pub mod digest;
 pub mod edit;
 pub mod erasure;
 pub mod error;
+pub mod error_summary;
 pub mod finding;
 pub mod forecast;
 pub mod group;

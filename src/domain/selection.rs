@@ -24,6 +24,8 @@ pub struct Filter {
     pub group: Option<GroupName>,
     pub tag: Option<Tag>,
     pub error_contains: String,
+    /// The pattern that `error_summary` gives the last error.
+    pub error_pattern: Option<String>,
     /// Without a state, it also has the messages of its tag that have ended.
     pub includes_ended: bool,
 }
@@ -77,6 +79,9 @@ impl Filter {
             hasher.update(format!("{:?}", (self.group_text(), self.tag_text())).as_bytes());
         }
         hasher.update(self.error_contains.as_bytes());
+        if let Some(pattern) = &self.error_pattern {
+            hasher.update(format!("\n{pattern}").as_bytes());
+        }
         hasher
     }
 }

@@ -39,6 +39,7 @@ pub fn filter(wire: Option<wire::MessageFilter>) -> Result<Filter> {
         tag: Tag::optional("filter.tag", wire.tag)?,
         id_prefix: wire.id_prefix,
         error_contains: wire.error_contains,
+        error_pattern: None,
         includes_ended: false,
         due_after: optional_time("filter.due_after", wire.due_after)?,
         due_before: optional_time("filter.due_before", wire.due_before)?,

@@ -4,6 +4,7 @@
 mod audit;
 mod bulk;
 mod erasure;
+mod error_summary;
 mod forecast;
 mod groups;
 mod listing;

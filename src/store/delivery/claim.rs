@@ -174,6 +174,8 @@ fn read_claim(claimed: Claimed, requests: &[ClaimRequest], now: Time) -> Result<
                 due: record.head.due,
                 created: record.head.created,
                 state: State::Leased,
+                ended: None,
+                lease: None,
                 attempt: 1,
                 last_error: String::new(),
                 retry: record.retry,

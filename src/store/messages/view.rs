@@ -1,7 +1,11 @@
 //! Reads a message as the scripts show it.
 
 use crate::{
-    domain::{message::Message, message_window::MessageWindow, uid::Acceptance},
+    domain::{
+        message::{Lease, Message},
+        message_window::MessageWindow,
+        uid::Acceptance,
+    },
     store::schema::{
         scripts::messages::MessageView,
         stored::{
@@ -21,6 +25,10 @@ impl From<MessageView> for Message {
             state: view.state,
             due: view.due,
             created: view.created,
+            ended: view.ended,
+            lease: view
+                .lease
+                .map(|it| Box::new(Lease { ends: it.ends, subscriber: it.subscriber })),
             attempt: view.attempt,
             last_error: view.error,
             payload: salvage_payload(view.payload),

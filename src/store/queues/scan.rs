@@ -6,6 +6,7 @@ use crate::{
     domain::{
         attributes::{GroupName, Tag},
         error::{Error, Result},
+        error_summary::ErrorCount,
         message::{Message, State},
         names::MessageId,
         selection::{BulkAction, BulkRequest, Filter, Position},
@@ -20,8 +21,8 @@ use crate::{
             scripts::{
                 delivery::unlisted,
                 queues::{
-                    BulkBegin, BulkByFilter, BulkByIds, BulkOptions, ListMessages, ListedMessage,
-                    ScanFilter, ScanIds, ScanPosition,
+                    BulkBegin, BulkByFilter, BulkByIds, BulkOptions, CountErrors, ListMessages,
+                    ListedMessage, PatternCount, ScanFilter, ScanIds, ScanPosition,
                 },
             },
         },
@@ -93,6 +94,20 @@ impl Partition {
         Ok((reply.ids, reply.reached.map(read_position).transpose()?))
     }
 
+    /// Counts the errors of the next messages. It also returns the last position that was read, or `None` at the end.
+    pub async fn count_errors(
+        &self,
+        scan: Scan<'_>,
+    ) -> Result<(Vec<ErrorCount>, Option<Position>), StoreError> {
+        let reply = self.run(&CountErrors { filter: scan.into() }).await?;
+        let count =
+            |PatternCount { pattern, headline, count }| ErrorCount { pattern, headline, count };
+        Ok((
+            reply.counts.into_iter().map(count).collect(),
+            reply.reached.map(read_position).transpose()?,
+        ))
+    }
+
     /// Returns a mark, of at least `minimum`, that tells the stored messages from later ones.
     pub async fn bulk_begin(&self, minimum: Time) -> Result<Time, StoreError> {
         self.run(&BulkBegin { minimum }).await
@@ -158,6 +173,7 @@ impl<'a> From<Scan<'a>> for ScanFilter<'a> {
             group: filter.group.as_ref().map(GroupName::as_str),
             tag: filter.tag.as_ref().map(Tag::as_str),
             error_contains: &filter.error_contains,
+            error_pattern: filter.error_pattern.as_deref(),
             after: ScanPosition::encode(&after).into(),
         }
     }

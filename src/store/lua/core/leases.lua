@@ -34,13 +34,11 @@ local leases = {}
 ---@param is_plain boolean
 function leases.grant(tx, offer, members, holder, is_plain)
   local keys, id, ends = tx.keys, offer.lease_id, tx.now + offer.length
-  if tx.settings.keep_history and offer.actor ~= '' then
-    redis.call('HSET', keys.leases, id .. LeasePart.ACTOR, offer.actor)
-  end
   local statuses = string.rep(string.char(DeliveryStatus.RUNNING), #members)
   redis.call('HSET', keys.leases,
     id, LeaseState.encode({ reconciled_at = tx.revoked, open = #members, statuses = statuses }),
-    id .. LeasePart.MEMBERS, cmsgpack.pack(members, holder, is_plain and tx.revoked))
+    id .. LeasePart.MEMBERS, cmsgpack.pack(members, holder, is_plain and tx.revoked),
+    id .. LeasePart.ACTOR, offer.actor)
   redis.call('ZADD', keys.lease_ends, int(ends), id)
   partition.note_deadline(tx, ends)
 end
@@ -64,13 +62,14 @@ function leases.load(tx, lease_id)
   return lease
 end
 
--- Returns the name of a lease's subscriber, if that was recorded for the history.
+-- Returns the name of a lease's subscriber, if it has one.
 ---@param tx Transaction
 ---@param lease Lease
 ---@return string|false
 function leases.actor(tx, lease)
   if lease.actor == nil then
-    lease.actor = redis.call('HGET', tx.keys.leases, lease.id .. LeasePart.ACTOR)
+    local actor = redis.call('HGET', tx.keys.leases, lease.id .. LeasePart.ACTOR)
+    lease.actor = actor ~= '' and actor
   end
   return lease.actor
 end

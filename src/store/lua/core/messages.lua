@@ -9,6 +9,9 @@ local endings = require('core.endings')
 local lost_claims = require('core.lost_claims')
 local messages = {}
 
+---@class Message
+---@field died? number When it became a dead letter, if `find` has found it to be one.
+
 -- Returns the message stored under `id`, with its progress. Pass its record as `bytes`, or false if it has
 -- none, if that has already been read.
 ---@param tx Transaction
@@ -56,7 +59,8 @@ function messages.find(tx, id, bytes)
     message.state = State.DEAD
     return message
   end
-  local died, keep_dead = redis.call('ZSCORE', tx.keys.dead, message.member), tx.settings.keep_dead
+  local died, keep_dead = tonumber(redis.call('ZSCORE', tx.keys.dead, message.member)), tx.settings.keep_dead
+  message.died = died
   message.state, message.seen = (died or message.damaged) and State.DEAD or State.LEASED, true
   if died and keep_dead and died + keep_dead <= tx.now then
     endings.finish(tx, { message }, endings.PAST_KEEP_DEAD)

@@ -1,4 +1,5 @@
 -- Says whether a message matches the filter of a listing, Purge or Redrive.
+local error_text = require('core.error_text')
 local filter = {}
 
 ---@param wanted ScanFilter
@@ -24,6 +25,7 @@ function filter.matches(wanted, message)
     and (not wanted.group or message.group == wanted.group)
     and string.find(message.error, wanted.error_contains, 1, true) ~= nil
     and due >= wanted.due_after and due < wanted.due_before
+    and (not wanted.error_pattern or error_text.pattern(message.error) == wanted.error_pattern)
 end
 
 return filter

@@ -17,6 +17,7 @@ function view.of(tx, message, without_payload)
     state = message.state,
     due = message.due,
     created = message.created,
+    ended = message.died or message.ended,
     attempt = record.attempt(message),
     error = message.error,
     payload = without_payload and '' or payloads.read(tx, message),

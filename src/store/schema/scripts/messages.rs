@@ -256,6 +256,9 @@ schema! {
         state: State,
         due: Time,
         created: Time,
+        /// When it became a dead letter, was acknowledged or was cancelled.
+        ended: Option<Time>,
+        lease: Option<LeaseView>,
         attempt: u32,
         error: String,
         payload: Bytes,
@@ -270,6 +273,11 @@ schema! {
         deadline: Option<Time>,
         /// The definition of its window.
         window: Option<Bytes>,
+    }
+
+    reply LeaseView {
+        ends: Time,
+        subscriber: String,
     }
 
     script GetHistory<'a> ["messages/get_history", Transaction, Admin, Run -> Joined<HistoryEvent>] {

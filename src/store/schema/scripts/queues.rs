@@ -126,6 +126,7 @@ schema! {
         group: Option<&'a str>,
         tag: Option<&'a str>,
         error_contains: &'a str,
+        error_pattern: Option<&'a str>,
         /// The `ScanPosition` to start after.
         after: Bytes,
     }
@@ -146,6 +147,23 @@ schema! {
         ids: Vec<crate::domain::names::MessageId>,
         /// The last `ScanPosition` that was read, unless that was the end.
         reached: Option<Bytes>,
+    }
+
+    script CountErrors<'a> ["queues/count_errors", Transaction, Admin, Run -> ErrorCounts] {
+        filter: ScanFilter<'a>,
+    }
+
+    reply ErrorCounts {
+        counts: Vec<PatternCount>,
+        /// The last `ScanPosition` that was read, unless that was the end.
+        reached: Option<Bytes>,
+    }
+
+    reply PatternCount {
+        pattern: String,
+        /// The errors' headline, if they all have the same.
+        headline: Option<String>,
+        count: u64,
     }
 
     script ListMessages<'a> ["queues/list_messages", Transaction, Admin, Run -> Listing] {

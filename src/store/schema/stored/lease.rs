@@ -44,7 +44,7 @@ schema! {
         MEMBERS: &str = "m",
         /// The group of each delivery or '', as a MessagePack list. It is missing if none has a group.
         GROUPS: &str = "g",
-        /// The subscriber's name, if the queue keeps a history.
+        /// The subscriber's name. It may be empty or missing.
         ACTOR: &str = "a",
     }
 

@@ -22,7 +22,7 @@ return function(tx, args)
     end
     -- Reschedule, Hold and Resume give a message a new sequence number, which must not save it from a Purge.
     local number = not args.options.redrive_over and message.accepted or message.sequence
-    if math.max(number, message.ended or 0) <= args.began then
+    if math.max(number, message.ended or state == State.DEAD and message.died or 0) <= args.began then
       bytes = bytes + (message.external and payloads.external_size(tx, message) or 0)
       count = count + (bulk_action.apply(tx, args.options, message) and 1 or 0)
     end
