@@ -13,7 +13,7 @@ use axum::{
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
 
-use super::{page::Problem, site::Site};
+use super::{page::Problem, site::Site, viewer};
 use crate::{
     api::{Caller, auth},
     domain::error::{Error, Quoted},
@@ -31,7 +31,12 @@ const HEADERS: [(&str, &str); 4] = [
 ];
 
 pub async fn add_security_headers(request: Request, next: Next) -> Response {
+    let is_live_update = viewer::is_live_update(request.headers());
     let mut response = next.run(request).await;
+    // The browser's prompt for a password would keep the page from learning that it is stale.
+    if is_live_update {
+        response.headers_mut().remove(header::WWW_AUTHENTICATE);
+    }
     for (name, value) in HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }

@@ -1,11 +1,11 @@
 //! The top of the pages about one queue.
 
-use super::{site::Site, viewer::Viewer};
+use super::{site::Site, user_text, viewer::Viewer};
 use crate::{
     domain::{
         access::Right,
         error::{Error, Result},
-        message::State,
+        message::{Message, State},
         names::QueueName,
         queue::QueueReport,
         status::Status,
@@ -63,13 +63,31 @@ impl Header {
         }
     }
 
+    pub fn keeps_done_bodies(&self) -> bool {
+        self.report.as_ref().is_some_and(|report| report.settings.keep_done_bodies)
+    }
+
+    /// Returns the sentence that warns of what follows when a message leaves an ordered group's line, or nothing.
+    pub fn order_warning(&self, message: &Message) -> String {
+        let is_ordered = self.report.as_ref().is_none_or(|report| report.settings.groups.ordered);
+        let is_in_line = matches!(message.state, State::Scheduled | State::Leased);
+        match message.attributes.group.as_ref().filter(|_| is_ordered && is_in_line) {
+            Some(group) => format!(
+                " Its group {} is ordered, and the later messages will be delivered without waiting for it.",
+                user_text::quoted(group.as_str())
+            ),
+            None => String::new(),
+        }
+    }
+
     /// Returns each list of messages, with its label.
-    pub fn states(&self) -> [(State, &'static str); 4] {
-        [
+    pub fn states(&self) -> impl Iterator<Item = (State, &'static str)> {
+        let pending = [
             (State::Scheduled, "Scheduled"),
             (State::Leased, "Leased"),
             (State::Held, "Held"),
             (State::Dead, "Dead letters"),
-        ]
+        ];
+        pending.into_iter().chain(self.keeps_done_bodies().then_some((State::Done, "Done")))
     }
 }

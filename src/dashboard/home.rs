@@ -1,4 +1,4 @@
-//! The list of queues, with those in trouble first.
+//! The list of queues, with the worst first.
 
 use std::{sync::Arc, time::Duration};
 
@@ -11,8 +11,9 @@ use serde::Deserialize;
 
 use super::{
     page::{Page, render},
+    paging::Numbered,
     site::Site,
-    text,
+    text, user_text,
     viewer::Viewer,
 };
 use crate::{
@@ -23,7 +24,6 @@ use crate::{
     engine::Detail,
 };
 
-const PAGE_SIZE: usize = 50;
 /// Every queue must be counted before they can be sorted, so one request looks at no more than this.
 const MAX_QUEUES: usize = 5_000;
 
@@ -31,8 +31,8 @@ const MAX_QUEUES: usize = 5_000;
 #[serde(default)]
 pub struct Params {
     name: String,
-    trouble: bool,
-    page: u16,
+    trouble: String,
+    page: String,
     /// The name after which the queues of this request start.
     after: String,
 }
@@ -42,27 +42,25 @@ pub struct Params {
 struct Home {
     viewer: Viewer,
     params: Params,
-    rows: Vec<(Status, QueueReport)>,
-    matching: usize,
+    page: Numbered<(Status, QueueReport)>,
     in_trouble: usize,
     /// The last name that was read, if there are more than `MAX_QUEUES`.
     unread_after: Option<String>,
     sandbox_offset: Option<Duration>,
     may_advance: bool,
+    may_read_all: bool,
+}
+
+impl Params {
+    fn wants_trouble(&self) -> bool {
+        self.trouble == "true"
+    }
 }
 
 impl Home {
-    fn link(&self, page: u16, after: &str) -> String {
-        format!(
-            "./?name={}&trouble={}&after={}&page={page}",
-            text::in_url(&self.params.name),
-            self.params.trouble,
-            text::in_url(after)
-        )
-    }
-
-    fn has_next(&self) -> bool {
-        (usize::from(self.params.page) + 1) * PAGE_SIZE < self.matching
+    fn link(&self, page: &usize, after: &str) -> String {
+        let (name, after) = (text::in_url(&self.params.name), text::in_url(after));
+        format!("./?name={name}&trouble={}&after={after}&page={page}", self.params.wants_trouble())
     }
 }
 
@@ -88,12 +86,12 @@ pub async fn show(
             break;
         }
     }
-    rows.retain(|(status, _)| status.condition.is_trouble() || !params.trouble);
+    rows.retain(|(status, _)| status.condition.is_trouble() || !params.wants_trouble());
     rows.sort_by_key(|(status, _)| status.rank());
     render(&Home {
-        matching: rows.len(),
         in_trouble: rows.iter().filter(|(status, _)| status.condition.is_trouble()).count(),
-        rows: rows.into_iter().skip(usize::from(params.page) * PAGE_SIZE).take(PAGE_SIZE).collect(),
+        page: Numbered::new(rows, &params.page),
+        may_read_all: viewer.caller.access.check_everywhere(Right::Read).is_ok(),
         unread_after: after.map(|name| name.to_string()),
         sandbox_offset: site.api.monitoring.sandbox_offset(),
         may_advance: viewer.caller.access.check_everywhere(Right::Admin).is_ok(),

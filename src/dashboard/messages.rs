@@ -1,24 +1,27 @@
 //! A queue's messages in one state.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use askama::Template;
 use axum::{Extension, extract, extract::Query};
 use serde::Deserialize;
 
 use super::{
-    error_summary::{self, summarize},
     filter_form,
     filter_form::FilterForm,
     header::Header,
     page::{Page, render},
     site::Site,
-    text,
+    text, user_text,
     viewer::Viewer,
 };
 use crate::{
     domain::{
         error::{Error, Result},
+        error_summary::ErrorCount,
         forecast::Range,
         limits,
         message::{Message, State},
@@ -28,17 +31,21 @@ use crate::{
 };
 
 const PAGE_SIZE: usize = 50;
+/// How long a page may spend on counting its messages, their errors, and the pages before it.
 const COUNT_TIME: Duration = Duration::from_millis(500);
-/// How many earlier pages a URL remembers. Before those, Previous goes to the first page.
-const MAX_EARLIER: usize = 10;
+const ERRORS_TIME: Duration = Duration::from_secs(1);
+const PREVIOUS_TIME: Duration = Duration::from_secs(10);
+/// The summary of errors shows this many rows at once, and up to `MAX_ERRORS` when it is opened.
+const FIRST_ERRORS: usize = 10;
+const MAX_ERRORS: usize = 200;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Params {
     queue: String,
     page: String,
-    /// The tokens of the earlier pages, latest first, each followed by a dot.
-    earlier: String,
+    /// In place of `page`, the token of the page that follows the wanted one.
+    before: String,
 }
 
 #[derive(Template)]
@@ -47,7 +54,7 @@ struct List {
     viewer: Viewer,
     header: Header,
     form: FilterForm,
-    /// What was found, or why the filter cannot be read.
+    /// What was found, or why the filter cannot be used.
     found: Result<Found>,
 }
 
@@ -59,10 +66,11 @@ struct Found {
     count: Count,
     /// The query of an action on all that were counted.
     bulk: String,
+    /// The addresses of this page and its neighbours.
+    here: String,
     previous: Option<String>,
     next: Option<String>,
-    /// The commonest errors, and among how many dead letters.
-    errors: (Vec<(String, u64)>, u64),
+    errors: Vec<ErrorCount>,
     /// The ticks of recurring schedules in the filter's range.
     ticks: u64,
 }
@@ -78,118 +86,155 @@ impl List {
         })
     }
 
-    fn with_error(&self, found: &Found, text: &str) -> String {
-        self.link(&Filter { error_contains: text.into(), ..found.filter.clone() })
+    fn with_error(&self, found: &Found, pattern: Option<&str>) -> String {
+        self.link(&Filter { error_pattern: pattern.map(Into::into), ..found.filter.clone() })
+    }
+
+    fn described(&self, found: &Found) -> String {
+        filter_form::describe(&self.viewer, &self.header.queue, &found.filter, &found.amount())
     }
 }
 
 impl Found {
     /// Says how many match, such as `at least 1,200`.
     fn amount(&self) -> String {
-        format!(
-            "{}{}",
-            if self.count.is_partial { "at least " } else { "" },
-            text::count(self.count.messages)
-        )
+        let bound = if self.count.is_partial { "at least " } else { "" };
+        format!("{bound}{}", text::count(self.count.messages))
+    }
+
+    /// Returns how many messages have the errors after the first `skipped`.
+    fn with_errors_after(&self, skipped: usize) -> u64 {
+        self.errors.iter().skip(skipped).map(|it| it.count).sum()
     }
 }
 
 pub async fn list(
     extract::State(site): extract::State<Arc<Site>>,
-    Extension(viewer): Extension<Viewer>,
+    Extension(mut viewer): Extension<Viewer>,
     Query(params): Query<Params>,
-    Query(form): Query<FilterForm>,
+    Query(mut form): Query<FilterForm>,
 ) -> Page {
     let header =
         Header::load(&site, &viewer, &params.queue, form.state().name(), Detail::COUNTS).await?;
-    let found = match find(&site, &viewer, &header, &form, params).await {
-        Err(error) if !matches!(error, Error::Invalid { .. }) => return Err(error.into()),
+    let finding = async {
+        Listing { site: &site, viewer: &viewer, header: &header, filter: form.filter(&viewer)? }
+            .find(&params)
+            .await
+    };
+    let found = match finding.await {
+        Err(error) if !matches!(error, Error::Invalid { .. } | Error::FailedPrecondition(_)) => {
+            return Err(error.into());
+        }
         found => found,
     };
+    // The form and the address then mean the same times after a button, or a change of zone.
+    if let Ok(found) = &found {
+        (form, viewer.here) = (FilterForm::showing(&viewer, &found.filter), found.here.clone());
+    }
     render(&List { viewer, header, form, found })
 }
 
-async fn find(
-    site: &Site,
-    viewer: &Viewer,
-    header: &Header,
-    form: &FilterForm,
-    params: Params,
-) -> Result<Found> {
-    let (admin, caller, queue, filter) =
-        (&site.api.admin, &viewer.caller, &header.queue, form.filter(viewer)?);
-    let page = admin
-        .message_page(
-            caller,
-            queue,
-            &filter,
-            PAGE_SIZE,
-            Cursor::decode("page", &params.page, queue, &filter)?,
-        )
-        .await?;
-    let is_filtered = filter != Filter { state: filter.state, ..Filter::default() };
-    let count = match header.count(form.state()).filter(|_| !is_filtered) {
-        Some(messages) => Count {
-            messages,
-            is_partial: false,
-            ..admin.count(caller, queue, &filter, Duration::ZERO).await?
-        },
-        None => admin.count(caller, queue, &filter, COUNT_TIME).await?,
-    };
-    let mut errors = (Vec::new(), 0);
-    if form.state() == State::Dead && filter.error_contains.is_empty() && params.page.is_empty() {
-        let sample = admin
-            .message_page(caller, queue, &filter, limits::BATCH, Cursor::default())
-            .await?
-            .messages;
-        errors = (
-            summarize(&Vec::from_iter(sample.iter().map(|it| it.last_error.as_str()))),
-            sample.len() as u64,
-        );
-    }
-    let mut ticks = 0;
-    let only_times = Filter {
-        state: filter.state,
-        due_after: filter.due_after,
-        due_before: filter.due_before,
-        ..Filter::default()
-    };
-    if form.state() == State::Scheduled
-        && filter == only_times
-        && filter.due_before > Some(viewer.now)
-        && filter.due_before > filter.due_after
-    {
-        let range = Range {
-            start: filter.due_after,
-            end: filter.due_before,
-            bucket: Some(limits::HORIZON),
+struct Listing<'a> {
+    site: &'a Site,
+    viewer: &'a Viewer,
+    header: &'a Header,
+    filter: Filter,
+}
+
+impl Listing<'_> {
+    async fn find(self, params: &Params) -> Result<Found> {
+        let (queue, filter) = (&self.header.queue, &self.filter);
+        let start = match params.before.as_str() {
+            "" => Cursor::decode("page", &params.page, queue, filter)?,
+            token => self.page_before(&Cursor::decode("before", token, queue, filter)?).await?,
         };
-        ticks = admin
-            .due_counts(caller, queue, range)
-            .await?
-            .buckets
-            .iter()
-            .map(|bucket| bucket.ticks)
-            .sum();
+        let is_first_page = start == Cursor::default();
+        let is_filtered = *filter != Filter { state: filter.state, ..Filter::default() };
+        let count = self.count(is_filtered).await?;
+        let page = self.page(start.clone()).await?;
+        let errors = match filter.state == Some(State::Dead)
+            && filter.error_pattern.is_none()
+            && is_first_page
+        {
+            true => {
+                self.site
+                    .api
+                    .admin
+                    .count_errors(&self.viewer.caller, queue, filter, ERRORS_TIME)
+                    .await?
+            }
+            false => Vec::new(),
+        };
+        let query = filter_form::query(self.viewer, queue, filter);
+        let link = |name, cursor: &Cursor| match *cursor == Cursor::default() {
+            true => format!("./messages?{query}"),
+            false => format!("./messages?{query}&{name}={}", cursor.encode(queue, filter)),
+        };
+        Ok(Found {
+            here: link("page", &start),
+            previous: (!is_first_page).then(|| link("before", &start)),
+            next: page.next.map(|next| link("page", &next)),
+            bulk: format!("{query}&start={}", count.start.encode(queue, filter)),
+            messages: page.messages,
+            ticks: self.ticks().await?,
+            filter: self.filter,
+            is_filtered,
+            count,
+            errors,
+        })
     }
-    let query = filter_form::query(viewer, queue, &filter);
-    let link = |page: &str, earlier: &str| {
-        format!("messages?{query}&page={}&earlier={}", text::in_url(page), text::in_url(earlier))
-    };
-    let (previous, before_that) = params.earlier.split_once('.').unwrap_or_default();
-    let earlier: String = format!("{}.{}", params.page, params.earlier)
-        .split_inclusive('.')
-        .take(MAX_EARLIER)
-        .collect();
-    Ok(Found {
-        previous: (!params.page.is_empty()).then(|| link(previous, before_that)),
-        next: page.next.map(|next| link(&next.encode(queue, &filter), &earlier)),
-        bulk: format!("{query}&start={}", count.start.encode(queue, &filter)),
-        messages: page.messages,
-        filter,
-        is_filtered,
-        count,
-        errors,
-        ticks,
-    })
+
+    async fn page(&self, start: Cursor) -> Result<crate::engine::Page> {
+        self.site
+            .api
+            .admin
+            .message_page(&self.viewer.caller, &self.header.queue, &self.filter, PAGE_SIZE, start)
+            .await
+    }
+
+    /// A listing goes only forward, so this goes through the pages from the first.
+    async fn page_before(&self, later: &Cursor) -> Result<Cursor> {
+        let (mut start, began) = (Cursor::default(), Instant::now());
+        loop {
+            match self.page(start.clone()).await?.next {
+                Some(next) if next.after < later.after && began.elapsed() < PREVIOUS_TIME => {
+                    start = next
+                }
+                _ => return Ok(start),
+            }
+        }
+    }
+
+    async fn count(&self, is_filtered: bool) -> Result<Count> {
+        let known =
+            self.filter.state.and_then(|state| self.header.count(state)).filter(|_| !is_filtered);
+        let time_limit = if known.is_some() { Duration::ZERO } else { COUNT_TIME };
+        let count = self
+            .site
+            .api
+            .admin
+            .count(&self.viewer.caller, &self.header.queue, &self.filter, time_limit)
+            .await?;
+        Ok(match known {
+            Some(messages) if count.is_partial => Count { messages, is_partial: false, ..count },
+            _ => count,
+        })
+    }
+
+    async fn ticks(&self) -> Result<u64> {
+        let Filter { due_after: start, due_before: end, .. } = self.filter;
+        let only_times = Filter {
+            state: Some(State::Scheduled),
+            due_after: start,
+            due_before: end,
+            ..Filter::default()
+        };
+        if self.filter != only_times || end <= start.max(Some(self.viewer.now)) {
+            return Ok(0);
+        }
+        let range = Range { start, end, bucket: Some(limits::HORIZON) };
+        let forecast =
+            self.site.api.admin.due_counts(&self.viewer.caller, &self.header.queue, range).await?;
+        Ok(forecast.buckets.iter().map(|bucket| bucket.ticks).sum())
+    }
 }

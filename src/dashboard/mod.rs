@@ -1,26 +1,31 @@
 //! The HTTP port: the dashboard, metrics and probes.
 
 mod actions;
+mod audit;
 mod chart;
 mod cookies;
-mod error_summary;
+mod edit;
+mod erase;
 mod filter_form;
 mod groups;
 mod guard;
 mod header;
 mod home;
 mod message;
-mod message_actions;
 mod messages;
 mod notice;
 mod overview;
 mod page;
+mod paging;
 mod probes;
 mod schedules;
 mod search;
 mod site;
+mod status;
 mod text;
+mod user_text;
 mod viewer;
+mod waits;
 mod wrong_port;
 
 use std::{pin::pin, sync::Arc, time::Duration};
@@ -75,6 +80,13 @@ fn routes(site: Arc<Site>) -> Router {
         .route("/message", get(message::show))
         .route("/groups", get(groups::list))
         .route("/recurring", get(schedules::list))
+        .route("/status", get(status::show))
+        .route("/audit", get(audit::list))
+        .route("/erase", get(erase::show).post(erase::erase))
+        .route(
+            "/edit",
+            get(edit::show).post(edit::save).layer(DefaultBodyLimit::max(edit::MAX_FORM_BYTES)),
+        )
         .route("/advance", post(actions::advance))
         .route("/act", post(actions::act))
         .layer(from_fn_with_state(site.clone(), viewer::identify))

@@ -14,7 +14,7 @@ use super::{
     header::Header,
     page::{Page, render},
     site::Site,
-    text,
+    text, user_text,
     viewer::Viewer,
 };
 use crate::{

@@ -2,10 +2,12 @@
 
 use askama::Template;
 use axum::{
+    Extension,
     http::{StatusCode, header::WWW_AUTHENTICATE},
     response::{Html, IntoResponse, Response},
 };
 
+use super::notice::Notice;
 use crate::domain::error::Error;
 
 pub type Page = Result<Html<String>, Problem>;
@@ -14,11 +16,13 @@ pub fn render(template: &impl Template) -> Page {
     Ok(Html(template.render().map_err(|error| Error::Internal(error.to_string()))?))
 }
 
-#[derive(Template)]
+#[derive(Clone, Template)]
 #[template(path = "problem.html")]
 pub struct Problem {
     status: StatusCode,
     cause: String,
+    /// What the action did whose next page cannot be shown.
+    pub notice: Option<Notice>,
 }
 
 impl From<Error> for Problem {
@@ -32,7 +36,7 @@ impl From<Error> for Problem {
             Error::Exhausted(_) | Error::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
             Error::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        Self { status, cause: error.to_string() }
+        Self { status, cause: error.to_string(), notice: None }
     }
 }
 
@@ -40,7 +44,8 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let challenge = (self.status == StatusCode::UNAUTHORIZED)
             .then_some([(WWW_AUTHENTICATE, r#"Basic realm="delayq: the password is your token""#)]);
-        (self.status, challenge, Html(self.render().unwrap_or_default())).into_response()
+        let page = Html(self.render().unwrap_or_default());
+        (self.status, challenge, Extension(self), page).into_response()
     }
 }
 

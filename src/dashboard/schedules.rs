@@ -13,11 +13,11 @@ use super::{
     header::Header,
     page::{Page, render},
     site::Site,
-    text,
+    text, user_text,
     viewer::Viewer,
 };
 use crate::{
-    domain::recurring::{Recurring, Rule},
+    domain::recurring::{Overlap, Recurring, Rule},
     engine::Detail,
 };
 
@@ -37,6 +37,15 @@ struct Schedules {
     header: Header,
     schedules: Vec<Recurring>,
     next: Option<String>,
+}
+
+impl Schedules {
+    fn has_ended(&self, schedule: &Recurring) -> bool {
+        match schedule.timing.paused {
+            true => schedule.timing.end.is_some_and(|end| end <= self.viewer.now),
+            false => schedule.next.is_none(),
+        }
+    }
 }
 
 pub async fn list(

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use super::{
     page::{Problem, render},
     site::Site,
-    text,
+    text, user_text,
     viewer::Viewer,
 };
 use crate::domain::{
@@ -34,15 +34,17 @@ pub struct Params {
     /// Where to go on with the id, or with the tag.
     id_page: String,
     tag_page: String,
+    /// With this, a single result is listed too, and not opened.
+    list: String,
 }
 
 #[derive(Default)]
-struct Found {
-    messages: Vec<(QueueName, Message)>,
-    ended: Vec<(QueueName, MessageId)>,
-    unreachable: Vec<QueueName>,
+pub struct Found {
+    pub messages: Vec<(QueueName, Message)>,
+    pub ended: Vec<(QueueName, MessageId)>,
+    pub unreachable: Vec<QueueName>,
     /// The links to more results, each with its label.
-    more: Vec<(&'static str, String)>,
+    pub more: Vec<(&'static str, String)>,
 }
 
 #[derive(Template)]
@@ -53,9 +55,20 @@ struct Results {
     found: Found,
 }
 
+impl Results {
+    fn has_found_tag(&self) -> bool {
+        let mut tags = self.found.messages.iter().flat_map(|(_, message)| &message.attributes.tags);
+        tags.any(|tag| tag.as_str() == self.query)
+    }
+}
+
 impl Found {
+    pub fn is_empty(&self) -> bool {
+        self.messages.is_empty() && self.ended.is_empty()
+    }
+
     /// Adds what `search` finds from `token` on, and returns the token of the rest.
-    async fn add(
+    pub async fn add(
         &mut self,
         site: &Site,
         viewer: &Viewer,
@@ -85,11 +98,11 @@ pub async fn show(
     Extension(viewer): Extension<Viewer>,
     Query(params): Query<Params>,
 ) -> Result<Response, Problem> {
-    let (mut found, query) = (Found::default(), params.q.trim());
+    let (mut found, query) = (Found::default(), user_text::from_field(&params.q));
     let link = |kind, token: String| {
-        format!("find?q={}&{kind}_page={}", text::in_url(query), text::in_url(&token))
+        format!("find?q={}&{kind}_page={}", text::in_filter(query), text::in_url(&token))
     };
-    // An id may really have spaces around it, but more often they were pasted with it.
+    // An id may really have spaces or quotes around it, but more often they were pasted with it.
     if query != params.q
         && let Ok(id) = MessageId::new(params.q.clone())
     {
@@ -113,7 +126,8 @@ pub async fn show(
     let is_whole = found.more.is_empty()
         && found.unreachable.is_empty()
         && params.id_page.is_empty()
-        && params.tag_page.is_empty();
+        && params.tag_page.is_empty()
+        && params.list.is_empty();
     Ok(match (found.messages.as_slice(), found.ended.as_slice()) {
         ([(queue, Message { id, .. })], []) | ([], [(queue, id)]) if is_whole => {
             Redirect::to(&format!("message?{}", text::naming(queue, id.as_str()))).into_response()

@@ -3,7 +3,9 @@
 
 use std::{borrow::Borrow, fmt::Write, time::Duration};
 
+use super::user_text;
 use crate::domain::{
+    attributes::GroupName,
     message::{Message, Payload},
     names::QueueName,
     retry::RetryPolicy,
@@ -18,6 +20,11 @@ const MAX_SHOWN_BYTES: usize = 64 * 1_024;
 /// Formats a number with separators, such as `1,204`.
 pub fn count(number: impl Borrow<u64>) -> String {
     indicatif::HumanCount(*number.borrow()).to_string()
+}
+
+/// Formats a number with its noun, such as `1 message` or `1,204 messages`.
+pub fn counted(number: impl Borrow<u64>, noun: &str) -> String {
+    format!("{} {noun}{}", count(number.borrow()), if *number.borrow() == 1 { "" } else { "s" })
 }
 
 pub fn span(duration: impl Borrow<Duration>) -> String {
@@ -66,6 +73,16 @@ pub fn in_url(text: &str) -> impl std::fmt::Display {
     percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC)
 }
 
+/// Returns a name as the value of a filter in a URL.
+pub fn in_filter(name: &str) -> String {
+    in_url(&user_text::for_field(name)).to_string()
+}
+
+/// Returns the address of the list that has only this group.
+pub fn group_link(queue: &QueueName, group: &GroupName) -> String {
+    format!("groups?queue={queue}&prefix={}", in_filter(&group.sort_key()))
+}
+
 /// Returns the query that names a message, a group or a schedule.
 pub fn naming(queue: &QueueName, id: &str) -> String {
     format!("queue={queue}&id={}", in_url(id))
@@ -80,11 +97,16 @@ pub fn naming_exactly(queue: &QueueName, message: &Message) -> String {
     )
 }
 
-fn bytes(payload: &Payload) -> &[u8] {
+pub fn bytes(payload: &Payload) -> &[u8] {
     payload.body.as_ref().map_or(&[], |body| body.as_bytes())
 }
 
-fn as_text(bytes: &[u8]) -> Option<&str> {
+pub fn is_json(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '['])
+        && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+}
+
+pub fn as_text(bytes: &[u8]) -> Option<&str> {
     let printable = |character: char| !character.is_control() || character.is_whitespace();
     str::from_utf8(bytes).ok().filter(|text| text.chars().all(printable))
 }
@@ -92,10 +114,10 @@ fn as_text(bytes: &[u8]) -> Option<&str> {
 /// The start of a body, for a table.
 pub fn preview(payload: &Payload) -> String {
     if let Some(digest) = &payload.digest {
-        return format!("a digest of {}", count(digest.items.len() as u64));
+        return format!("a digest of {}", counted(digest.items.len() as u64, "item"));
     }
     match as_text(bytes(payload)) {
-        Some(text) => text.chars().take(120).collect(),
+        Some(text) => user_text::visible(&String::from_iter(text.chars().take(120))),
         None => format!("{} bytes", count(bytes(payload).len() as u64)),
     }
 }
@@ -113,11 +135,8 @@ pub struct Body {
 impl Body {
     pub fn of(payload: &Payload, asked: &str) -> Self {
         let (bytes, text) = (bytes(payload), as_text(bytes(payload)));
-        let is_json = |text: &&str| {
-            text.trim_start().starts_with(['{', '['])
-                && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
-        };
-        let possible = [text.filter(is_json).map(|_| "json"), text.map(|_| "text"), Some("hex")];
+        let possible =
+            [text.filter(|text| is_json(text)).map(|_| "json"), text.map(|_| "text"), Some("hex")];
         let forms: Vec<_> = possible.into_iter().flatten().collect();
         let form = *forms.iter().find(|form| **form == asked).unwrap_or(&forms[0]);
         let start = text.map_or("", |text| &text[..text.floor_char_boundary(MAX_SHOWN_BYTES)]);
@@ -129,7 +148,7 @@ impl Body {
         Self {
             forms,
             form,
-            shown,
+            shown: user_text::visible(&shown),
             length: bytes.len() as u64,
             is_cut: bytes.len() > MAX_SHOWN_BYTES,
         }

@@ -6,13 +6,13 @@ use askama::filters::Safe;
 use axum::{
     Extension,
     extract::{Request, State},
-    http::header::SET_COOKIE,
+    http::{HeaderMap, header::SET_COOKIE},
     middleware::Next,
-    response::Response,
+    response::{IntoResponse, Response},
 };
 use jiff::{Timestamp, tz::TimeZone};
 
-use super::{cookies, notice::Notice, site::Site, text};
+use super::{cookies, notice::Notice, page::Problem, site::Site, text};
 use crate::{
     api::Caller,
     domain::{
@@ -20,6 +20,7 @@ use crate::{
         local_time,
         time::Time,
         time_zone,
+        window::{Window, WindowStatus},
     },
 };
 
@@ -37,6 +38,10 @@ pub struct Viewer {
     pub is_redis_alone: bool,
 }
 
+pub fn is_live_update(headers: &HeaderMap) -> bool {
+    headers.contains_key("delayq-live")
+}
+
 /// Adds a `Viewer` to the request. A notice is shown once, and never by a live update.
 pub async fn identify(
     State(site): State<Arc<Site>>,
@@ -47,7 +52,7 @@ pub async fn identify(
     let headers = request.headers();
     let zone = cookies::read(headers, "delayq_zone")
         .filter(|_| cookies::read(headers, "delayq_utc").as_deref() != Some("1"));
-    let notice = Notice::read(headers).filter(|_| !headers.contains_key("delayq-live"));
+    let notice = Notice::read(headers).filter(|_| !is_live_update(headers));
     let viewer = Viewer {
         caller,
         zone: zone.and_then(|name| time_zone::find(&name).ok()).unwrap_or(TimeZone::UTC),
@@ -59,6 +64,10 @@ pub async fn identify(
     request.extensions_mut().insert(viewer);
     let mut response = next.run(request).await;
     if notice.is_some() && !response.status().is_redirection() {
+        if let Some(mut problem) = response.extensions_mut().remove::<Problem>() {
+            problem.notice = notice;
+            response = problem.into_response();
+        }
         response.headers_mut().append(SET_COOKIE, Notice::REMOVAL);
     }
     response
@@ -78,6 +87,17 @@ impl Viewer {
         self.format(time, "%F %T%.f%:z")
     }
 
+    /// Formats a time for a field. It has an offset only in the hour that the viewer's clocks go through twice.
+    pub fn editable(&self, time: Time) -> String {
+        let local = self.format(time, "%F %T%.f");
+        if self.read_time("", &local) == Ok(time) { local } else { self.exact(time) }
+    }
+
+    /// Returns what the viewer had typed for an action that was refused.
+    pub fn typed(&self) -> &str {
+        self.notice.as_ref().map_or("", |notice| &notice.typed)
+    }
+
     /// Shows a local time and how far away it is. UTC is its tooltip.
     pub fn time(&self, time: impl Borrow<Time>) -> Safe<String> {
         let time = *time.borrow();
@@ -86,14 +106,27 @@ impl Viewer {
         Safe(format!(r#"<time title="{utc}">{local}</time> <span class="quiet">{relative}</span>"#))
     }
 
+    /// Says whether a window is open, and until when.
+    pub fn window_status(&self, window: &Window) -> Safe<String> {
+        let WindowStatus { is_open, changes } = window.status(self.now);
+        let until = changes.map(|time| format!(" until {}", self.time(time).0)).unwrap_or_default();
+        Safe(format!(
+            r#"<span class="badge">{}</span>{until}"#,
+            if is_open { "open" } else { "closed" }
+        ))
+    }
+
     /// Reads a time that the viewer has typed. `field` names it in an error.
     pub fn read_time(&self, field: &str, text: &str) -> Result<Time> {
         let text = text.trim();
         let time =
             local_time::relative(text.strip_prefix("in ").unwrap_or(text), self.this_second())
-                .map_or_else(|| local_time::parse(text, &self.zone, None), Ok)
+                .map_or_else(|| local_time::parse_near(text, &self.zone, self.this_second()), Ok)
                 .map_err(|cause| {
-                    Error::invalid(field, format!("{cause}; a delay such as 15m works too"))
+                    Error::invalid(
+                        field,
+                        format!("{cause}; you can also type 15m, 09:00 or tomorrow 09:00"),
+                    )
                 })?;
         Ok(Time::from_nanos(time.as_nanosecond()))
     }

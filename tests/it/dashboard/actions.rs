@@ -12,11 +12,11 @@ async fn a_stale_page_does_not_touch_a_newer_message_or_repeat_an_old_report() {
     w.cancel("a").await;
     w.schedule("a", HOUR).await;
     browser.confirm("button[value=cancel]").await;
-    browser.shows("its id now belongs to a newer one").await;
+    browser.shows("its id now belongs to a newer message").await;
     assert!(w.get("a").await.is_some());
 
     browser.click("button[value=pause]").await;
-    browser.shows("Paused.").await;
+    browser.shows("The queue q is paused.").await;
     w.update(QueueSettings { paused: Some(false), ..Default::default() }).await;
     browser.post("/refresh", json!({})).await;
     assert_eq!(browser.text("#result, .heading h1 .badge").await, "on time");
@@ -32,7 +32,7 @@ async fn discard_on_a_stale_page_leaves_a_message_that_has_been_redriven() {
     browser.confirm("[value=discard]").await;
     browser.shows("it is no longer a dead letter").await;
     browser.confirm("[value=discard]").await;
-    browser.shows("Removed.").await;
+    browser.shows("Discarded the dead letter “1”.").await;
     assert_eq!((w.state("0").await, w.state("1").await), (Some(State::Scheduled), None));
 }
 
@@ -64,7 +64,7 @@ async fn dead_letters_are_summed_up_and_bulk_actions_follow_the_filter() {
         w.rpc().nack(nack).await.unwrap();
     }
     browser.open(&w.server.site, "/messages?queue=q&state=dead").await;
-    assert_eq!(browser.text("#errors > *").await, "120|was not found|10|HTTP 503");
+    assert_eq!(browser.text("#errors > *").await, "120|order * was not found|10|HTTP 503");
     browser.click("#errors a").await;
     browser.shows("120 matching").await;
     browser.click("a[rel=next]").await;
@@ -74,7 +74,7 @@ async fn dead_letters_are_summed_up_and_bulk_actions_follow_the_filter() {
     browser
         .evaluate("(it => (it.click(), it.click()))(document.querySelector('[value=redrive]'))")
         .await;
-    browser.shows("Scheduled again").await;
+    browser.shows("Redrove “50”").await;
     assert_eq!(browser.evaluate("location.href").await, second_page);
     until("the row has the focus", async || {
         browser.evaluate("document.activeElement.textContent").await == "51"
@@ -84,7 +84,9 @@ async fn dead_letters_are_summed_up_and_bulk_actions_follow_the_filter() {
     browser.shows("order 0 was").await;
     assert_eq!(browser.text("[value=purge-all]").await, "Discard 119");
     browser.confirm("[value=purge-all]").await;
-    browser.shows("119 messages were removed").await;
+    browser
+        .shows("Discarded 119 dead letters of the queue q with the error “order * was not found”.")
+        .await;
     assert_eq!((w.stats().await.dead, w.stats().await.scheduled), (10, 1));
 }
 
@@ -98,10 +100,11 @@ async fn a_schedule_shows_its_next_runs_and_can_be_paused() {
     let runs = "2085-01-05 18:00:00|2085-01-06 18:00:00|2085-01-07 18:00:00";
     assert_eq!(browser.text("td time").await, runs);
     browser.shows("09:00").await;
-    browser.click("[value=pause-schedule]").await;
-    browser.shows("The schedule is paused").await;
+    browser.shows("Fri 2085-01-05").await;
+    assert_eq!(browser.confirm("[value=pause-schedule]").await, "Pause the schedule “report”?");
+    browser.shows("The schedule “report” is paused").await;
     api.advance(48 * HOUR).await;
-    browser.click("[value=resume-schedule]").await;
+    browser.confirm("[value=resume-schedule]").await;
     browser.shows("2085-01-09 18:00:00").await;
     assert_eq!(api.stats().await.scheduled, 0);
 }

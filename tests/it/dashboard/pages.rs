@@ -27,7 +27,7 @@ async fn an_operator_finds_a_message_and_mends_things() {
     browser.click("a.name").await;
     browser.shows("1 in the next hour").await;
     browser.click("button[value=pause]").await;
-    browser.shows("Paused.").await;
+    browser.shows("The queue q is paused.").await;
     assert!(api.queue().await.settings.unwrap().paused());
 
     browser.submit("#search", "order-42").await;
@@ -38,9 +38,9 @@ async fn an_operator_finds_a_message_and_mends_things() {
     browser.shows("in 3h 30m").await;
     browser.confirm("button[value=run-now]").await;
     until("it is due", async || api.stats().await.overdue == 1).await;
-    browser.shows("The message is due at").await;
+    browser.shows("It waits until the queue is resumed.").await;
     browser.confirm("button[value=cancel]").await;
-    browser.shows("No subscriber has seen the message").await;
+    browser.shows("No subscriber has seen it").await;
 
     browser.click("nav a[href$=dead]").await;
     browser.shows("<img src=x").await;
@@ -49,7 +49,7 @@ async fn an_operator_finds_a_message_and_mends_things() {
     assert_eq!(browser.evaluate("document.getElementById('body').textContent").await, hostile);
     assert_eq!(browser.evaluate("document.querySelectorAll('main img').length").await, 0);
     browser.click("button[value=redrive]").await;
-    browser.shows("Scheduled again").await;
+    browser.shows("Redrove").await;
     assert_eq!(api.state(hostile).await, Some(State::Scheduled));
 
     browser.click("nav a[href^=recurring]").await;
@@ -121,19 +121,21 @@ async fn times_are_read_and_typed_in_the_viewers_zone() {
     api.put(api.every("hourly", HOUR)).await;
     browser.open(&server.site, "/messages?queue=q").await;
     browser.shows("2085-01-05 20:00").await;
-    browser.click(".actions a:nth-of-type(3)").await;
+    browser.click("main .actions a:nth-of-type(3)").await;
     browser.shows("1 matching").await;
     browser.shows("will add 12 more").await;
     browser.click("td a").await;
     for (typed, said) in [
-        ("2085-01-06 09:30:00", "due at 2085-01-06 09:30:00"),
+        ("Tomorrow at 9:30", "due at 2085-01-06 09:30:00"),
+        ("09:00", "2085-01-05 09:00:00 has passed; type a later time such as tomorrow 09:00"),
         ("2084-01-06 09:30", "2084-01-06 09:30:00 has passed"),
-        ("soonish", "Nothing was changed: the new time"),
+        ("soonish", "Nothing was changed for “evening”: the new time"),
     ] {
         browser.submit("input[name=when]", typed).await;
         browser.shows(said).await;
         assert_eq!(time(api.get("evening").await.unwrap().due_time), day(6, "00:30"));
     }
+    assert_eq!(browser.value("input[name=when]").await, "soonish");
     browser.click("#zone").await;
     until("times are in UTC", async || {
         browser.text("main time").await.starts_with("2085-01-06 00:30")
@@ -168,41 +170,40 @@ async fn queues_in_trouble_come_first_on_any_server_and_updates_disturb_nothing(
     until("the list is filtered", async || browser.text("a.name").await.split('|').count() == 10)
         .await;
     drop(other);
-    browser.shows("not updating").await;
+    browser.shows("This page is out of date").await;
 }
 
 #[tokio::test]
-async fn every_page_fits_a_phone_and_its_buttons_work_by_keyboard() {
+async fn every_page_fits_a_narrow_window_and_its_buttons_work_by_keyboard() {
     let (w, browser, id) = (World::start().await, Browser::start().await, "x".repeat(200));
     w.create(QueueSettings { keep_history: span(HOUR), ..ordered() }).await;
     w.send(w.grouped(&format!("acme/{id}"), HOUR).with_text("y".repeat(500))).await;
     w.schedule("dead", NOW).await;
     w.nack(&w.pull(1).await, NackAction::Dead, None).await;
     w.put(w.every(&id, HOUR)).await;
-    browser.resize(390, 700).await;
-    let off_screen = "[...document.querySelectorAll('a, button, input, td')].filter(it => it.getBoundingClientRect().right > 390).length";
     let message = format!("/message?queue=q&id=acme/{id}");
-    for path in [
-        "/",
+    let lists = [
         "/messages?queue=q",
         "/messages?queue=q&state=dead",
-        &message,
         "/groups?queue=q",
         "/recurring?queue=q",
-        "/queue?queue=q",
-    ] {
-        browser.open(&w.server.site, path).await;
-        assert_eq!(
-            browser
-                .evaluate(&format!("[document.documentElement.scrollWidth <= 390, {off_screen}]"))
-                .await,
-            json!([true, 0]),
-            "{path}"
+    ];
+    for width in [1_000, 750, 390] {
+        browser.resize(width, 700).await;
+        let off_screen = format!(
+            "[document.documentElement, ...document.querySelectorAll('.card')].filter(it => it.scrollWidth > it.clientWidth).length \
+             + [...document.querySelectorAll('a, button, input, td')].filter(it => it.getBoundingClientRect().right > {width}).length"
         );
+        for path in
+            lists.into_iter().chain(["/", "/audit", "/erase?tag=t", &message, "/queue?queue=q"])
+        {
+            browser.open(&w.server.site, path).await;
+            assert_eq!(browser.evaluate(&off_screen).await, 0, "{path} at {width}");
+        }
     }
     // Tab reaches the link that skips the top bar, and the first control after it pauses the queue.
     browser.press("\u{e004}\u{e007}\u{e004}\u{e007}").await;
-    browser.shows("Paused.").await;
+    browser.shows("The queue q is paused.").await;
     assert_eq!(
         browser
             .evaluate(

@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::{
-    http::curl,
+    http::{Reply, curl},
     process::{Process, free_port},
     wait::until,
 };
@@ -14,6 +14,11 @@ pub struct Browser {
     session: String,
     _driver: Process,
     _home: tempfile::TempDir,
+}
+
+fn value_of(reply: Reply) -> Value {
+    serde_json::from_str::<Value>(reply.text.split_once("\r\n\r\n").unwrap().1).unwrap()["value"]
+        .take()
 }
 
 impl Browser {
@@ -45,8 +50,7 @@ impl Browser {
             "--disable-quic",
         ]);
         args.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-        let wanted =
-            json!({ "goog:chromeOptions": { "args": args }, "timeouts": { "implicit": 30_000 } });
+        let wanted = json!({ "goog:chromeOptions": { "args": args }, "unhandledPromptBehavior": "ignore", "timeouts": { "implicit": 30_000 } });
         let mut browser = Self { session: format!("{root}/session"), _driver: driver, _home: home };
         let created = browser.post("", json!({ "capabilities": { "alwaysMatch": wanted } })).await;
         browser.session +=
@@ -55,9 +59,7 @@ impl Browser {
     }
 
     pub async fn post(&self, path: &str, body: Value) -> Value {
-        let reply =
-            curl(&format!("{}{path}", self.session), &["--data-raw", &body.to_string()]).await;
-        serde_json::from_str::<Value>(reply.text.split_once("\r\n\r\n").unwrap().1).unwrap()["value"].take()
+        value_of(curl(&format!("{}{path}", self.session), &["--data-raw", &body.to_string()]).await)
     }
 
     pub async fn open(&self, site: &str, path: &str) {
@@ -129,12 +131,65 @@ impl Browser {
     }
 
     pub async fn submit(&self, selector: &str, text: &str) {
-        self.act(selector, "value", json!({ "text": format!("{text}\u{e007}") })).await;
+        self.replace(selector, &format!("{text}\u{e007}")).await;
     }
 
-    pub async fn confirm(&self, selector: &str) {
+    /// Presses a button, agrees to its question, and returns that.
+    pub async fn confirm(&self, selector: &str) -> String {
         self.click(selector).await;
-        assert_eq!(self.post("/alert/accept", json!({})).await, Value::Null);
+        self.answer("accept").await
+    }
+
+    /// Returns the question that is open, and answers it with `accept` or `dismiss`.
+    pub async fn answer(&self, answer: &str) -> String {
+        let question = value_of(curl(&format!("{}/alert/text", self.session), &[]).await);
+        assert_eq!(self.post(&format!("/alert/{answer}"), json!({})).await, Value::Null);
+        question.as_str().unwrap().into()
+    }
+
+    /// Moves the mouse to the middle of an element.
+    pub async fn point_at(&self, selector: &str) {
+        let middle = format!(
+            "(it => [it.x + it.width / 2, it.y + it.height / 2].map(Math.round))(document.querySelector({selector:?}).getBoundingClientRect())"
+        );
+        let at = self.evaluate(&middle).await;
+        self.mouse(json!([{ "type": "pointerMove", "x": at[0], "y": at[1] }])).await;
+    }
+
+    /// Clicks wherever the mouse is.
+    pub async fn click_in_place(&self) {
+        self.mouse(
+            json!([{ "type": "pointerDown", "button": 0 }, { "type": "pointerUp", "button": 0 }]),
+        )
+        .await;
+    }
+
+    async fn mouse(&self, actions: Value) {
+        self.post(
+            "/actions",
+            json!({ "actions": [{ "type": "pointer", "id": "mouse", "actions": actions }] }),
+        )
+        .await;
+    }
+
+    /// Presses Tab until the focus is on an element that matches.
+    pub async fn tab_to(&self, selector: &str) {
+        until(&format!("Tab reaches {selector}"), async || {
+            self.press("\u{e004}").await;
+            self.evaluate(&format!("document.activeElement.matches({selector:?})")).await == true
+        })
+        .await;
+    }
+
+    pub async fn value(&self, selector: &str) -> String {
+        let value = self.evaluate(&format!("document.querySelector({selector:?})?.value")).await;
+        value.as_str().unwrap_or_default().into()
+    }
+
+    /// Types in place of what a field has.
+    pub async fn replace(&self, selector: &str, text: &str) {
+        self.act(selector, "clear", json!({})).await;
+        self.act(selector, "value", json!({ "text": text })).await;
     }
 }
 
