@@ -150,13 +150,19 @@ impl QueueReport {
     fn failure(&self, stats: &Stats) -> Option<Status> {
         let outcomes @ Outcomes { acknowledged, failed } = stats.recent.outcomes;
         let failing = |summary: &str| Status::new(Condition::Failing, summary);
+        // On a quiet queue, the retries of a few broken endpoints can be all of the latest deliveries.
+        let is_in_some_groups =
+            self.settings.push.is_some() && (1..=stats.groups / 2).contains(&stats.failing_groups);
         if stats.packing.damaged_pages > 0 {
             let pages = counted(stats.packing.damaged_pages, "damaged page", "damaged pages");
             let summary = format!(
                 "It has {pages} of packed messages, which are not delivered. The server's log names them."
             );
             return Some(Status::new(Condition::Damaged, summary));
-        } else if failed > acknowledged && (stats.recent.has_retries || stats.dead > 0) {
+        } else if failed > acknowledged
+            && !is_in_some_groups
+            && (stats.recent.has_retries || stats.dead > 0)
+        {
             let summary = match outcomes.count() {
                 1 => "Its latest delivery failed.".into(),
                 all => format!("Of its latest {all} deliveries, {failed} failed."),

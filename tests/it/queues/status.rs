@@ -153,12 +153,13 @@ async fn groups_are_listed_with_the_error_of_the_endpoint_that_their_messages_go
         (sandbox_with(&ALLOW_LOOPBACK).await, Endpoint::start().await);
     let retry = Some(RetryPolicy { delays: vec![span(HOUR).unwrap()], ..Default::default() });
     api.create(QueueSettings { retry, ..pushing(endpoint.push()) }).await;
+    api.send(api.grouped("waiting/1", HOUR)).await;
     api.send_grouped(&["picky/1"]).await;
     endpoint.answer(1, 400).await;
     until("the group is listed", async || troubled_groups(&api).await == ["picky: HTTP 400"]).await;
+    assert_eq!(condition(&api).await, Condition::GroupsFailing);
     api.cancel("picky/1").await;
 
-    api.send(api.grouped("waiting/1", HOUR)).await;
     api.fill(5, NOW).await;
     endpoint.answer(5, 503).await;
     until("the group is listed", async || troubled_groups(&api).await == ["waiting: HTTP 503"])
