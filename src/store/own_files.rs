@@ -1,12 +1,20 @@
 //! Has the server's own Redis rewrite its files, which otherwise hold every write since it last did.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use tokio::time::{sleep, timeout};
 
 use super::{
     calls::executor::Executor,
     redis::{Lane, Node, info::read_info},
 };
 use crate::domain::error::{Error, Result};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// With another Redis, there is nothing to do.
 #[derive(Clone)]
@@ -20,8 +28,24 @@ impl OwnFiles {
         redis.own.as_ref().and_then(|_| redis.primaries().pop())
     }
 
+    /// Returns whether the files have been rewritten by `deadline`. If not, call it again with the same `has_begun`.
+    pub async fn rewrite(&self, has_begun: &mut bool, deadline: Instant) -> Result<bool> {
+        while Instant::now() < deadline {
+            let step = async {
+                *has_begun = *has_begun || self.begin_rewrite().await?;
+                Ok::<_, Error>(*has_begun && self.is_rewritten().await?)
+            };
+            let silent = |_| Error::Unavailable("Redis does not answer".into());
+            if timeout(COMMAND_TIMEOUT, step).await.map_err(silent)?? {
+                return Ok(true);
+            }
+            sleep(POLL_INTERVAL).await;
+        }
+        Ok(false)
+    }
+
     /// Returns false while an earlier rewrite is under way, since that has the data from when it began.
-    pub async fn begin_rewrite(&self) -> Result<bool> {
+    async fn begin_rewrite(&self) -> Result<bool> {
         let Some(node) = self.node() else { return Ok(true) };
         match node.send(Lane::Admin, &redis::cmd("BGREWRITEAOF")).await.map_err(Error::from) {
             Err(Error::Internal(said)) if said.contains("already in progress") => Ok(false),
@@ -29,7 +53,7 @@ impl OwnFiles {
         }
     }
 
-    pub async fn is_rewritten(&self) -> Result<bool> {
+    async fn is_rewritten(&self) -> Result<bool> {
         let Some(node) = self.node() else { return Ok(true) };
         let info = read_info(&node, Lane::Admin, Some("persistence")).await?;
         if ["aof_rewrite_in_progress", "aof_rewrite_scheduled"].map(|it| info.text(it)) != ["0"; 2]
@@ -37,7 +61,7 @@ impl OwnFiles {
             return Ok(false);
         } else if info.text("aof_last_bgrewrite_status") != "ok" {
             return Err(Error::FailedPrecondition(
-                "the messages are erased from Redis, but it could not rewrite its files; check the disk, and erase again".into(),
+                "the data is gone from Redis, but it could not rewrite its files; check the disk, and try again".into(),
             ));
         }
         Ok(true)

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use serde_json::json;
-use tokio::{sync::mpsc, time::sleep};
+use tokio::sync::mpsc;
 
 use super::{
     BACKLOG,
@@ -22,7 +22,8 @@ use crate::{
     store::{Registry, Repartitioning, Ticket, backup::entries::Counts},
 };
 
-const REWRITE_POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// The source is empty by then, so its files are quick to write.
+const REWRITE_TIMEOUT: Duration = Duration::from_mins(5);
 
 #[derive(Args)]
 pub struct Move {
@@ -97,13 +98,10 @@ async fn abort(source: &Direct, target: &Result<Direct>, out: Output) -> Result<
 
 async fn delete_source(source: &Direct, target: &Direct, out: Output) -> Result<()> {
     source.store.registry.delete_moved(&target.store.registry).await?;
-    let files = &source.store.own_files;
-    while !files.begin_rewrite().await? {
-        sleep(REWRITE_POLL_INTERVAL).await;
-    }
-    while !files.is_rewritten().await? {
-        sleep(REWRITE_POLL_INTERVAL).await;
-    }
+    ensure!(
+        source.store.own_files.rewrite(&mut false, Instant::now() + REWRITE_TIMEOUT).await?,
+        "the old copy is deleted, but Redis has not yet rewritten its files; run this again"
+    );
     out.print(&json!({ "deleted": true }), || {
         plain(&format!("the old copy at {} is deleted", source.location))
     })

@@ -22,7 +22,6 @@ use crate::{
 const ROUNDS: u32 = 2;
 /// A call returns a resume token after this long.
 const TIME_LIMIT: Duration = Duration::from_secs(2);
-const REWRITE_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 impl Admin {
     /// Fails if any of the patterns matches no queue.
@@ -72,15 +71,8 @@ impl Admin {
                 (at.rounds, at.queue) = (at.rounds + 1, String::new());
             }
         }
-        while Instant::now() < deadline {
-            at.is_rewriting =
-                at.is_rewriting || with_timeout(self.own_files.begin_rewrite()).await?;
-            if at.is_rewriting && with_timeout(self.own_files.is_rewritten()).await? {
-                return Ok((total, None));
-            }
-            tokio::time::sleep(REWRITE_POLL_INTERVAL).await;
-        }
-        Ok((total, Some(at)))
+        let is_complete = self.own_files.rewrite(&mut at.is_rewriting, deadline).await?;
+        Ok((total, (!is_complete).then_some(at)))
     }
 
     /// Moves `at` on until the queue is finished, or the deadline has passed.
