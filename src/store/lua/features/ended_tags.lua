@@ -86,6 +86,14 @@ function ended_tags.remove(tx, id)
   write_buffer.remove(tx, tx.keys.ended_times, id)
 end
 
+-- Removes one member of the index, even if the id's entry is missing or does not list the tag.
+---@param tx Transaction
+---@param tag string
+---@param id string
+function ended_tags.unlist(tx, tag, id)
+  write_buffer.remove(tx, tx.keys.ended_index, tag .. '\255' .. id)
+end
+
 -- Returns up to `limit` ids that had a tag, in order, after the id `after`.
 ---@param tx Transaction
 ---@param tag string

@@ -78,7 +78,7 @@ local function ended_messages(tx, tag, _, reply)
     if last and last.tags and not is_kept then
       ended_tags.add(tx, last)
     end
-    write_buffer.remove(tx, tx.keys.ended_index, tag .. '\255' .. id)
+    ended_tags.unlist(tx, tag, id)
     reply.messages = reply.messages + (is_kept and 1 or 0)
     reply.histories = reply.histories + ((had_history or is_remembered) and 1 or 0)
   end
