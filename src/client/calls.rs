@@ -135,12 +135,28 @@ impl Client {
         id: &str,
         due: impl Into<Due>,
     ) -> Result<SystemTime, Status> {
-        let request = RescheduleRequest {
-            queue: queue.into(),
-            id: id.into(),
-            due: Some(due.into().into()),
-            ..Default::default()
-        };
+        self.move_message(queue, id, due.into(), false).await
+    }
+
+    /// Like [`reschedule`](Self::reschedule), but the first message of an ordered group lets the others pass.
+    pub async fn reschedule_giving_up_place(
+        &self,
+        queue: &str,
+        id: &str,
+        due: impl Into<Due>,
+    ) -> Result<SystemTime, Status> {
+        self.move_message(queue, id, due.into(), true).await
+    }
+
+    async fn move_message(
+        &self,
+        queue: &str,
+        id: &str,
+        due: Due,
+        give_up_place: bool,
+    ) -> Result<SystemTime, Status> {
+        let (queue, id, due) = (queue.into(), id.into(), Some(due.into()));
+        let request = RescheduleRequest { queue, id, due, give_up_place, ..Default::default() };
         due_time(self.timed(self.delay_queue().reschedule(request)).await?.due_time)
     }
 

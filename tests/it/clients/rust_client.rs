@@ -76,3 +76,15 @@ async fn only_calls_that_are_safe_to_repeat_are_retried() {
     let replacing = api.client.schedule(request.with_conflict(OnConflict::Replace)).await;
     assert_eq!(replacing.unwrap_err().code(), Code::Unavailable);
 }
+
+#[tokio::test]
+async fn the_first_of_an_ordered_group_can_give_up_its_place() {
+    let w = World::start().await;
+    w.create(ordered()).await;
+    w.send_grouped(&["g/1", "g/2"]).await;
+    w.nack(&w.pull(1).await, NackAction::Retry, Some(HOUR)).await;
+    w.client.reschedule("q", "g/1", 2 * HOUR).await.unwrap();
+    assert_eq!(w.pull(1).await, []);
+    w.client.reschedule_giving_up_place("q", "g/1", 2 * HOUR).await.unwrap();
+    assert_eq!(ids(&w.pull(1).await), ["g/2"]);
+}
