@@ -80,11 +80,16 @@ pub async fn opened(fixture: &str, server: Server, api: Api, redis: redis::Conne
         api.admin().list_queues(ListQueuesRequest::default()).await.is_ok()
     })
     .await;
-    let fixture: Value = serde_json::from_str(fixture).unwrap();
-    let receipts: Option<_> = serde_json::from_value(fixture["receipts"].clone()).unwrap();
-    let notes: Option<_> = serde_json::from_value(fixture["notes"].clone()).unwrap();
-    let (receipts, notes) = (receipts.unwrap_or_default(), notes.unwrap_or_default());
-    Opened { api, receipts, notes, redis, server }
+    Opened { api, receipts: part(fixture, "receipts"), notes: notes(fixture), redis, server }
+}
+
+pub fn notes(fixture: &str) -> Notes {
+    part(fixture, "notes")
+}
+
+fn part<T: Default + serde::de::DeserializeOwned>(fixture: &str, name: &str) -> T {
+    let mut fixture: Value = serde_json::from_str(fixture).unwrap();
+    serde_json::from_value::<Option<T>>(fixture[name].take()).unwrap().unwrap_or_default()
 }
 
 pub async fn acknowledge(api: &Api, receipt: &str) {

@@ -21,8 +21,7 @@ fn settings() -> QueueSettings {
     }
 }
 
-/// The receipts are those of `leased` and `extended`.
-pub async fn check(api: &Api, receipts: &[String]) {
+pub async fn check_what_is_stored(api: &Api) {
     let queue = api.queue().await;
     assert_eq!(
         (queue.settings, queue.stats.unwrap().totals.unwrap().scheduled),
@@ -39,6 +38,11 @@ pub async fn check(api: &Api, receipts: &[String]) {
     ] {
         assert_eq!(api.state(id).await, Some(state), "{id}");
     }
+}
+
+/// The receipts are those of `leased` and `extended`.
+pub async fn check(api: &Api, receipts: &[String]) {
+    check_what_is_stored(api).await;
     acknowledge(api, &receipts[0]).await;
 
     api.advance(6 * HOUR).await;

@@ -1,17 +1,20 @@
 //! Data that one release stored must be readable, in full, by every later release.
 //!
-//! A fixture is never rewritten. For a new release, add another as `release_0_2_0` does. Write it on
+//! A fixture is never rewritten. For a new release, add another as `format_3` does. Write it on
 //! Redis 7.0, whose dumps every later server reads.
 
 mod fixture;
 mod format_1;
 mod format_2;
+mod format_3;
 mod key_names;
 mod migration;
 mod release_0_2_0;
+mod upgrade;
 
 const FORMAT_1: &str = include_str!("../../fixtures/format-1.json");
 const FORMAT_2: &str = include_str!("../../fixtures/format-2.json");
+const FORMAT_3: &str = include_str!("../../fixtures/format-3.json");
 const RELEASE_0_2_0: &str = include_str!("../../fixtures/release-0.2.0.json");
 
 #[tokio::test]
@@ -28,6 +31,11 @@ async fn the_released_fixture_of_format_2_opens() {
 #[tokio::test]
 async fn the_fixture_of_release_0_2_0_opens() {
     release_0_2_0::check(&mut fixture::open(RELEASE_0_2_0).await).await;
+}
+
+#[tokio::test]
+async fn the_fixture_of_format_3_opens() {
+    format_3::check(FORMAT_3).await;
 }
 
 #[tokio::test]
@@ -54,4 +62,11 @@ async fn an_erasure_clears_what_0_2_0_left_in_pages_and_says_until_when_its_hist
 async fn write_the_fixture_of_release_0_2_0() {
     let path = std::env::var_os("WRITE_FIXTURE").expect("WRITE_FIXTURE names the file to write");
     std::fs::write(path, release_0_2_0::store().await).unwrap();
+}
+
+#[tokio::test]
+#[ignore = "writes a fixture to the path in WRITE_FIXTURE"]
+async fn write_the_fixture_of_format_3() {
+    let path = std::env::var_os("WRITE_FIXTURE").expect("WRITE_FIXTURE names the file to write");
+    std::fs::write(path, format_3::store().await).unwrap();
 }

@@ -84,6 +84,19 @@ impl Redis {
     }
 
     /// Starts a Redis whose clock `set_clock` can step.
+    /// Starts one whose clock is this many seconds into the year 2100, which is when fixtures are written and opened.
+    pub async fn in_2100(seconds: i64) -> Self {
+        let redis = Self::with_fake_clock().await;
+        redis.move_into_2100(seconds);
+        redis
+    }
+
+    pub fn move_into_2100(&self, seconds: i64) {
+        self.set_clock(
+            4_102_444_800 + seconds - std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() as i64,
+        );
+    }
+
     pub async fn with_fake_clock() -> Self {
         let mut redis = Self::start(&[]).await;
         redis.set_clock(0);

@@ -1,6 +1,6 @@
 //! A backup is taken while servers serve, and restores to a store that answers as the old one did.
 
-use std::{collections::BTreeSet, fs, os::unix::fs::PermissionsExt, time::UNIX_EPOCH};
+use std::{collections::BTreeSet, fs, os::unix::fs::PermissionsExt};
 
 use super::{answers::Answers, backup_path, direct, everything, failure};
 use crate::support::*;
@@ -49,17 +49,10 @@ async fn a_restored_store_answers_as_the_old_one_did_with_any_partitions() {
     }
 }
 
-/// Starts a Redis whose clock is this many seconds into the year 2100.
-async fn redis_in_2100(seconds: i64) -> Redis {
-    let redis = Redis::with_fake_clock().await;
-    redis.set_clock(4_102_444_800 + seconds - UNIX_EPOCH.elapsed().unwrap().as_secs() as i64);
-    redis
-}
-
 #[tokio::test]
 #[ignore = "writes a fixture to the path in WRITE_FIXTURE"]
 async fn write_the_fixture() {
-    let redis = redis_in_2100(0).await;
+    let redis = Redis::in_2100(0).await;
     let server = Server::on(&redis.url(), &ALLOW_LOOPBACK).await;
     everything::fill(&server.api(), "http://127.0.0.1:1").await;
     direct(&["backup", &std::env::var("WRITE_FIXTURE").unwrap(), "--redis", &redis.url()])
@@ -69,7 +62,7 @@ async fn write_the_fixture() {
 
 #[tokio::test]
 async fn the_fixture_restores() {
-    let redis = redis_in_2100(60).await;
+    let redis = Redis::in_2100(60).await;
     assert_contains(
         &direct(&["restore", FIXTURE, "--redis", &redis.url()]).await.ok(),
         "8 queues, 722 messages",

@@ -1,6 +1,6 @@
 //! A store that uses every feature, and what it must then go on to do.
 //!
-//! `tests/fixtures/backup-1.bin` is a backup of it, so add to a copy of `fill` instead of changing that.
+//! The fixtures `backup-1.bin` and `format-3.json` hold it, so add to a copy of `fill` instead of changing that.
 
 use std::time::{Duration, SystemTime};
 

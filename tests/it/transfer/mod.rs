@@ -2,7 +2,7 @@
 
 mod answers;
 mod backup;
-mod everything;
+pub mod everything;
 mod kills;
 mod moving;
 
