@@ -24,6 +24,100 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// What a queue's or a group's status can be, from worst to best.
+type Condition int32
+
+const (
+	// Never sent by the server.
+	Condition_CONDITION_UNSPECIFIED Condition = 0
+	// A Redis node that holds the queue does not answer.
+	Condition_CONDITION_UNREACHABLE Condition = 1
+	// Pages of packed messages cannot be read.
+	Condition_CONDITION_DAMAGED Condition = 2
+	// Most of the latest deliveries have failed, messages cannot reach their endpoint or their target queue, or a move
+	// has stopped the claims. A group is failing from its first failed delivery until it has recovered.
+	Condition_CONDITION_FAILING Condition = 3
+	// Subscribers hold messages and have answered none for two minutes, or for twice as long as they lately took.
+	Condition_CONDITION_STALLED Condition = 4
+	// Due messages have waited for two seconds, or for a minute in a group.
+	Condition_CONDITION_BEHIND Condition = 5
+	// Some of the queue's groups are FAILING.
+	Condition_CONDITION_GROUPS_FAILING Condition = 6
+	// Some of the queue's groups are BEHIND, and wait for their own deliveries.
+	Condition_CONDITION_GROUPS_BEHIND Condition = 7
+	// It has dead letters.
+	Condition_CONDITION_DEAD_LETTERS Condition = 8
+	// It is paused.
+	Condition_CONDITION_PAUSED Condition = 9
+	// The queue's window is closed.
+	Condition_CONDITION_WINDOW_CLOSED Condition = 10
+	// Due messages wait for its rate limit.
+	Condition_CONDITION_RATE_LIMITED Condition = 11
+	// None of the others applies.
+	Condition_CONDITION_ON_TIME Condition = 12
+)
+
+// Enum value maps for Condition.
+var (
+	Condition_name = map[int32]string{
+		0:  "CONDITION_UNSPECIFIED",
+		1:  "CONDITION_UNREACHABLE",
+		2:  "CONDITION_DAMAGED",
+		3:  "CONDITION_FAILING",
+		4:  "CONDITION_STALLED",
+		5:  "CONDITION_BEHIND",
+		6:  "CONDITION_GROUPS_FAILING",
+		7:  "CONDITION_GROUPS_BEHIND",
+		8:  "CONDITION_DEAD_LETTERS",
+		9:  "CONDITION_PAUSED",
+		10: "CONDITION_WINDOW_CLOSED",
+		11: "CONDITION_RATE_LIMITED",
+		12: "CONDITION_ON_TIME",
+	}
+	Condition_value = map[string]int32{
+		"CONDITION_UNSPECIFIED":    0,
+		"CONDITION_UNREACHABLE":    1,
+		"CONDITION_DAMAGED":        2,
+		"CONDITION_FAILING":        3,
+		"CONDITION_STALLED":        4,
+		"CONDITION_BEHIND":         5,
+		"CONDITION_GROUPS_FAILING": 6,
+		"CONDITION_GROUPS_BEHIND":  7,
+		"CONDITION_DEAD_LETTERS":   8,
+		"CONDITION_PAUSED":         9,
+		"CONDITION_WINDOW_CLOSED":  10,
+		"CONDITION_RATE_LIMITED":   11,
+		"CONDITION_ON_TIME":        12,
+	}
+)
+
+func (x Condition) Enum() *Condition {
+	p := new(Condition)
+	*p = x
+	return p
+}
+
+func (x Condition) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Condition) Descriptor() protoreflect.EnumDescriptor {
+	return file_delayq_v1_admin_proto_enumTypes[0].Descriptor()
+}
+
+func (Condition) Type() protoreflect.EnumType {
+	return &file_delayq_v1_admin_proto_enumTypes[0]
+}
+
+func (x Condition) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Condition.Descriptor instead.
+func (Condition) EnumDescriptor() ([]byte, []int) {
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{0}
+}
+
 // Something that keeps due messages waiting.
 type DelayCause int32
 
@@ -106,11 +200,11 @@ func (x DelayCause) String() string {
 }
 
 func (DelayCause) Descriptor() protoreflect.EnumDescriptor {
-	return file_delayq_v1_admin_proto_enumTypes[0].Descriptor()
+	return file_delayq_v1_admin_proto_enumTypes[1].Descriptor()
 }
 
 func (DelayCause) Type() protoreflect.EnumType {
-	return &file_delayq_v1_admin_proto_enumTypes[0]
+	return &file_delayq_v1_admin_proto_enumTypes[1]
 }
 
 func (x DelayCause) Number() protoreflect.EnumNumber {
@@ -119,7 +213,7 @@ func (x DelayCause) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use DelayCause.Descriptor instead.
 func (DelayCause) EnumDescriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{0}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{1}
 }
 
 // What decides which partition holds a message.
@@ -159,11 +253,11 @@ func (x PartitionBy) String() string {
 }
 
 func (PartitionBy) Descriptor() protoreflect.EnumDescriptor {
-	return file_delayq_v1_admin_proto_enumTypes[1].Descriptor()
+	return file_delayq_v1_admin_proto_enumTypes[2].Descriptor()
 }
 
 func (PartitionBy) Type() protoreflect.EnumType {
-	return &file_delayq_v1_admin_proto_enumTypes[1]
+	return &file_delayq_v1_admin_proto_enumTypes[2]
 }
 
 func (x PartitionBy) Number() protoreflect.EnumNumber {
@@ -172,7 +266,7 @@ func (x PartitionBy) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use PartitionBy.Descriptor instead.
 func (PartitionBy) EnumDescriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{1}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{2}
 }
 
 // Why a group's waiting messages cannot be claimed.
@@ -189,7 +283,7 @@ const (
 	BlockReason_BLOCK_REASON_RETRY BlockReason = 3
 	// It has used up its rate limit.
 	BlockReason_BLOCK_REASON_RATE_LIMIT BlockReason = 4
-	// Its own push endpoint is failing and gets one request at a time, or has asked for a pause.
+	// The push endpoint that its messages go to is failing and gets one request at a time, or has asked for a pause.
 	BlockReason_BLOCK_REASON_ENDPOINT BlockReason = 5
 	// It has no push endpoint, and the queue's push is groups_only.
 	BlockReason_BLOCK_REASON_NO_ENDPOINT BlockReason = 6
@@ -228,11 +322,11 @@ func (x BlockReason) String() string {
 }
 
 func (BlockReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_delayq_v1_admin_proto_enumTypes[2].Descriptor()
+	return file_delayq_v1_admin_proto_enumTypes[3].Descriptor()
 }
 
 func (BlockReason) Type() protoreflect.EnumType {
-	return &file_delayq_v1_admin_proto_enumTypes[2]
+	return &file_delayq_v1_admin_proto_enumTypes[3]
 }
 
 func (x BlockReason) Number() protoreflect.EnumNumber {
@@ -241,7 +335,7 @@ func (x BlockReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use BlockReason.Descriptor instead.
 func (BlockReason) EnumDescriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{2}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{3}
 }
 
 // Which missed ticks still run. A tick is missed once it is over a minute old.
@@ -285,11 +379,11 @@ func (x CatchUp) String() string {
 }
 
 func (CatchUp) Descriptor() protoreflect.EnumDescriptor {
-	return file_delayq_v1_admin_proto_enumTypes[3].Descriptor()
+	return file_delayq_v1_admin_proto_enumTypes[4].Descriptor()
 }
 
 func (CatchUp) Type() protoreflect.EnumType {
-	return &file_delayq_v1_admin_proto_enumTypes[3]
+	return &file_delayq_v1_admin_proto_enumTypes[4]
 }
 
 func (x CatchUp) Number() protoreflect.EnumNumber {
@@ -298,7 +392,7 @@ func (x CatchUp) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use CatchUp.Descriptor instead.
 func (CatchUp) EnumDescriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{3}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{4}
 }
 
 // What a tick does while the message of an earlier one has not ended.
@@ -342,11 +436,11 @@ func (x Overlap) String() string {
 }
 
 func (Overlap) Descriptor() protoreflect.EnumDescriptor {
-	return file_delayq_v1_admin_proto_enumTypes[4].Descriptor()
+	return file_delayq_v1_admin_proto_enumTypes[5].Descriptor()
 }
 
 func (Overlap) Type() protoreflect.EnumType {
-	return &file_delayq_v1_admin_proto_enumTypes[4]
+	return &file_delayq_v1_admin_proto_enumTypes[5]
 }
 
 func (x Overlap) Number() protoreflect.EnumNumber {
@@ -355,7 +449,7 @@ func (x Overlap) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Overlap.Descriptor instead.
 func (Overlap) EnumDescriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{4}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{5}
 }
 
 // How much a finding matters.
@@ -399,11 +493,11 @@ func (x Severity) String() string {
 }
 
 func (Severity) Descriptor() protoreflect.EnumDescriptor {
-	return file_delayq_v1_admin_proto_enumTypes[5].Descriptor()
+	return file_delayq_v1_admin_proto_enumTypes[6].Descriptor()
 }
 
 func (Severity) Type() protoreflect.EnumType {
-	return &file_delayq_v1_admin_proto_enumTypes[5]
+	return &file_delayq_v1_admin_proto_enumTypes[6]
 }
 
 func (x Severity) Number() protoreflect.EnumNumber {
@@ -412,7 +506,7 @@ func (x Severity) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Severity.Descriptor instead.
 func (Severity) EnumDescriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{5}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{6}
 }
 
 // A queue as it is now.
@@ -440,6 +534,8 @@ type Queue struct {
 	DelayCauses []DelayCause `protobuf:"varint,9,rep,packed,name=delay_causes,json=delayCauses,proto3,enum=delayq.v1.DelayCause" json:"delay_causes,omitempty"`
 	// Why the target of copy_dead_to has not taken some copies. Empty unless a try has failed.
 	DeadCopyError string `protobuf:"bytes,10,opt,name=dead_copy_error,json=deadCopyError,proto3" json:"dead_copy_error,omitempty"`
+	// How it is doing. The command line, the dashboard and the metrics show the same.
+	Status        *DeliveryStatus `protobuf:"bytes,11,opt,name=status,proto3" json:"status,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -544,6 +640,96 @@ func (x *Queue) GetDeadCopyError() string {
 	return ""
 }
 
+func (x *Queue) GetStatus() *DeliveryStatus {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
+// How a queue or a group is doing.
+type DeliveryStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The worst condition that applies.
+	Condition Condition `protobuf:"varint,1,opt,name=condition,proto3,enum=delayq.v1.Condition" json:"condition,omitempty"`
+	// Somebody should look at it. It is false if messages wait only for a pause, a window or a rate limit.
+	InTrouble bool `protobuf:"varint,2,opt,name=in_trouble,json=inTrouble,proto3" json:"in_trouble,omitempty"`
+	// The condition in a sentence, for people.
+	Summary string `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
+	// One line of the latest error, if the condition has one.
+	Error string `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	// How long due messages have waited, apart from what a pause, a window or a rate limit asks for. For a queue, it
+	// leaves out the messages that their own group holds back.
+	Behind        *durationpb.Duration `protobuf:"bytes,5,opt,name=behind,proto3" json:"behind,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeliveryStatus) Reset() {
+	*x = DeliveryStatus{}
+	mi := &file_delayq_v1_admin_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeliveryStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeliveryStatus) ProtoMessage() {}
+
+func (x *DeliveryStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_delayq_v1_admin_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeliveryStatus.ProtoReflect.Descriptor instead.
+func (*DeliveryStatus) Descriptor() ([]byte, []int) {
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *DeliveryStatus) GetCondition() Condition {
+	if x != nil {
+		return x.Condition
+	}
+	return Condition_CONDITION_UNSPECIFIED
+}
+
+func (x *DeliveryStatus) GetInTrouble() bool {
+	if x != nil {
+		return x.InTrouble
+	}
+	return false
+}
+
+func (x *DeliveryStatus) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *DeliveryStatus) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+func (x *DeliveryStatus) GetBehind() *durationpb.Duration {
+	if x != nil {
+		return x.Behind
+	}
+	return nil
+}
+
 // The state of a queue's window.
 type WindowStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -557,7 +743,7 @@ type WindowStatus struct {
 
 func (x *WindowStatus) Reset() {
 	*x = WindowStatus{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[1]
+	mi := &file_delayq_v1_admin_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -569,7 +755,7 @@ func (x *WindowStatus) String() string {
 func (*WindowStatus) ProtoMessage() {}
 
 func (x *WindowStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[1]
+	mi := &file_delayq_v1_admin_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -582,7 +768,7 @@ func (x *WindowStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WindowStatus.ProtoReflect.Descriptor instead.
 func (*WindowStatus) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{1}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *WindowStatus) GetOpen() bool {
@@ -614,7 +800,7 @@ type QueueSettings struct {
 	// How long a dead letter is kept. Default: 0, until it is purged.
 	KeepDead *durationpb.Duration `protobuf:"bytes,5,opt,name=keep_dead,json=keepDead,proto3" json:"keep_dead,omitempty"`
 	// Spreads the queue over the shards of a cluster, from 1 to 64. Order holds within a partition.
-	// Only CreateQueue can set it. Default: 1.
+	// It is set when the queue is created, and changes only in a move or a restore. Default: 1.
 	Partitions uint32 `protobuf:"varint,6,opt,name=partitions,proto3" json:"partitions,omitempty"`
 	// Paces claims over all servers, retries included. Partitions share it equally. Default: none.
 	RateLimit *RateLimit `protobuf:"bytes,7,opt,name=rate_limit,json=rateLimit,proto3" json:"rate_limit,omitempty"`
@@ -624,7 +810,7 @@ type QueueSettings struct {
 	// Limits that apply to each group separately, across all servers. An update replaces all three,
 	// unless its mask names single ones, such as "groups.ordered". Default: none.
 	Groups *GroupSettings `protobuf:"bytes,9,opt,name=groups,proto3" json:"groups,omitempty"`
-	// What decides a message's partition. Only CreateQueue can set it. Default: ID.
+	// What decides a message's partition. It is set and changed as partitions is. Default: ID.
 	PartitionBy PartitionBy `protobuf:"varint,10,opt,name=partition_by,json=partitionBy,proto3,enum=delayq.v1.PartitionBy" json:"partition_by,omitempty"`
 	// Makes the servers POST each due message to a URL. The queue then takes no subscribers, and cannot
 	// have copy_to. An update with no mask changes the parts that are set. The mask "push" replaces all
@@ -655,7 +841,7 @@ type QueueSettings struct {
 
 func (x *QueueSettings) Reset() {
 	*x = QueueSettings{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[2]
+	mi := &file_delayq_v1_admin_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -667,7 +853,7 @@ func (x *QueueSettings) String() string {
 func (*QueueSettings) ProtoMessage() {}
 
 func (x *QueueSettings) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[2]
+	mi := &file_delayq_v1_admin_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -680,7 +866,7 @@ func (x *QueueSettings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueSettings.ProtoReflect.Descriptor instead.
 func (*QueueSettings) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{2}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *QueueSettings) GetPaused() bool {
@@ -815,8 +1001,8 @@ type Push struct {
 	Headers map[string]string `protobuf:"bytes,3,rep,name=headers,proto3" json:"headers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// How long a request may take, from 1 ms to 15 min. A group cannot set it. Default: 15 s.
 	Timeout *durationpb.Duration `protobuf:"bytes,4,opt,name=timeout,proto3" json:"timeout,omitempty"`
-	// The most requests that each server has under way for the queue, up to 10,000. A group cannot
-	// set it. Default: 32.
+	// The most requests that each server has under way for the queue, up to 10,000. Those to a group's endpoint
+	// stop counting after half a second. A group cannot set it. Default: 32.
 	Concurrency uint32 `protobuf:"varint,5,opt,name=concurrency,proto3" json:"concurrency,omitempty"`
 	// Write-only. Removes the stored secrets, so that requests are not signed.
 	ClearSecrets bool `protobuf:"varint,6,opt,name=clear_secrets,json=clearSecrets,proto3" json:"clear_secrets,omitempty"`
@@ -835,7 +1021,7 @@ type Push struct {
 
 func (x *Push) Reset() {
 	*x = Push{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[3]
+	mi := &file_delayq_v1_admin_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -847,7 +1033,7 @@ func (x *Push) String() string {
 func (*Push) ProtoMessage() {}
 
 func (x *Push) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[3]
+	mi := &file_delayq_v1_admin_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -860,7 +1046,7 @@ func (x *Push) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Push.ProtoReflect.Descriptor instead.
 func (*Push) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{3}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Push) GetUrl() string {
@@ -954,7 +1140,7 @@ type PushStatus struct {
 
 func (x *PushStatus) Reset() {
 	*x = PushStatus{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[4]
+	mi := &file_delayq_v1_admin_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -966,7 +1152,7 @@ func (x *PushStatus) String() string {
 func (*PushStatus) ProtoMessage() {}
 
 func (x *PushStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[4]
+	mi := &file_delayq_v1_admin_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -979,7 +1165,7 @@ func (x *PushStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PushStatus.ProtoReflect.Descriptor instead.
 func (*PushStatus) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{4}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PushStatus) GetOutcomes() map[string]uint64 {
@@ -1039,7 +1225,7 @@ type FailingEndpoint struct {
 
 func (x *FailingEndpoint) Reset() {
 	*x = FailingEndpoint{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[5]
+	mi := &file_delayq_v1_admin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1051,7 +1237,7 @@ func (x *FailingEndpoint) String() string {
 func (*FailingEndpoint) ProtoMessage() {}
 
 func (x *FailingEndpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[5]
+	mi := &file_delayq_v1_admin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1064,7 +1250,7 @@ func (x *FailingEndpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailingEndpoint.ProtoReflect.Descriptor instead.
 func (*FailingEndpoint) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{5}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *FailingEndpoint) GetGroup() string {
@@ -1127,7 +1313,7 @@ type GroupSettings struct {
 
 func (x *GroupSettings) Reset() {
 	*x = GroupSettings{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[6]
+	mi := &file_delayq_v1_admin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1139,7 +1325,7 @@ func (x *GroupSettings) String() string {
 func (*GroupSettings) ProtoMessage() {}
 
 func (x *GroupSettings) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[6]
+	mi := &file_delayq_v1_admin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1152,7 +1338,7 @@ func (x *GroupSettings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GroupSettings.ProtoReflect.Descriptor instead.
 func (*GroupSettings) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{6}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GroupSettings) GetConcurrency() uint32 {
@@ -1189,7 +1375,7 @@ type RateLimit struct {
 
 func (x *RateLimit) Reset() {
 	*x = RateLimit{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[7]
+	mi := &file_delayq_v1_admin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1201,7 +1387,7 @@ func (x *RateLimit) String() string {
 func (*RateLimit) ProtoMessage() {}
 
 func (x *RateLimit) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[7]
+	mi := &file_delayq_v1_admin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1214,7 +1400,7 @@ func (x *RateLimit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RateLimit.ProtoReflect.Descriptor instead.
 func (*RateLimit) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{7}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RateLimit) GetCount() uint32 {
@@ -1264,13 +1450,15 @@ type QueueStats struct {
 	DamagedPages uint64 `protobuf:"varint,14,opt,name=damaged_pages,json=damagedPages,proto3" json:"damaged_pages,omitempty"`
 	// Copies of dead letters that the target of copy_dead_to has not taken yet.
 	WaitingDeadCopies uint64 `protobuf:"varint,15,opt,name=waiting_dead_copies,json=waitingDeadCopies,proto3" json:"waiting_dead_copies,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Groups whose latest deliveries have failed.
+	FailingGroups uint64 `protobuf:"varint,16,opt,name=failing_groups,json=failingGroups,proto3" json:"failing_groups,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *QueueStats) Reset() {
 	*x = QueueStats{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[8]
+	mi := &file_delayq_v1_admin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1282,7 +1470,7 @@ func (x *QueueStats) String() string {
 func (*QueueStats) ProtoMessage() {}
 
 func (x *QueueStats) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[8]
+	mi := &file_delayq_v1_admin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1295,7 +1483,7 @@ func (x *QueueStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueStats.ProtoReflect.Descriptor instead.
 func (*QueueStats) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{8}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *QueueStats) GetScheduled() uint64 {
@@ -1403,6 +1591,13 @@ func (x *QueueStats) GetWaitingDeadCopies() uint64 {
 	return 0
 }
 
+func (x *QueueStats) GetFailingGroups() uint64 {
+	if x != nil {
+		return x.FailingGroups
+	}
+	return 0
+}
+
 // Running totals by outcome.
 type QueueTotals struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1445,7 +1640,7 @@ type QueueTotals struct {
 
 func (x *QueueTotals) Reset() {
 	*x = QueueTotals{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[9]
+	mi := &file_delayq_v1_admin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1457,7 +1652,7 @@ func (x *QueueTotals) String() string {
 func (*QueueTotals) ProtoMessage() {}
 
 func (x *QueueTotals) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[9]
+	mi := &file_delayq_v1_admin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1470,7 +1665,7 @@ func (x *QueueTotals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueTotals.ProtoReflect.Descriptor instead.
 func (*QueueTotals) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{9}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *QueueTotals) GetScheduled() uint64 {
@@ -1604,7 +1799,7 @@ type Subscriber struct {
 
 func (x *Subscriber) Reset() {
 	*x = Subscriber{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[10]
+	mi := &file_delayq_v1_admin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1616,7 +1811,7 @@ func (x *Subscriber) String() string {
 func (*Subscriber) ProtoMessage() {}
 
 func (x *Subscriber) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[10]
+	mi := &file_delayq_v1_admin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1629,7 +1824,7 @@ func (x *Subscriber) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Subscriber.ProtoReflect.Descriptor instead.
 func (*Subscriber) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Subscriber) GetConsumer() string {
@@ -1679,7 +1874,7 @@ type ListQueuesRequest struct {
 
 func (x *ListQueuesRequest) Reset() {
 	*x = ListQueuesRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[11]
+	mi := &file_delayq_v1_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1691,7 +1886,7 @@ func (x *ListQueuesRequest) String() string {
 func (*ListQueuesRequest) ProtoMessage() {}
 
 func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[11]
+	mi := &file_delayq_v1_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1704,7 +1899,7 @@ func (x *ListQueuesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueuesRequest.ProtoReflect.Descriptor instead.
 func (*ListQueuesRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListQueuesRequest) GetPageSize() uint32 {
@@ -1733,7 +1928,7 @@ type ListQueuesResponse struct {
 
 func (x *ListQueuesResponse) Reset() {
 	*x = ListQueuesResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[12]
+	mi := &file_delayq_v1_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1745,7 +1940,7 @@ func (x *ListQueuesResponse) String() string {
 func (*ListQueuesResponse) ProtoMessage() {}
 
 func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[12]
+	mi := &file_delayq_v1_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1758,7 +1953,7 @@ func (x *ListQueuesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListQueuesResponse.ProtoReflect.Descriptor instead.
 func (*ListQueuesResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListQueuesResponse) GetQueues() []*Queue {
@@ -1785,7 +1980,7 @@ type GetQueueRequest struct {
 
 func (x *GetQueueRequest) Reset() {
 	*x = GetQueueRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[13]
+	mi := &file_delayq_v1_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1797,7 +1992,7 @@ func (x *GetQueueRequest) String() string {
 func (*GetQueueRequest) ProtoMessage() {}
 
 func (x *GetQueueRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[13]
+	mi := &file_delayq_v1_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1810,7 +2005,7 @@ func (x *GetQueueRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetQueueRequest.ProtoReflect.Descriptor instead.
 func (*GetQueueRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetQueueRequest) GetQueue() string {
@@ -1830,7 +2025,7 @@ type GetQueueResponse struct {
 
 func (x *GetQueueResponse) Reset() {
 	*x = GetQueueResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[14]
+	mi := &file_delayq_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1842,7 +2037,7 @@ func (x *GetQueueResponse) String() string {
 func (*GetQueueResponse) ProtoMessage() {}
 
 func (x *GetQueueResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[14]
+	mi := &file_delayq_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1855,7 +2050,7 @@ func (x *GetQueueResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetQueueResponse.ProtoReflect.Descriptor instead.
 func (*GetQueueResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetQueueResponse) GetQueue() *Queue {
@@ -1877,7 +2072,7 @@ type CreateQueueRequest struct {
 
 func (x *CreateQueueRequest) Reset() {
 	*x = CreateQueueRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[15]
+	mi := &file_delayq_v1_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1889,7 +2084,7 @@ func (x *CreateQueueRequest) String() string {
 func (*CreateQueueRequest) ProtoMessage() {}
 
 func (x *CreateQueueRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[15]
+	mi := &file_delayq_v1_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1902,7 +2097,7 @@ func (x *CreateQueueRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateQueueRequest.ProtoReflect.Descriptor instead.
 func (*CreateQueueRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CreateQueueRequest) GetQueue() string {
@@ -1929,7 +2124,7 @@ type CreateQueueResponse struct {
 
 func (x *CreateQueueResponse) Reset() {
 	*x = CreateQueueResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[16]
+	mi := &file_delayq_v1_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1941,7 +2136,7 @@ func (x *CreateQueueResponse) String() string {
 func (*CreateQueueResponse) ProtoMessage() {}
 
 func (x *CreateQueueResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[16]
+	mi := &file_delayq_v1_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1954,7 +2149,7 @@ func (x *CreateQueueResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateQueueResponse.ProtoReflect.Descriptor instead.
 func (*CreateQueueResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CreateQueueResponse) GetQueue() *Queue {
@@ -1979,7 +2174,7 @@ type UpdateQueueRequest struct {
 
 func (x *UpdateQueueRequest) Reset() {
 	*x = UpdateQueueRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[17]
+	mi := &file_delayq_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1991,7 +2186,7 @@ func (x *UpdateQueueRequest) String() string {
 func (*UpdateQueueRequest) ProtoMessage() {}
 
 func (x *UpdateQueueRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[17]
+	mi := &file_delayq_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2004,7 +2199,7 @@ func (x *UpdateQueueRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateQueueRequest.ProtoReflect.Descriptor instead.
 func (*UpdateQueueRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *UpdateQueueRequest) GetQueue() string {
@@ -2038,7 +2233,7 @@ type UpdateQueueResponse struct {
 
 func (x *UpdateQueueResponse) Reset() {
 	*x = UpdateQueueResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[18]
+	mi := &file_delayq_v1_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2050,7 +2245,7 @@ func (x *UpdateQueueResponse) String() string {
 func (*UpdateQueueResponse) ProtoMessage() {}
 
 func (x *UpdateQueueResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[18]
+	mi := &file_delayq_v1_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2063,7 +2258,7 @@ func (x *UpdateQueueResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateQueueResponse.ProtoReflect.Descriptor instead.
 func (*UpdateQueueResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *UpdateQueueResponse) GetQueue() *Queue {
@@ -2088,7 +2283,7 @@ type PutQueueRequest struct {
 
 func (x *PutQueueRequest) Reset() {
 	*x = PutQueueRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[19]
+	mi := &file_delayq_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2100,7 +2295,7 @@ func (x *PutQueueRequest) String() string {
 func (*PutQueueRequest) ProtoMessage() {}
 
 func (x *PutQueueRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[19]
+	mi := &file_delayq_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2113,7 +2308,7 @@ func (x *PutQueueRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutQueueRequest.ProtoReflect.Descriptor instead.
 func (*PutQueueRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PutQueueRequest) GetQueue() string {
@@ -2151,7 +2346,7 @@ type PutQueueResponse struct {
 
 func (x *PutQueueResponse) Reset() {
 	*x = PutQueueResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[20]
+	mi := &file_delayq_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2163,7 +2358,7 @@ func (x *PutQueueResponse) String() string {
 func (*PutQueueResponse) ProtoMessage() {}
 
 func (x *PutQueueResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[20]
+	mi := &file_delayq_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2176,7 +2371,7 @@ func (x *PutQueueResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutQueueResponse.ProtoReflect.Descriptor instead.
 func (*PutQueueResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *PutQueueResponse) GetQueue() *Queue {
@@ -2215,7 +2410,7 @@ type SettingChange struct {
 
 func (x *SettingChange) Reset() {
 	*x = SettingChange{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[21]
+	mi := &file_delayq_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2227,7 +2422,7 @@ func (x *SettingChange) String() string {
 func (*SettingChange) ProtoMessage() {}
 
 func (x *SettingChange) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[21]
+	mi := &file_delayq_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2240,7 +2435,7 @@ func (x *SettingChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettingChange.ProtoReflect.Descriptor instead.
 func (*SettingChange) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SettingChange) GetSetting() string {
@@ -2277,7 +2472,7 @@ type DeleteQueueRequest struct {
 
 func (x *DeleteQueueRequest) Reset() {
 	*x = DeleteQueueRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[22]
+	mi := &file_delayq_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2289,7 +2484,7 @@ func (x *DeleteQueueRequest) String() string {
 func (*DeleteQueueRequest) ProtoMessage() {}
 
 func (x *DeleteQueueRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[22]
+	mi := &file_delayq_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2302,7 +2497,7 @@ func (x *DeleteQueueRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteQueueRequest.ProtoReflect.Descriptor instead.
 func (*DeleteQueueRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *DeleteQueueRequest) GetQueue() string {
@@ -2327,7 +2522,7 @@ type DeleteQueueResponse struct {
 
 func (x *DeleteQueueResponse) Reset() {
 	*x = DeleteQueueResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[23]
+	mi := &file_delayq_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2339,7 +2534,7 @@ func (x *DeleteQueueResponse) String() string {
 func (*DeleteQueueResponse) ProtoMessage() {}
 
 func (x *DeleteQueueResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[23]
+	mi := &file_delayq_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2352,7 +2547,7 @@ func (x *DeleteQueueResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteQueueResponse.ProtoReflect.Descriptor instead.
 func (*DeleteQueueResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{23}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 // Chooses the messages that match every field given.
@@ -2379,7 +2574,7 @@ type MessageFilter struct {
 
 func (x *MessageFilter) Reset() {
 	*x = MessageFilter{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[24]
+	mi := &file_delayq_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2391,7 +2586,7 @@ func (x *MessageFilter) String() string {
 func (*MessageFilter) ProtoMessage() {}
 
 func (x *MessageFilter) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[24]
+	mi := &file_delayq_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2404,7 +2599,7 @@ func (x *MessageFilter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MessageFilter.ProtoReflect.Descriptor instead.
 func (*MessageFilter) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{24}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *MessageFilter) GetState() State {
@@ -2472,7 +2667,7 @@ type ListMessagesRequest struct {
 
 func (x *ListMessagesRequest) Reset() {
 	*x = ListMessagesRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[25]
+	mi := &file_delayq_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2484,7 +2679,7 @@ func (x *ListMessagesRequest) String() string {
 func (*ListMessagesRequest) ProtoMessage() {}
 
 func (x *ListMessagesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[25]
+	mi := &file_delayq_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2497,7 +2692,7 @@ func (x *ListMessagesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMessagesRequest.ProtoReflect.Descriptor instead.
 func (*ListMessagesRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{25}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListMessagesRequest) GetQueue() string {
@@ -2541,7 +2736,7 @@ type ListMessagesResponse struct {
 
 func (x *ListMessagesResponse) Reset() {
 	*x = ListMessagesResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[26]
+	mi := &file_delayq_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2553,7 +2748,7 @@ func (x *ListMessagesResponse) String() string {
 func (*ListMessagesResponse) ProtoMessage() {}
 
 func (x *ListMessagesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[26]
+	mi := &file_delayq_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2566,7 +2761,7 @@ func (x *ListMessagesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMessagesResponse.ProtoReflect.Descriptor instead.
 func (*ListMessagesResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{26}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListMessagesResponse) GetMessages() []*Message {
@@ -2597,7 +2792,7 @@ type ScanIdsRequest struct {
 
 func (x *ScanIdsRequest) Reset() {
 	*x = ScanIdsRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[27]
+	mi := &file_delayq_v1_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2609,7 +2804,7 @@ func (x *ScanIdsRequest) String() string {
 func (*ScanIdsRequest) ProtoMessage() {}
 
 func (x *ScanIdsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[27]
+	mi := &file_delayq_v1_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2622,7 +2817,7 @@ func (x *ScanIdsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScanIdsRequest.ProtoReflect.Descriptor instead.
 func (*ScanIdsRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{27}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ScanIdsRequest) GetQueue() string {
@@ -2658,7 +2853,7 @@ type ScanIdsResponse struct {
 
 func (x *ScanIdsResponse) Reset() {
 	*x = ScanIdsResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[28]
+	mi := &file_delayq_v1_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2670,7 +2865,7 @@ func (x *ScanIdsResponse) String() string {
 func (*ScanIdsResponse) ProtoMessage() {}
 
 func (x *ScanIdsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[28]
+	mi := &file_delayq_v1_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2683,7 +2878,7 @@ func (x *ScanIdsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScanIdsResponse.ProtoReflect.Descriptor instead.
 func (*ScanIdsResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{28}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ScanIdsResponse) GetIds() []string {
@@ -2719,7 +2914,7 @@ type FindMessagesRequest struct {
 
 func (x *FindMessagesRequest) Reset() {
 	*x = FindMessagesRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[29]
+	mi := &file_delayq_v1_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2731,7 +2926,7 @@ func (x *FindMessagesRequest) String() string {
 func (*FindMessagesRequest) ProtoMessage() {}
 
 func (x *FindMessagesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[29]
+	mi := &file_delayq_v1_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2744,7 +2939,7 @@ func (x *FindMessagesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindMessagesRequest.ProtoReflect.Descriptor instead.
 func (*FindMessagesRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{29}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *FindMessagesRequest) GetId() string {
@@ -2791,7 +2986,7 @@ type FindMessagesResponse struct {
 
 func (x *FindMessagesResponse) Reset() {
 	*x = FindMessagesResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[30]
+	mi := &file_delayq_v1_admin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2803,7 +2998,7 @@ func (x *FindMessagesResponse) String() string {
 func (*FindMessagesResponse) ProtoMessage() {}
 
 func (x *FindMessagesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[30]
+	mi := &file_delayq_v1_admin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2816,7 +3011,7 @@ func (x *FindMessagesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindMessagesResponse.ProtoReflect.Descriptor instead.
 func (*FindMessagesResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{30}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *FindMessagesResponse) GetMessages() []*Message {
@@ -2870,7 +3065,7 @@ type PurgeRequest struct {
 
 func (x *PurgeRequest) Reset() {
 	*x = PurgeRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[31]
+	mi := &file_delayq_v1_admin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2882,7 +3077,7 @@ func (x *PurgeRequest) String() string {
 func (*PurgeRequest) ProtoMessage() {}
 
 func (x *PurgeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[31]
+	mi := &file_delayq_v1_admin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2895,7 +3090,7 @@ func (x *PurgeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PurgeRequest.ProtoReflect.Descriptor instead.
 func (*PurgeRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{31}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *PurgeRequest) GetQueue() string {
@@ -2959,7 +3154,7 @@ type PurgeResponse struct {
 
 func (x *PurgeResponse) Reset() {
 	*x = PurgeResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[32]
+	mi := &file_delayq_v1_admin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2971,7 +3166,7 @@ func (x *PurgeResponse) String() string {
 func (*PurgeResponse) ProtoMessage() {}
 
 func (x *PurgeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[32]
+	mi := &file_delayq_v1_admin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2984,7 +3179,7 @@ func (x *PurgeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PurgeResponse.ProtoReflect.Descriptor instead.
 func (*PurgeResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{32}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *PurgeResponse) GetCount() uint64 {
@@ -3027,7 +3222,7 @@ type RedriveRequest struct {
 
 func (x *RedriveRequest) Reset() {
 	*x = RedriveRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[33]
+	mi := &file_delayq_v1_admin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3039,7 +3234,7 @@ func (x *RedriveRequest) String() string {
 func (*RedriveRequest) ProtoMessage() {}
 
 func (x *RedriveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[33]
+	mi := &file_delayq_v1_admin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3052,7 +3247,7 @@ func (x *RedriveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RedriveRequest.ProtoReflect.Descriptor instead.
 func (*RedriveRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{33}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *RedriveRequest) GetQueue() string {
@@ -3123,7 +3318,7 @@ type RedriveResponse struct {
 
 func (x *RedriveResponse) Reset() {
 	*x = RedriveResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[34]
+	mi := &file_delayq_v1_admin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3135,7 +3330,7 @@ func (x *RedriveResponse) String() string {
 func (*RedriveResponse) ProtoMessage() {}
 
 func (x *RedriveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[34]
+	mi := &file_delayq_v1_admin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3148,7 +3343,7 @@ func (x *RedriveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RedriveResponse.ProtoReflect.Descriptor instead.
 func (*RedriveResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{34}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *RedriveResponse) GetCount() uint64 {
@@ -3181,7 +3376,7 @@ type ForecastRequest struct {
 
 func (x *ForecastRequest) Reset() {
 	*x = ForecastRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[35]
+	mi := &file_delayq_v1_admin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3193,7 +3388,7 @@ func (x *ForecastRequest) String() string {
 func (*ForecastRequest) ProtoMessage() {}
 
 func (x *ForecastRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[35]
+	mi := &file_delayq_v1_admin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3206,7 +3401,7 @@ func (x *ForecastRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForecastRequest.ProtoReflect.Descriptor instead.
 func (*ForecastRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{35}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ForecastRequest) GetQueue() string {
@@ -3255,7 +3450,7 @@ type ForecastResponse struct {
 
 func (x *ForecastResponse) Reset() {
 	*x = ForecastResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[36]
+	mi := &file_delayq_v1_admin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3267,7 +3462,7 @@ func (x *ForecastResponse) String() string {
 func (*ForecastResponse) ProtoMessage() {}
 
 func (x *ForecastResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[36]
+	mi := &file_delayq_v1_admin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3280,7 +3475,7 @@ func (x *ForecastResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForecastResponse.ProtoReflect.Descriptor instead.
 func (*ForecastResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{36}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ForecastResponse) GetBuckets() []*ForecastBucket {
@@ -3335,7 +3530,7 @@ type ForecastBucket struct {
 
 func (x *ForecastBucket) Reset() {
 	*x = ForecastBucket{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[37]
+	mi := &file_delayq_v1_admin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3347,7 +3542,7 @@ func (x *ForecastBucket) String() string {
 func (*ForecastBucket) ProtoMessage() {}
 
 func (x *ForecastBucket) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[37]
+	mi := &file_delayq_v1_admin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3360,7 +3555,7 @@ func (x *ForecastBucket) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForecastBucket.ProtoReflect.Descriptor instead.
 func (*ForecastBucket) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{37}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ForecastBucket) GetStartTime() *timestamppb.Timestamp {
@@ -3406,7 +3601,8 @@ type Group struct {
 	NextDueTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=next_due_time,json=nextDueTime,proto3" json:"next_due_time,omitempty"`
 	// What holds back its waiting messages. UNSPECIFIED if nothing does.
 	BlockReason BlockReason `protobuf:"varint,6,opt,name=block_reason,json=blockReason,proto3,enum=delayq.v1.BlockReason" json:"block_reason,omitempty"`
-	// With CONCURRENCY, the message that was delivered last. With RETRY, the message that waits.
+	// With CONCURRENCY, the message that was delivered last. Otherwise, in an ordered group, the message that waits for
+	// another attempt.
 	BlockingId string `protobuf:"bytes,7,opt,name=blocking_id,json=blockingId,proto3" json:"blocking_id,omitempty"`
 	// With RETRY and RATE_LIMIT, when the block ends. With ENDPOINT, when the next request may go.
 	BlockedUntilTime *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=blocked_until_time,json=blockedUntilTime,proto3" json:"blocked_until_time,omitempty"`
@@ -3419,14 +3615,17 @@ type Group struct {
 	// Its own push endpoint, if it has one.
 	Push *Push `protobuf:"bytes,12,opt,name=push,proto3" json:"push,omitempty"`
 	// Why the latest request to that endpoint failed. Empty once one has succeeded.
-	PushError     string `protobuf:"bytes,13,opt,name=push_error,json=pushError,proto3" json:"push_error,omitempty"`
+	// For a group without one, this is the error of the queue's endpoint while that holds it back.
+	PushError string `protobuf:"bytes,13,opt,name=push_error,json=pushError,proto3" json:"push_error,omitempty"`
+	// How it is doing.
+	Status        *DeliveryStatus `protobuf:"bytes,14,opt,name=status,proto3" json:"status,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Group) Reset() {
 	*x = Group{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[38]
+	mi := &file_delayq_v1_admin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3438,7 +3637,7 @@ func (x *Group) String() string {
 func (*Group) ProtoMessage() {}
 
 func (x *Group) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[38]
+	mi := &file_delayq_v1_admin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3451,7 +3650,7 @@ func (x *Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Group.ProtoReflect.Descriptor instead.
 func (*Group) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{38}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Group) GetName() string {
@@ -3545,6 +3744,13 @@ func (x *Group) GetPushError() string {
 	return ""
 }
 
+func (x *Group) GetStatus() *DeliveryStatus {
+	if x != nil {
+		return x.Status
+	}
+	return nil
+}
+
 type PutGroupRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The queue.
@@ -3569,7 +3775,7 @@ type PutGroupRequest struct {
 
 func (x *PutGroupRequest) Reset() {
 	*x = PutGroupRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[39]
+	mi := &file_delayq_v1_admin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3581,7 +3787,7 @@ func (x *PutGroupRequest) String() string {
 func (*PutGroupRequest) ProtoMessage() {}
 
 func (x *PutGroupRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[39]
+	mi := &file_delayq_v1_admin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3594,7 +3800,7 @@ func (x *PutGroupRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutGroupRequest.ProtoReflect.Descriptor instead.
 func (*PutGroupRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{39}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *PutGroupRequest) GetQueue() string {
@@ -3658,7 +3864,7 @@ type PutGroupResponse struct {
 
 func (x *PutGroupResponse) Reset() {
 	*x = PutGroupResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[40]
+	mi := &file_delayq_v1_admin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3670,7 +3876,7 @@ func (x *PutGroupResponse) String() string {
 func (*PutGroupResponse) ProtoMessage() {}
 
 func (x *PutGroupResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[40]
+	mi := &file_delayq_v1_admin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3683,7 +3889,7 @@ func (x *PutGroupResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutGroupResponse.ProtoReflect.Descriptor instead.
 func (*PutGroupResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{40}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *PutGroupResponse) GetGroup() *Group {
@@ -3718,7 +3924,7 @@ type ListGroupsRequest struct {
 
 func (x *ListGroupsRequest) Reset() {
 	*x = ListGroupsRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[41]
+	mi := &file_delayq_v1_admin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3730,7 +3936,7 @@ func (x *ListGroupsRequest) String() string {
 func (*ListGroupsRequest) ProtoMessage() {}
 
 func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[41]
+	mi := &file_delayq_v1_admin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3743,7 +3949,7 @@ func (x *ListGroupsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsRequest.ProtoReflect.Descriptor instead.
 func (*ListGroupsRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{41}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListGroupsRequest) GetQueue() string {
@@ -3793,7 +3999,7 @@ type ListGroupsResponse struct {
 
 func (x *ListGroupsResponse) Reset() {
 	*x = ListGroupsResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[42]
+	mi := &file_delayq_v1_admin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3805,7 +4011,7 @@ func (x *ListGroupsResponse) String() string {
 func (*ListGroupsResponse) ProtoMessage() {}
 
 func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[42]
+	mi := &file_delayq_v1_admin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3818,7 +4024,7 @@ func (x *ListGroupsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGroupsResponse.ProtoReflect.Descriptor instead.
 func (*ListGroupsResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{42}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListGroupsResponse) GetGroups() []*Group {
@@ -3887,7 +4093,7 @@ type Recurring struct {
 
 func (x *Recurring) Reset() {
 	*x = Recurring{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[43]
+	mi := &file_delayq_v1_admin_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3899,7 +4105,7 @@ func (x *Recurring) String() string {
 func (*Recurring) ProtoMessage() {}
 
 func (x *Recurring) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[43]
+	mi := &file_delayq_v1_admin_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3912,7 +4118,7 @@ func (x *Recurring) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recurring.ProtoReflect.Descriptor instead.
 func (*Recurring) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{43}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Recurring) GetQueue() string {
@@ -4110,7 +4316,7 @@ type PutRecurringRequest struct {
 
 func (x *PutRecurringRequest) Reset() {
 	*x = PutRecurringRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[44]
+	mi := &file_delayq_v1_admin_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4122,7 +4328,7 @@ func (x *PutRecurringRequest) String() string {
 func (*PutRecurringRequest) ProtoMessage() {}
 
 func (x *PutRecurringRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[44]
+	mi := &file_delayq_v1_admin_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4135,7 +4341,7 @@ func (x *PutRecurringRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutRecurringRequest.ProtoReflect.Descriptor instead.
 func (*PutRecurringRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{44}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *PutRecurringRequest) GetRecurring() *Recurring {
@@ -4157,7 +4363,7 @@ type PutRecurringResponse struct {
 
 func (x *PutRecurringResponse) Reset() {
 	*x = PutRecurringResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[45]
+	mi := &file_delayq_v1_admin_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4169,7 +4375,7 @@ func (x *PutRecurringResponse) String() string {
 func (*PutRecurringResponse) ProtoMessage() {}
 
 func (x *PutRecurringResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[45]
+	mi := &file_delayq_v1_admin_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4182,7 +4388,7 @@ func (x *PutRecurringResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutRecurringResponse.ProtoReflect.Descriptor instead.
 func (*PutRecurringResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{45}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *PutRecurringResponse) GetRecurring() *Recurring {
@@ -4213,7 +4419,7 @@ type ListRecurringRequest struct {
 
 func (x *ListRecurringRequest) Reset() {
 	*x = ListRecurringRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[46]
+	mi := &file_delayq_v1_admin_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4225,7 +4431,7 @@ func (x *ListRecurringRequest) String() string {
 func (*ListRecurringRequest) ProtoMessage() {}
 
 func (x *ListRecurringRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[46]
+	mi := &file_delayq_v1_admin_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4238,7 +4444,7 @@ func (x *ListRecurringRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRecurringRequest.ProtoReflect.Descriptor instead.
 func (*ListRecurringRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{46}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ListRecurringRequest) GetQueue() string {
@@ -4274,7 +4480,7 @@ type ListRecurringResponse struct {
 
 func (x *ListRecurringResponse) Reset() {
 	*x = ListRecurringResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[47]
+	mi := &file_delayq_v1_admin_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4286,7 +4492,7 @@ func (x *ListRecurringResponse) String() string {
 func (*ListRecurringResponse) ProtoMessage() {}
 
 func (x *ListRecurringResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[47]
+	mi := &file_delayq_v1_admin_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4299,7 +4505,7 @@ func (x *ListRecurringResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRecurringResponse.ProtoReflect.Descriptor instead.
 func (*ListRecurringResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{47}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ListRecurringResponse) GetRecurring() []*Recurring {
@@ -4328,7 +4534,7 @@ type DeleteRecurringRequest struct {
 
 func (x *DeleteRecurringRequest) Reset() {
 	*x = DeleteRecurringRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[48]
+	mi := &file_delayq_v1_admin_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4340,7 +4546,7 @@ func (x *DeleteRecurringRequest) String() string {
 func (*DeleteRecurringRequest) ProtoMessage() {}
 
 func (x *DeleteRecurringRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[48]
+	mi := &file_delayq_v1_admin_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4353,7 +4559,7 @@ func (x *DeleteRecurringRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRecurringRequest.ProtoReflect.Descriptor instead.
 func (*DeleteRecurringRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{48}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *DeleteRecurringRequest) GetQueue() string {
@@ -4378,7 +4584,7 @@ type DeleteRecurringResponse struct {
 
 func (x *DeleteRecurringResponse) Reset() {
 	*x = DeleteRecurringResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[49]
+	mi := &file_delayq_v1_admin_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4390,7 +4596,7 @@ func (x *DeleteRecurringResponse) String() string {
 func (*DeleteRecurringResponse) ProtoMessage() {}
 
 func (x *DeleteRecurringResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[49]
+	mi := &file_delayq_v1_admin_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4403,7 +4609,7 @@ func (x *DeleteRecurringResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRecurringResponse.ProtoReflect.Descriptor instead.
 func (*DeleteRecurringResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{49}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{50}
 }
 
 type AdvanceClockRequest struct {
@@ -4419,7 +4625,7 @@ type AdvanceClockRequest struct {
 
 func (x *AdvanceClockRequest) Reset() {
 	*x = AdvanceClockRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[50]
+	mi := &file_delayq_v1_admin_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4431,7 +4637,7 @@ func (x *AdvanceClockRequest) String() string {
 func (*AdvanceClockRequest) ProtoMessage() {}
 
 func (x *AdvanceClockRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[50]
+	mi := &file_delayq_v1_admin_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4444,7 +4650,7 @@ func (x *AdvanceClockRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceClockRequest.ProtoReflect.Descriptor instead.
 func (*AdvanceClockRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{50}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *AdvanceClockRequest) GetBy() *durationpb.Duration {
@@ -4474,7 +4680,7 @@ type AdvanceClockResponse struct {
 
 func (x *AdvanceClockResponse) Reset() {
 	*x = AdvanceClockResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[51]
+	mi := &file_delayq_v1_admin_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4486,7 +4692,7 @@ func (x *AdvanceClockResponse) String() string {
 func (*AdvanceClockResponse) ProtoMessage() {}
 
 func (x *AdvanceClockResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[51]
+	mi := &file_delayq_v1_admin_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4499,7 +4705,7 @@ func (x *AdvanceClockResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceClockResponse.ProtoReflect.Descriptor instead.
 func (*AdvanceClockResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{51}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *AdvanceClockResponse) GetTime() *timestamppb.Timestamp {
@@ -4530,7 +4736,7 @@ type DiagnoseRequest struct {
 
 func (x *DiagnoseRequest) Reset() {
 	*x = DiagnoseRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[52]
+	mi := &file_delayq_v1_admin_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4542,7 +4748,7 @@ func (x *DiagnoseRequest) String() string {
 func (*DiagnoseRequest) ProtoMessage() {}
 
 func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[52]
+	mi := &file_delayq_v1_admin_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4555,7 +4761,7 @@ func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{52}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *DiagnoseRequest) GetDeep() bool {
@@ -4584,7 +4790,7 @@ type DiagnoseResponse struct {
 
 func (x *DiagnoseResponse) Reset() {
 	*x = DiagnoseResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[53]
+	mi := &file_delayq_v1_admin_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4596,7 +4802,7 @@ func (x *DiagnoseResponse) String() string {
 func (*DiagnoseResponse) ProtoMessage() {}
 
 func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[53]
+	mi := &file_delayq_v1_admin_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4609,7 +4815,7 @@ func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseResponse.ProtoReflect.Descriptor instead.
 func (*DiagnoseResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{53}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *DiagnoseResponse) GetFindings() []*Finding {
@@ -4645,7 +4851,7 @@ type Finding struct {
 
 func (x *Finding) Reset() {
 	*x = Finding{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[54]
+	mi := &file_delayq_v1_admin_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4657,7 +4863,7 @@ func (x *Finding) String() string {
 func (*Finding) ProtoMessage() {}
 
 func (x *Finding) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[54]
+	mi := &file_delayq_v1_admin_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4670,7 +4876,7 @@ func (x *Finding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finding.ProtoReflect.Descriptor instead.
 func (*Finding) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{54}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *Finding) GetNode() string {
@@ -4732,7 +4938,7 @@ type ApplyOutboxRequest struct {
 
 func (x *ApplyOutboxRequest) Reset() {
 	*x = ApplyOutboxRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[55]
+	mi := &file_delayq_v1_admin_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4744,7 +4950,7 @@ func (x *ApplyOutboxRequest) String() string {
 func (*ApplyOutboxRequest) ProtoMessage() {}
 
 func (x *ApplyOutboxRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[55]
+	mi := &file_delayq_v1_admin_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4757,7 +4963,7 @@ func (x *ApplyOutboxRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyOutboxRequest.ProtoReflect.Descriptor instead.
 func (*ApplyOutboxRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{55}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *ApplyOutboxRequest) GetOutboxId() string {
@@ -4822,7 +5028,7 @@ type OutboxKey struct {
 
 func (x *OutboxKey) Reset() {
 	*x = OutboxKey{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[56]
+	mi := &file_delayq_v1_admin_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4834,7 +5040,7 @@ func (x *OutboxKey) String() string {
 func (*OutboxKey) ProtoMessage() {}
 
 func (x *OutboxKey) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[56]
+	mi := &file_delayq_v1_admin_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4847,7 +5053,7 @@ func (x *OutboxKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutboxKey.ProtoReflect.Descriptor instead.
 func (*OutboxKey) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{56}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *OutboxKey) GetSeq() int64 {
@@ -4887,7 +5093,7 @@ type OutboxRow struct {
 
 func (x *OutboxRow) Reset() {
 	*x = OutboxRow{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[57]
+	mi := &file_delayq_v1_admin_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4899,7 +5105,7 @@ func (x *OutboxRow) String() string {
 func (*OutboxRow) ProtoMessage() {}
 
 func (x *OutboxRow) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[57]
+	mi := &file_delayq_v1_admin_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4912,7 +5118,7 @@ func (x *OutboxRow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutboxRow.ProtoReflect.Descriptor instead.
 func (*OutboxRow) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{57}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *OutboxRow) GetKey() *OutboxKey {
@@ -5060,7 +5266,7 @@ type RememberedRows struct {
 
 func (x *RememberedRows) Reset() {
 	*x = RememberedRows{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[58]
+	mi := &file_delayq_v1_admin_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5072,7 +5278,7 @@ func (x *RememberedRows) String() string {
 func (*RememberedRows) ProtoMessage() {}
 
 func (x *RememberedRows) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[58]
+	mi := &file_delayq_v1_admin_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5085,7 +5291,7 @@ func (x *RememberedRows) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RememberedRows.ProtoReflect.Descriptor instead.
 func (*RememberedRows) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{58}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *RememberedRows) GetQueue() string {
@@ -5125,7 +5331,7 @@ type ApplyOutboxResponse struct {
 
 func (x *ApplyOutboxResponse) Reset() {
 	*x = ApplyOutboxResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[59]
+	mi := &file_delayq_v1_admin_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5137,7 +5343,7 @@ func (x *ApplyOutboxResponse) String() string {
 func (*ApplyOutboxResponse) ProtoMessage() {}
 
 func (x *ApplyOutboxResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[59]
+	mi := &file_delayq_v1_admin_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5150,7 +5356,7 @@ func (x *ApplyOutboxResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyOutboxResponse.ProtoReflect.Descriptor instead.
 func (*ApplyOutboxResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{59}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *ApplyOutboxResponse) GetResults() []*OutboxResult {
@@ -5196,7 +5402,7 @@ type OutboxResult struct {
 
 func (x *OutboxResult) Reset() {
 	*x = OutboxResult{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[60]
+	mi := &file_delayq_v1_admin_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5208,7 +5414,7 @@ func (x *OutboxResult) String() string {
 func (*OutboxResult) ProtoMessage() {}
 
 func (x *OutboxResult) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[60]
+	mi := &file_delayq_v1_admin_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5221,7 +5427,7 @@ func (x *OutboxResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutboxResult.ProtoReflect.Descriptor instead.
 func (*OutboxResult) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{60}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *OutboxResult) GetResult() isOutboxResult_Result {
@@ -5297,7 +5503,7 @@ type ListAuditEventsRequest struct {
 
 func (x *ListAuditEventsRequest) Reset() {
 	*x = ListAuditEventsRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[61]
+	mi := &file_delayq_v1_admin_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5309,7 +5515,7 @@ func (x *ListAuditEventsRequest) String() string {
 func (*ListAuditEventsRequest) ProtoMessage() {}
 
 func (x *ListAuditEventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[61]
+	mi := &file_delayq_v1_admin_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5322,7 +5528,7 @@ func (x *ListAuditEventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditEventsRequest.ProtoReflect.Descriptor instead.
 func (*ListAuditEventsRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{61}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *ListAuditEventsRequest) GetQueue() string {
@@ -5358,7 +5564,7 @@ type ListAuditEventsResponse struct {
 
 func (x *ListAuditEventsResponse) Reset() {
 	*x = ListAuditEventsResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[62]
+	mi := &file_delayq_v1_admin_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5370,7 +5576,7 @@ func (x *ListAuditEventsResponse) String() string {
 func (*ListAuditEventsResponse) ProtoMessage() {}
 
 func (x *ListAuditEventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[62]
+	mi := &file_delayq_v1_admin_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5383,7 +5589,7 @@ func (x *ListAuditEventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditEventsResponse.ProtoReflect.Descriptor instead.
 func (*ListAuditEventsResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{62}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *ListAuditEventsResponse) GetEvents() []*AuditEvent {
@@ -5422,7 +5628,7 @@ type AuditEvent struct {
 
 func (x *AuditEvent) Reset() {
 	*x = AuditEvent{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[63]
+	mi := &file_delayq_v1_admin_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5434,7 +5640,7 @@ func (x *AuditEvent) String() string {
 func (*AuditEvent) ProtoMessage() {}
 
 func (x *AuditEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[63]
+	mi := &file_delayq_v1_admin_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5447,7 +5653,7 @@ func (x *AuditEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEvent.ProtoReflect.Descriptor instead.
 func (*AuditEvent) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{63}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *AuditEvent) GetTime() *timestamppb.Timestamp {
@@ -5507,7 +5713,7 @@ type EraseRequest struct {
 
 func (x *EraseRequest) Reset() {
 	*x = EraseRequest{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[64]
+	mi := &file_delayq_v1_admin_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5519,7 +5725,7 @@ func (x *EraseRequest) String() string {
 func (*EraseRequest) ProtoMessage() {}
 
 func (x *EraseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[64]
+	mi := &file_delayq_v1_admin_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5532,7 +5738,7 @@ func (x *EraseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseRequest.ProtoReflect.Descriptor instead.
 func (*EraseRequest) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{64}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *EraseRequest) GetTag() string {
@@ -5576,7 +5782,7 @@ type EraseResponse struct {
 
 func (x *EraseResponse) Reset() {
 	*x = EraseResponse{}
-	mi := &file_delayq_v1_admin_proto_msgTypes[65]
+	mi := &file_delayq_v1_admin_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5588,7 +5794,7 @@ func (x *EraseResponse) String() string {
 func (*EraseResponse) ProtoMessage() {}
 
 func (x *EraseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_delayq_v1_admin_proto_msgTypes[65]
+	mi := &file_delayq_v1_admin_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5601,7 +5807,7 @@ func (x *EraseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseResponse.ProtoReflect.Descriptor instead.
 func (*EraseResponse) Descriptor() ([]byte, []int) {
-	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{65}
+	return file_delayq_v1_admin_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *EraseResponse) GetMessages() uint64 {
@@ -5643,7 +5849,7 @@ var File_delayq_v1_admin_proto protoreflect.FileDescriptor
 
 const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x15delayq/v1/admin.proto\x12\tdelayq.v1\x1a\x1bdelayq/v1/delay_queue.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd2\x03\n" +
+	"\x15delayq/v1/admin.proto\x12\tdelayq.v1\x1a\x1bdelayq/v1/delay_queue.proto\x1a\x1egoogle/protobuf/duration.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x85\x04\n" +
 	"\x05Queue\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x124\n" +
 	"\bsettings\x18\x02 \x01(\v2\x18.delayq.v1.QueueSettingsR\bsettings\x12+\n" +
@@ -5656,7 +5862,15 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\rwindow_status\x18\b \x01(\v2\x17.delayq.v1.WindowStatusR\fwindowStatus\x128\n" +
 	"\fdelay_causes\x18\t \x03(\x0e2\x15.delayq.v1.DelayCauseR\vdelayCauses\x12&\n" +
 	"\x0fdead_copy_error\x18\n" +
-	" \x01(\tR\rdeadCopyError\"_\n" +
+	" \x01(\tR\rdeadCopyError\x121\n" +
+	"\x06status\x18\v \x01(\v2\x19.delayq.v1.DeliveryStatusR\x06status\"\xc6\x01\n" +
+	"\x0eDeliveryStatus\x122\n" +
+	"\tcondition\x18\x01 \x01(\x0e2\x14.delayq.v1.ConditionR\tcondition\x12\x1d\n" +
+	"\n" +
+	"in_trouble\x18\x02 \x01(\bR\tinTrouble\x12\x18\n" +
+	"\asummary\x18\x03 \x01(\tR\asummary\x12\x14\n" +
+	"\x05error\x18\x04 \x01(\tR\x05error\x121\n" +
+	"\x06behind\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x06behind\"_\n" +
 	"\fWindowStatus\x12\x12\n" +
 	"\x04open\x18\x01 \x01(\bR\x04open\x12;\n" +
 	"\vchange_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
@@ -5729,7 +5943,7 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\aordered\x18\x03 \x01(\bR\aordered\"N\n" +
 	"\tRateLimit\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\rR\x05count\x12+\n" +
-	"\x03per\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03per\"\x82\x04\n" +
+	"\x03per\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03per\"\xa9\x04\n" +
 	"\n" +
 	"QueueStats\x12\x1c\n" +
 	"\tscheduled\x18\x01 \x01(\x04R\tscheduled\x12\x18\n" +
@@ -5748,7 +5962,8 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\vsaved_bytes\x18\r \x01(\x04R\n" +
 	"savedBytes\x12#\n" +
 	"\rdamaged_pages\x18\x0e \x01(\x04R\fdamagedPages\x12.\n" +
-	"\x13waiting_dead_copies\x18\x0f \x01(\x04R\x11waitingDeadCopies\"\xc5\x03\n" +
+	"\x13waiting_dead_copies\x18\x0f \x01(\x04R\x11waitingDeadCopies\x12%\n" +
+	"\x0efailing_groups\x18\x10 \x01(\x04R\rfailingGroups\"\xc5\x03\n" +
 	"\vQueueTotals\x12\x1c\n" +
 	"\tscheduled\x18\x01 \x01(\x04R\tscheduled\x12\x1c\n" +
 	"\tdelivered\x18\x02 \x01(\x04R\tdelivered\x12\"\n" +
@@ -5892,7 +6107,7 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"start_time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x04R\x05count\x12\x16\n" +
 	"\x06closed\x18\x03 \x01(\bR\x06closed\x12\x14\n" +
-	"\x05ticks\x18\x04 \x01(\x04R\x05ticks\"\x95\x04\n" +
+	"\x05ticks\x18\x04 \x01(\x04R\x05ticks\"\xc8\x04\n" +
 	"\x05Group\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tscheduled\x18\x02 \x01(\x04R\tscheduled\x12\x18\n" +
@@ -5910,7 +6125,8 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"rate_limit\x18\v \x01(\v2\x14.delayq.v1.RateLimitR\trateLimit\x12#\n" +
 	"\x04push\x18\f \x01(\v2\x0f.delayq.v1.PushR\x04push\x12\x1d\n" +
 	"\n" +
-	"push_error\x18\r \x01(\tR\tpushErrorB\x0e\n" +
+	"push_error\x18\r \x01(\tR\tpushError\x121\n" +
+	"\x06status\x18\x0e \x01(\v2\x19.delayq.v1.DeliveryStatusR\x06statusB\x0e\n" +
 	"\f_concurrency\"\x8f\x02\n" +
 	"\x0fPutGroupRequest\x12\x14\n" +
 	"\x05queue\x18\x01 \x01(\tR\x05queue\x12\x14\n" +
@@ -6067,7 +6283,22 @@ const file_delayq_v1_admin_proto_rawDesc = "" +
 	"\thistories\x18\x02 \x01(\x04R\thistories\x12\x1c\n" +
 	"\tschedules\x18\x03 \x01(\x04R\tschedules\x12!\n" +
 	"\fresume_token\x18\x04 \x01(\tR\vresumeToken\x12A\n" +
-	"\x0euntagged_until\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\runtaggedUntil*\xba\x03\n" +
+	"\x0euntagged_until\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\runtaggedUntil*\xd9\x02\n" +
+	"\tCondition\x12\x19\n" +
+	"\x15CONDITION_UNSPECIFIED\x10\x00\x12\x19\n" +
+	"\x15CONDITION_UNREACHABLE\x10\x01\x12\x15\n" +
+	"\x11CONDITION_DAMAGED\x10\x02\x12\x15\n" +
+	"\x11CONDITION_FAILING\x10\x03\x12\x15\n" +
+	"\x11CONDITION_STALLED\x10\x04\x12\x14\n" +
+	"\x10CONDITION_BEHIND\x10\x05\x12\x1c\n" +
+	"\x18CONDITION_GROUPS_FAILING\x10\x06\x12\x1b\n" +
+	"\x17CONDITION_GROUPS_BEHIND\x10\a\x12\x1a\n" +
+	"\x16CONDITION_DEAD_LETTERS\x10\b\x12\x14\n" +
+	"\x10CONDITION_PAUSED\x10\t\x12\x1b\n" +
+	"\x17CONDITION_WINDOW_CLOSED\x10\n" +
+	"\x12\x1a\n" +
+	"\x16CONDITION_RATE_LIMITED\x10\v\x12\x15\n" +
+	"\x11CONDITION_ON_TIME\x10\f*\xba\x03\n" +
 	"\n" +
 	"DelayCause\x12\x1b\n" +
 	"\x17DELAY_CAUSE_UNSPECIFIED\x10\x00\x12\x16\n" +
@@ -6152,252 +6383,258 @@ func file_delayq_v1_admin_proto_rawDescGZIP() []byte {
 	return file_delayq_v1_admin_proto_rawDescData
 }
 
-var file_delayq_v1_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_delayq_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 69)
+var file_delayq_v1_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
+var file_delayq_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 70)
 var file_delayq_v1_admin_proto_goTypes = []any{
-	(DelayCause)(0),                 // 0: delayq.v1.DelayCause
-	(PartitionBy)(0),                // 1: delayq.v1.PartitionBy
-	(BlockReason)(0),                // 2: delayq.v1.BlockReason
-	(CatchUp)(0),                    // 3: delayq.v1.CatchUp
-	(Overlap)(0),                    // 4: delayq.v1.Overlap
-	(Severity)(0),                   // 5: delayq.v1.Severity
-	(*Queue)(nil),                   // 6: delayq.v1.Queue
-	(*WindowStatus)(nil),            // 7: delayq.v1.WindowStatus
-	(*QueueSettings)(nil),           // 8: delayq.v1.QueueSettings
-	(*Push)(nil),                    // 9: delayq.v1.Push
-	(*PushStatus)(nil),              // 10: delayq.v1.PushStatus
-	(*FailingEndpoint)(nil),         // 11: delayq.v1.FailingEndpoint
-	(*GroupSettings)(nil),           // 12: delayq.v1.GroupSettings
-	(*RateLimit)(nil),               // 13: delayq.v1.RateLimit
-	(*QueueStats)(nil),              // 14: delayq.v1.QueueStats
-	(*QueueTotals)(nil),             // 15: delayq.v1.QueueTotals
-	(*Subscriber)(nil),              // 16: delayq.v1.Subscriber
-	(*ListQueuesRequest)(nil),       // 17: delayq.v1.ListQueuesRequest
-	(*ListQueuesResponse)(nil),      // 18: delayq.v1.ListQueuesResponse
-	(*GetQueueRequest)(nil),         // 19: delayq.v1.GetQueueRequest
-	(*GetQueueResponse)(nil),        // 20: delayq.v1.GetQueueResponse
-	(*CreateQueueRequest)(nil),      // 21: delayq.v1.CreateQueueRequest
-	(*CreateQueueResponse)(nil),     // 22: delayq.v1.CreateQueueResponse
-	(*UpdateQueueRequest)(nil),      // 23: delayq.v1.UpdateQueueRequest
-	(*UpdateQueueResponse)(nil),     // 24: delayq.v1.UpdateQueueResponse
-	(*PutQueueRequest)(nil),         // 25: delayq.v1.PutQueueRequest
-	(*PutQueueResponse)(nil),        // 26: delayq.v1.PutQueueResponse
-	(*SettingChange)(nil),           // 27: delayq.v1.SettingChange
-	(*DeleteQueueRequest)(nil),      // 28: delayq.v1.DeleteQueueRequest
-	(*DeleteQueueResponse)(nil),     // 29: delayq.v1.DeleteQueueResponse
-	(*MessageFilter)(nil),           // 30: delayq.v1.MessageFilter
-	(*ListMessagesRequest)(nil),     // 31: delayq.v1.ListMessagesRequest
-	(*ListMessagesResponse)(nil),    // 32: delayq.v1.ListMessagesResponse
-	(*ScanIdsRequest)(nil),          // 33: delayq.v1.ScanIdsRequest
-	(*ScanIdsResponse)(nil),         // 34: delayq.v1.ScanIdsResponse
-	(*FindMessagesRequest)(nil),     // 35: delayq.v1.FindMessagesRequest
-	(*FindMessagesResponse)(nil),    // 36: delayq.v1.FindMessagesResponse
-	(*PurgeRequest)(nil),            // 37: delayq.v1.PurgeRequest
-	(*PurgeResponse)(nil),           // 38: delayq.v1.PurgeResponse
-	(*RedriveRequest)(nil),          // 39: delayq.v1.RedriveRequest
-	(*RedriveResponse)(nil),         // 40: delayq.v1.RedriveResponse
-	(*ForecastRequest)(nil),         // 41: delayq.v1.ForecastRequest
-	(*ForecastResponse)(nil),        // 42: delayq.v1.ForecastResponse
-	(*ForecastBucket)(nil),          // 43: delayq.v1.ForecastBucket
-	(*Group)(nil),                   // 44: delayq.v1.Group
-	(*PutGroupRequest)(nil),         // 45: delayq.v1.PutGroupRequest
-	(*PutGroupResponse)(nil),        // 46: delayq.v1.PutGroupResponse
-	(*ListGroupsRequest)(nil),       // 47: delayq.v1.ListGroupsRequest
-	(*ListGroupsResponse)(nil),      // 48: delayq.v1.ListGroupsResponse
-	(*Recurring)(nil),               // 49: delayq.v1.Recurring
-	(*PutRecurringRequest)(nil),     // 50: delayq.v1.PutRecurringRequest
-	(*PutRecurringResponse)(nil),    // 51: delayq.v1.PutRecurringResponse
-	(*ListRecurringRequest)(nil),    // 52: delayq.v1.ListRecurringRequest
-	(*ListRecurringResponse)(nil),   // 53: delayq.v1.ListRecurringResponse
-	(*DeleteRecurringRequest)(nil),  // 54: delayq.v1.DeleteRecurringRequest
-	(*DeleteRecurringResponse)(nil), // 55: delayq.v1.DeleteRecurringResponse
-	(*AdvanceClockRequest)(nil),     // 56: delayq.v1.AdvanceClockRequest
-	(*AdvanceClockResponse)(nil),    // 57: delayq.v1.AdvanceClockResponse
-	(*DiagnoseRequest)(nil),         // 58: delayq.v1.DiagnoseRequest
-	(*DiagnoseResponse)(nil),        // 59: delayq.v1.DiagnoseResponse
-	(*Finding)(nil),                 // 60: delayq.v1.Finding
-	(*ApplyOutboxRequest)(nil),      // 61: delayq.v1.ApplyOutboxRequest
-	(*OutboxKey)(nil),               // 62: delayq.v1.OutboxKey
-	(*OutboxRow)(nil),               // 63: delayq.v1.OutboxRow
-	(*RememberedRows)(nil),          // 64: delayq.v1.RememberedRows
-	(*ApplyOutboxResponse)(nil),     // 65: delayq.v1.ApplyOutboxResponse
-	(*OutboxResult)(nil),            // 66: delayq.v1.OutboxResult
-	(*ListAuditEventsRequest)(nil),  // 67: delayq.v1.ListAuditEventsRequest
-	(*ListAuditEventsResponse)(nil), // 68: delayq.v1.ListAuditEventsResponse
-	(*AuditEvent)(nil),              // 69: delayq.v1.AuditEvent
-	(*EraseRequest)(nil),            // 70: delayq.v1.EraseRequest
-	(*EraseResponse)(nil),           // 71: delayq.v1.EraseResponse
-	nil,                             // 72: delayq.v1.Push.HeadersEntry
-	nil,                             // 73: delayq.v1.PushStatus.OutcomesEntry
-	nil,                             // 74: delayq.v1.Recurring.HeadersEntry
-	(*timestamppb.Timestamp)(nil),   // 75: google.protobuf.Timestamp
-	(*RetryPolicy)(nil),             // 76: delayq.v1.RetryPolicy
+	(Condition)(0),                  // 0: delayq.v1.Condition
+	(DelayCause)(0),                 // 1: delayq.v1.DelayCause
+	(PartitionBy)(0),                // 2: delayq.v1.PartitionBy
+	(BlockReason)(0),                // 3: delayq.v1.BlockReason
+	(CatchUp)(0),                    // 4: delayq.v1.CatchUp
+	(Overlap)(0),                    // 5: delayq.v1.Overlap
+	(Severity)(0),                   // 6: delayq.v1.Severity
+	(*Queue)(nil),                   // 7: delayq.v1.Queue
+	(*DeliveryStatus)(nil),          // 8: delayq.v1.DeliveryStatus
+	(*WindowStatus)(nil),            // 9: delayq.v1.WindowStatus
+	(*QueueSettings)(nil),           // 10: delayq.v1.QueueSettings
+	(*Push)(nil),                    // 11: delayq.v1.Push
+	(*PushStatus)(nil),              // 12: delayq.v1.PushStatus
+	(*FailingEndpoint)(nil),         // 13: delayq.v1.FailingEndpoint
+	(*GroupSettings)(nil),           // 14: delayq.v1.GroupSettings
+	(*RateLimit)(nil),               // 15: delayq.v1.RateLimit
+	(*QueueStats)(nil),              // 16: delayq.v1.QueueStats
+	(*QueueTotals)(nil),             // 17: delayq.v1.QueueTotals
+	(*Subscriber)(nil),              // 18: delayq.v1.Subscriber
+	(*ListQueuesRequest)(nil),       // 19: delayq.v1.ListQueuesRequest
+	(*ListQueuesResponse)(nil),      // 20: delayq.v1.ListQueuesResponse
+	(*GetQueueRequest)(nil),         // 21: delayq.v1.GetQueueRequest
+	(*GetQueueResponse)(nil),        // 22: delayq.v1.GetQueueResponse
+	(*CreateQueueRequest)(nil),      // 23: delayq.v1.CreateQueueRequest
+	(*CreateQueueResponse)(nil),     // 24: delayq.v1.CreateQueueResponse
+	(*UpdateQueueRequest)(nil),      // 25: delayq.v1.UpdateQueueRequest
+	(*UpdateQueueResponse)(nil),     // 26: delayq.v1.UpdateQueueResponse
+	(*PutQueueRequest)(nil),         // 27: delayq.v1.PutQueueRequest
+	(*PutQueueResponse)(nil),        // 28: delayq.v1.PutQueueResponse
+	(*SettingChange)(nil),           // 29: delayq.v1.SettingChange
+	(*DeleteQueueRequest)(nil),      // 30: delayq.v1.DeleteQueueRequest
+	(*DeleteQueueResponse)(nil),     // 31: delayq.v1.DeleteQueueResponse
+	(*MessageFilter)(nil),           // 32: delayq.v1.MessageFilter
+	(*ListMessagesRequest)(nil),     // 33: delayq.v1.ListMessagesRequest
+	(*ListMessagesResponse)(nil),    // 34: delayq.v1.ListMessagesResponse
+	(*ScanIdsRequest)(nil),          // 35: delayq.v1.ScanIdsRequest
+	(*ScanIdsResponse)(nil),         // 36: delayq.v1.ScanIdsResponse
+	(*FindMessagesRequest)(nil),     // 37: delayq.v1.FindMessagesRequest
+	(*FindMessagesResponse)(nil),    // 38: delayq.v1.FindMessagesResponse
+	(*PurgeRequest)(nil),            // 39: delayq.v1.PurgeRequest
+	(*PurgeResponse)(nil),           // 40: delayq.v1.PurgeResponse
+	(*RedriveRequest)(nil),          // 41: delayq.v1.RedriveRequest
+	(*RedriveResponse)(nil),         // 42: delayq.v1.RedriveResponse
+	(*ForecastRequest)(nil),         // 43: delayq.v1.ForecastRequest
+	(*ForecastResponse)(nil),        // 44: delayq.v1.ForecastResponse
+	(*ForecastBucket)(nil),          // 45: delayq.v1.ForecastBucket
+	(*Group)(nil),                   // 46: delayq.v1.Group
+	(*PutGroupRequest)(nil),         // 47: delayq.v1.PutGroupRequest
+	(*PutGroupResponse)(nil),        // 48: delayq.v1.PutGroupResponse
+	(*ListGroupsRequest)(nil),       // 49: delayq.v1.ListGroupsRequest
+	(*ListGroupsResponse)(nil),      // 50: delayq.v1.ListGroupsResponse
+	(*Recurring)(nil),               // 51: delayq.v1.Recurring
+	(*PutRecurringRequest)(nil),     // 52: delayq.v1.PutRecurringRequest
+	(*PutRecurringResponse)(nil),    // 53: delayq.v1.PutRecurringResponse
+	(*ListRecurringRequest)(nil),    // 54: delayq.v1.ListRecurringRequest
+	(*ListRecurringResponse)(nil),   // 55: delayq.v1.ListRecurringResponse
+	(*DeleteRecurringRequest)(nil),  // 56: delayq.v1.DeleteRecurringRequest
+	(*DeleteRecurringResponse)(nil), // 57: delayq.v1.DeleteRecurringResponse
+	(*AdvanceClockRequest)(nil),     // 58: delayq.v1.AdvanceClockRequest
+	(*AdvanceClockResponse)(nil),    // 59: delayq.v1.AdvanceClockResponse
+	(*DiagnoseRequest)(nil),         // 60: delayq.v1.DiagnoseRequest
+	(*DiagnoseResponse)(nil),        // 61: delayq.v1.DiagnoseResponse
+	(*Finding)(nil),                 // 62: delayq.v1.Finding
+	(*ApplyOutboxRequest)(nil),      // 63: delayq.v1.ApplyOutboxRequest
+	(*OutboxKey)(nil),               // 64: delayq.v1.OutboxKey
+	(*OutboxRow)(nil),               // 65: delayq.v1.OutboxRow
+	(*RememberedRows)(nil),          // 66: delayq.v1.RememberedRows
+	(*ApplyOutboxResponse)(nil),     // 67: delayq.v1.ApplyOutboxResponse
+	(*OutboxResult)(nil),            // 68: delayq.v1.OutboxResult
+	(*ListAuditEventsRequest)(nil),  // 69: delayq.v1.ListAuditEventsRequest
+	(*ListAuditEventsResponse)(nil), // 70: delayq.v1.ListAuditEventsResponse
+	(*AuditEvent)(nil),              // 71: delayq.v1.AuditEvent
+	(*EraseRequest)(nil),            // 72: delayq.v1.EraseRequest
+	(*EraseResponse)(nil),           // 73: delayq.v1.EraseResponse
+	nil,                             // 74: delayq.v1.Push.HeadersEntry
+	nil,                             // 75: delayq.v1.PushStatus.OutcomesEntry
+	nil,                             // 76: delayq.v1.Recurring.HeadersEntry
 	(*durationpb.Duration)(nil),     // 77: google.protobuf.Duration
-	(*Window)(nil),                  // 78: delayq.v1.Window
-	(*fieldmaskpb.FieldMask)(nil),   // 79: google.protobuf.FieldMask
-	(State)(0),                      // 80: delayq.v1.State
-	(*Message)(nil),                 // 81: delayq.v1.Message
-	(*ScheduleRequest)(nil),         // 82: delayq.v1.ScheduleRequest
-	(*CancelRequest)(nil),           // 83: delayq.v1.CancelRequest
-	(*CancelByTagRequest)(nil),      // 84: delayq.v1.CancelByTagRequest
-	(*RescheduleRequest)(nil),       // 85: delayq.v1.RescheduleRequest
-	(*HoldRequest)(nil),             // 86: delayq.v1.HoldRequest
-	(*ResumeRequest)(nil),           // 87: delayq.v1.ResumeRequest
-	(*UpdateRequest)(nil),           // 88: delayq.v1.UpdateRequest
-	(*Error)(nil),                   // 89: delayq.v1.Error
+	(*timestamppb.Timestamp)(nil),   // 78: google.protobuf.Timestamp
+	(*RetryPolicy)(nil),             // 79: delayq.v1.RetryPolicy
+	(*Window)(nil),                  // 80: delayq.v1.Window
+	(*fieldmaskpb.FieldMask)(nil),   // 81: google.protobuf.FieldMask
+	(State)(0),                      // 82: delayq.v1.State
+	(*Message)(nil),                 // 83: delayq.v1.Message
+	(*ScheduleRequest)(nil),         // 84: delayq.v1.ScheduleRequest
+	(*CancelRequest)(nil),           // 85: delayq.v1.CancelRequest
+	(*CancelByTagRequest)(nil),      // 86: delayq.v1.CancelByTagRequest
+	(*RescheduleRequest)(nil),       // 87: delayq.v1.RescheduleRequest
+	(*HoldRequest)(nil),             // 88: delayq.v1.HoldRequest
+	(*ResumeRequest)(nil),           // 89: delayq.v1.ResumeRequest
+	(*UpdateRequest)(nil),           // 90: delayq.v1.UpdateRequest
+	(*Error)(nil),                   // 91: delayq.v1.Error
 }
 var file_delayq_v1_admin_proto_depIdxs = []int32{
-	8,   // 0: delayq.v1.Queue.settings:type_name -> delayq.v1.QueueSettings
-	14,  // 1: delayq.v1.Queue.stats:type_name -> delayq.v1.QueueStats
-	16,  // 2: delayq.v1.Queue.subscribers:type_name -> delayq.v1.Subscriber
-	10,  // 3: delayq.v1.Queue.push_status:type_name -> delayq.v1.PushStatus
-	7,   // 4: delayq.v1.Queue.window_status:type_name -> delayq.v1.WindowStatus
-	0,   // 5: delayq.v1.Queue.delay_causes:type_name -> delayq.v1.DelayCause
-	75,  // 6: delayq.v1.WindowStatus.change_time:type_name -> google.protobuf.Timestamp
-	76,  // 7: delayq.v1.QueueSettings.retry:type_name -> delayq.v1.RetryPolicy
-	77,  // 8: delayq.v1.QueueSettings.keep_done:type_name -> google.protobuf.Duration
-	77,  // 9: delayq.v1.QueueSettings.keep_dead:type_name -> google.protobuf.Duration
-	13,  // 10: delayq.v1.QueueSettings.rate_limit:type_name -> delayq.v1.RateLimit
-	12,  // 11: delayq.v1.QueueSettings.groups:type_name -> delayq.v1.GroupSettings
-	1,   // 12: delayq.v1.QueueSettings.partition_by:type_name -> delayq.v1.PartitionBy
-	9,   // 13: delayq.v1.QueueSettings.push:type_name -> delayq.v1.Push
-	78,  // 14: delayq.v1.QueueSettings.window:type_name -> delayq.v1.Window
-	77,  // 15: delayq.v1.QueueSettings.keep_history:type_name -> google.protobuf.Duration
-	77,  // 16: delayq.v1.QueueSettings.pack_after:type_name -> google.protobuf.Duration
-	72,  // 17: delayq.v1.Push.headers:type_name -> delayq.v1.Push.HeadersEntry
-	77,  // 18: delayq.v1.Push.timeout:type_name -> google.protobuf.Duration
-	73,  // 19: delayq.v1.PushStatus.outcomes:type_name -> delayq.v1.PushStatus.OutcomesEntry
-	77,  // 20: delayq.v1.PushStatus.mean_response_time:type_name -> google.protobuf.Duration
-	77,  // 21: delayq.v1.PushStatus.longest_response_time:type_name -> google.protobuf.Duration
-	11,  // 22: delayq.v1.PushStatus.failing_endpoints:type_name -> delayq.v1.FailingEndpoint
-	75,  // 23: delayq.v1.FailingEndpoint.start_time:type_name -> google.protobuf.Timestamp
-	75,  // 24: delayq.v1.FailingEndpoint.next_probe_time:type_name -> google.protobuf.Timestamp
-	13,  // 25: delayq.v1.GroupSettings.rate_limit:type_name -> delayq.v1.RateLimit
-	77,  // 26: delayq.v1.RateLimit.per:type_name -> google.protobuf.Duration
-	75,  // 27: delayq.v1.QueueStats.next_due_time:type_name -> google.protobuf.Timestamp
-	15,  // 28: delayq.v1.QueueStats.totals:type_name -> delayq.v1.QueueTotals
-	6,   // 29: delayq.v1.ListQueuesResponse.queues:type_name -> delayq.v1.Queue
-	6,   // 30: delayq.v1.GetQueueResponse.queue:type_name -> delayq.v1.Queue
-	8,   // 31: delayq.v1.CreateQueueRequest.settings:type_name -> delayq.v1.QueueSettings
-	6,   // 32: delayq.v1.CreateQueueResponse.queue:type_name -> delayq.v1.Queue
-	8,   // 33: delayq.v1.UpdateQueueRequest.settings:type_name -> delayq.v1.QueueSettings
-	79,  // 34: delayq.v1.UpdateQueueRequest.update_mask:type_name -> google.protobuf.FieldMask
-	6,   // 35: delayq.v1.UpdateQueueResponse.queue:type_name -> delayq.v1.Queue
-	8,   // 36: delayq.v1.PutQueueRequest.settings:type_name -> delayq.v1.QueueSettings
-	6,   // 37: delayq.v1.PutQueueResponse.queue:type_name -> delayq.v1.Queue
-	27,  // 38: delayq.v1.PutQueueResponse.changes:type_name -> delayq.v1.SettingChange
-	80,  // 39: delayq.v1.MessageFilter.state:type_name -> delayq.v1.State
-	75,  // 40: delayq.v1.MessageFilter.due_after:type_name -> google.protobuf.Timestamp
-	75,  // 41: delayq.v1.MessageFilter.due_before:type_name -> google.protobuf.Timestamp
-	30,  // 42: delayq.v1.ListMessagesRequest.filter:type_name -> delayq.v1.MessageFilter
-	81,  // 43: delayq.v1.ListMessagesResponse.messages:type_name -> delayq.v1.Message
-	30,  // 44: delayq.v1.ScanIdsRequest.filter:type_name -> delayq.v1.MessageFilter
-	81,  // 45: delayq.v1.FindMessagesResponse.messages:type_name -> delayq.v1.Message
-	30,  // 46: delayq.v1.PurgeRequest.filter:type_name -> delayq.v1.MessageFilter
-	77,  // 47: delayq.v1.PurgeRequest.time_limit:type_name -> google.protobuf.Duration
-	30,  // 48: delayq.v1.RedriveRequest.filter:type_name -> delayq.v1.MessageFilter
-	77,  // 49: delayq.v1.RedriveRequest.time_limit:type_name -> google.protobuf.Duration
-	77,  // 50: delayq.v1.RedriveRequest.spread:type_name -> google.protobuf.Duration
-	75,  // 51: delayq.v1.ForecastRequest.start_time:type_name -> google.protobuf.Timestamp
-	75,  // 52: delayq.v1.ForecastRequest.end_time:type_name -> google.protobuf.Timestamp
-	77,  // 53: delayq.v1.ForecastRequest.bucket:type_name -> google.protobuf.Duration
-	43,  // 54: delayq.v1.ForecastResponse.buckets:type_name -> delayq.v1.ForecastBucket
-	75,  // 55: delayq.v1.ForecastBucket.start_time:type_name -> google.protobuf.Timestamp
-	75,  // 56: delayq.v1.Group.next_due_time:type_name -> google.protobuf.Timestamp
-	2,   // 57: delayq.v1.Group.block_reason:type_name -> delayq.v1.BlockReason
-	75,  // 58: delayq.v1.Group.blocked_until_time:type_name -> google.protobuf.Timestamp
-	13,  // 59: delayq.v1.Group.rate_limit:type_name -> delayq.v1.RateLimit
-	9,   // 60: delayq.v1.Group.push:type_name -> delayq.v1.Push
-	13,  // 61: delayq.v1.PutGroupRequest.rate_limit:type_name -> delayq.v1.RateLimit
-	9,   // 62: delayq.v1.PutGroupRequest.push:type_name -> delayq.v1.Push
-	44,  // 63: delayq.v1.PutGroupResponse.group:type_name -> delayq.v1.Group
-	44,  // 64: delayq.v1.ListGroupsResponse.groups:type_name -> delayq.v1.Group
-	77,  // 65: delayq.v1.Recurring.every:type_name -> google.protobuf.Duration
-	75,  // 66: delayq.v1.Recurring.start_time:type_name -> google.protobuf.Timestamp
-	75,  // 67: delayq.v1.Recurring.end_time:type_name -> google.protobuf.Timestamp
-	74,  // 68: delayq.v1.Recurring.headers:type_name -> delayq.v1.Recurring.HeadersEntry
-	3,   // 69: delayq.v1.Recurring.catch_up:type_name -> delayq.v1.CatchUp
-	75,  // 70: delayq.v1.Recurring.next_times:type_name -> google.protobuf.Timestamp
-	4,   // 71: delayq.v1.Recurring.overlap:type_name -> delayq.v1.Overlap
-	49,  // 72: delayq.v1.PutRecurringRequest.recurring:type_name -> delayq.v1.Recurring
-	49,  // 73: delayq.v1.PutRecurringResponse.recurring:type_name -> delayq.v1.Recurring
-	49,  // 74: delayq.v1.ListRecurringResponse.recurring:type_name -> delayq.v1.Recurring
-	77,  // 75: delayq.v1.AdvanceClockRequest.by:type_name -> google.protobuf.Duration
-	77,  // 76: delayq.v1.AdvanceClockRequest.wait_for_handlers:type_name -> google.protobuf.Duration
-	75,  // 77: delayq.v1.AdvanceClockResponse.time:type_name -> google.protobuf.Timestamp
-	60,  // 78: delayq.v1.DiagnoseResponse.findings:type_name -> delayq.v1.Finding
-	5,   // 79: delayq.v1.Finding.severity:type_name -> delayq.v1.Severity
-	75,  // 80: delayq.v1.ApplyOutboxRequest.expire_time:type_name -> google.protobuf.Timestamp
-	75,  // 81: delayq.v1.ApplyOutboxRequest.database_time:type_name -> google.protobuf.Timestamp
-	63,  // 82: delayq.v1.ApplyOutboxRequest.rows:type_name -> delayq.v1.OutboxRow
-	64,  // 83: delayq.v1.ApplyOutboxRequest.forget:type_name -> delayq.v1.RememberedRows
-	75,  // 84: delayq.v1.OutboxKey.create_time:type_name -> google.protobuf.Timestamp
-	62,  // 85: delayq.v1.OutboxRow.key:type_name -> delayq.v1.OutboxKey
-	82,  // 86: delayq.v1.OutboxRow.schedule:type_name -> delayq.v1.ScheduleRequest
-	83,  // 87: delayq.v1.OutboxRow.cancel:type_name -> delayq.v1.CancelRequest
-	84,  // 88: delayq.v1.OutboxRow.cancel_by_tag:type_name -> delayq.v1.CancelByTagRequest
-	85,  // 89: delayq.v1.OutboxRow.reschedule:type_name -> delayq.v1.RescheduleRequest
-	86,  // 90: delayq.v1.OutboxRow.hold:type_name -> delayq.v1.HoldRequest
-	87,  // 91: delayq.v1.OutboxRow.resume:type_name -> delayq.v1.ResumeRequest
-	88,  // 92: delayq.v1.OutboxRow.update:type_name -> delayq.v1.UpdateRequest
-	62,  // 93: delayq.v1.RememberedRows.keys:type_name -> delayq.v1.OutboxKey
-	66,  // 94: delayq.v1.ApplyOutboxResponse.results:type_name -> delayq.v1.OutboxResult
-	64,  // 95: delayq.v1.ApplyOutboxResponse.remembered:type_name -> delayq.v1.RememberedRows
-	75,  // 96: delayq.v1.ApplyOutboxResponse.time:type_name -> google.protobuf.Timestamp
-	89,  // 97: delayq.v1.OutboxResult.refused:type_name -> delayq.v1.Error
-	89,  // 98: delayq.v1.OutboxResult.waiting:type_name -> delayq.v1.Error
-	69,  // 99: delayq.v1.ListAuditEventsResponse.events:type_name -> delayq.v1.AuditEvent
-	75,  // 100: delayq.v1.AuditEvent.time:type_name -> google.protobuf.Timestamp
-	75,  // 101: delayq.v1.EraseResponse.untagged_until:type_name -> google.protobuf.Timestamp
-	17,  // 102: delayq.v1.Admin.ListQueues:input_type -> delayq.v1.ListQueuesRequest
-	19,  // 103: delayq.v1.Admin.GetQueue:input_type -> delayq.v1.GetQueueRequest
-	21,  // 104: delayq.v1.Admin.CreateQueue:input_type -> delayq.v1.CreateQueueRequest
-	23,  // 105: delayq.v1.Admin.UpdateQueue:input_type -> delayq.v1.UpdateQueueRequest
-	25,  // 106: delayq.v1.Admin.PutQueue:input_type -> delayq.v1.PutQueueRequest
-	28,  // 107: delayq.v1.Admin.DeleteQueue:input_type -> delayq.v1.DeleteQueueRequest
-	31,  // 108: delayq.v1.Admin.ListMessages:input_type -> delayq.v1.ListMessagesRequest
-	33,  // 109: delayq.v1.Admin.ScanIds:input_type -> delayq.v1.ScanIdsRequest
-	35,  // 110: delayq.v1.Admin.FindMessages:input_type -> delayq.v1.FindMessagesRequest
-	37,  // 111: delayq.v1.Admin.Purge:input_type -> delayq.v1.PurgeRequest
-	39,  // 112: delayq.v1.Admin.Redrive:input_type -> delayq.v1.RedriveRequest
-	41,  // 113: delayq.v1.Admin.Forecast:input_type -> delayq.v1.ForecastRequest
-	45,  // 114: delayq.v1.Admin.PutGroup:input_type -> delayq.v1.PutGroupRequest
-	47,  // 115: delayq.v1.Admin.ListGroups:input_type -> delayq.v1.ListGroupsRequest
-	50,  // 116: delayq.v1.Admin.PutRecurring:input_type -> delayq.v1.PutRecurringRequest
-	52,  // 117: delayq.v1.Admin.ListRecurring:input_type -> delayq.v1.ListRecurringRequest
-	54,  // 118: delayq.v1.Admin.DeleteRecurring:input_type -> delayq.v1.DeleteRecurringRequest
-	56,  // 119: delayq.v1.Admin.AdvanceClock:input_type -> delayq.v1.AdvanceClockRequest
-	58,  // 120: delayq.v1.Admin.Diagnose:input_type -> delayq.v1.DiagnoseRequest
-	61,  // 121: delayq.v1.Admin.ApplyOutbox:input_type -> delayq.v1.ApplyOutboxRequest
-	67,  // 122: delayq.v1.Admin.ListAuditEvents:input_type -> delayq.v1.ListAuditEventsRequest
-	70,  // 123: delayq.v1.Admin.Erase:input_type -> delayq.v1.EraseRequest
-	18,  // 124: delayq.v1.Admin.ListQueues:output_type -> delayq.v1.ListQueuesResponse
-	20,  // 125: delayq.v1.Admin.GetQueue:output_type -> delayq.v1.GetQueueResponse
-	22,  // 126: delayq.v1.Admin.CreateQueue:output_type -> delayq.v1.CreateQueueResponse
-	24,  // 127: delayq.v1.Admin.UpdateQueue:output_type -> delayq.v1.UpdateQueueResponse
-	26,  // 128: delayq.v1.Admin.PutQueue:output_type -> delayq.v1.PutQueueResponse
-	29,  // 129: delayq.v1.Admin.DeleteQueue:output_type -> delayq.v1.DeleteQueueResponse
-	32,  // 130: delayq.v1.Admin.ListMessages:output_type -> delayq.v1.ListMessagesResponse
-	34,  // 131: delayq.v1.Admin.ScanIds:output_type -> delayq.v1.ScanIdsResponse
-	36,  // 132: delayq.v1.Admin.FindMessages:output_type -> delayq.v1.FindMessagesResponse
-	38,  // 133: delayq.v1.Admin.Purge:output_type -> delayq.v1.PurgeResponse
-	40,  // 134: delayq.v1.Admin.Redrive:output_type -> delayq.v1.RedriveResponse
-	42,  // 135: delayq.v1.Admin.Forecast:output_type -> delayq.v1.ForecastResponse
-	46,  // 136: delayq.v1.Admin.PutGroup:output_type -> delayq.v1.PutGroupResponse
-	48,  // 137: delayq.v1.Admin.ListGroups:output_type -> delayq.v1.ListGroupsResponse
-	51,  // 138: delayq.v1.Admin.PutRecurring:output_type -> delayq.v1.PutRecurringResponse
-	53,  // 139: delayq.v1.Admin.ListRecurring:output_type -> delayq.v1.ListRecurringResponse
-	55,  // 140: delayq.v1.Admin.DeleteRecurring:output_type -> delayq.v1.DeleteRecurringResponse
-	57,  // 141: delayq.v1.Admin.AdvanceClock:output_type -> delayq.v1.AdvanceClockResponse
-	59,  // 142: delayq.v1.Admin.Diagnose:output_type -> delayq.v1.DiagnoseResponse
-	65,  // 143: delayq.v1.Admin.ApplyOutbox:output_type -> delayq.v1.ApplyOutboxResponse
-	68,  // 144: delayq.v1.Admin.ListAuditEvents:output_type -> delayq.v1.ListAuditEventsResponse
-	71,  // 145: delayq.v1.Admin.Erase:output_type -> delayq.v1.EraseResponse
-	124, // [124:146] is the sub-list for method output_type
-	102, // [102:124] is the sub-list for method input_type
-	102, // [102:102] is the sub-list for extension type_name
-	102, // [102:102] is the sub-list for extension extendee
-	0,   // [0:102] is the sub-list for field type_name
+	10,  // 0: delayq.v1.Queue.settings:type_name -> delayq.v1.QueueSettings
+	16,  // 1: delayq.v1.Queue.stats:type_name -> delayq.v1.QueueStats
+	18,  // 2: delayq.v1.Queue.subscribers:type_name -> delayq.v1.Subscriber
+	12,  // 3: delayq.v1.Queue.push_status:type_name -> delayq.v1.PushStatus
+	9,   // 4: delayq.v1.Queue.window_status:type_name -> delayq.v1.WindowStatus
+	1,   // 5: delayq.v1.Queue.delay_causes:type_name -> delayq.v1.DelayCause
+	8,   // 6: delayq.v1.Queue.status:type_name -> delayq.v1.DeliveryStatus
+	0,   // 7: delayq.v1.DeliveryStatus.condition:type_name -> delayq.v1.Condition
+	77,  // 8: delayq.v1.DeliveryStatus.behind:type_name -> google.protobuf.Duration
+	78,  // 9: delayq.v1.WindowStatus.change_time:type_name -> google.protobuf.Timestamp
+	79,  // 10: delayq.v1.QueueSettings.retry:type_name -> delayq.v1.RetryPolicy
+	77,  // 11: delayq.v1.QueueSettings.keep_done:type_name -> google.protobuf.Duration
+	77,  // 12: delayq.v1.QueueSettings.keep_dead:type_name -> google.protobuf.Duration
+	15,  // 13: delayq.v1.QueueSettings.rate_limit:type_name -> delayq.v1.RateLimit
+	14,  // 14: delayq.v1.QueueSettings.groups:type_name -> delayq.v1.GroupSettings
+	2,   // 15: delayq.v1.QueueSettings.partition_by:type_name -> delayq.v1.PartitionBy
+	11,  // 16: delayq.v1.QueueSettings.push:type_name -> delayq.v1.Push
+	80,  // 17: delayq.v1.QueueSettings.window:type_name -> delayq.v1.Window
+	77,  // 18: delayq.v1.QueueSettings.keep_history:type_name -> google.protobuf.Duration
+	77,  // 19: delayq.v1.QueueSettings.pack_after:type_name -> google.protobuf.Duration
+	74,  // 20: delayq.v1.Push.headers:type_name -> delayq.v1.Push.HeadersEntry
+	77,  // 21: delayq.v1.Push.timeout:type_name -> google.protobuf.Duration
+	75,  // 22: delayq.v1.PushStatus.outcomes:type_name -> delayq.v1.PushStatus.OutcomesEntry
+	77,  // 23: delayq.v1.PushStatus.mean_response_time:type_name -> google.protobuf.Duration
+	77,  // 24: delayq.v1.PushStatus.longest_response_time:type_name -> google.protobuf.Duration
+	13,  // 25: delayq.v1.PushStatus.failing_endpoints:type_name -> delayq.v1.FailingEndpoint
+	78,  // 26: delayq.v1.FailingEndpoint.start_time:type_name -> google.protobuf.Timestamp
+	78,  // 27: delayq.v1.FailingEndpoint.next_probe_time:type_name -> google.protobuf.Timestamp
+	15,  // 28: delayq.v1.GroupSettings.rate_limit:type_name -> delayq.v1.RateLimit
+	77,  // 29: delayq.v1.RateLimit.per:type_name -> google.protobuf.Duration
+	78,  // 30: delayq.v1.QueueStats.next_due_time:type_name -> google.protobuf.Timestamp
+	17,  // 31: delayq.v1.QueueStats.totals:type_name -> delayq.v1.QueueTotals
+	7,   // 32: delayq.v1.ListQueuesResponse.queues:type_name -> delayq.v1.Queue
+	7,   // 33: delayq.v1.GetQueueResponse.queue:type_name -> delayq.v1.Queue
+	10,  // 34: delayq.v1.CreateQueueRequest.settings:type_name -> delayq.v1.QueueSettings
+	7,   // 35: delayq.v1.CreateQueueResponse.queue:type_name -> delayq.v1.Queue
+	10,  // 36: delayq.v1.UpdateQueueRequest.settings:type_name -> delayq.v1.QueueSettings
+	81,  // 37: delayq.v1.UpdateQueueRequest.update_mask:type_name -> google.protobuf.FieldMask
+	7,   // 38: delayq.v1.UpdateQueueResponse.queue:type_name -> delayq.v1.Queue
+	10,  // 39: delayq.v1.PutQueueRequest.settings:type_name -> delayq.v1.QueueSettings
+	7,   // 40: delayq.v1.PutQueueResponse.queue:type_name -> delayq.v1.Queue
+	29,  // 41: delayq.v1.PutQueueResponse.changes:type_name -> delayq.v1.SettingChange
+	82,  // 42: delayq.v1.MessageFilter.state:type_name -> delayq.v1.State
+	78,  // 43: delayq.v1.MessageFilter.due_after:type_name -> google.protobuf.Timestamp
+	78,  // 44: delayq.v1.MessageFilter.due_before:type_name -> google.protobuf.Timestamp
+	32,  // 45: delayq.v1.ListMessagesRequest.filter:type_name -> delayq.v1.MessageFilter
+	83,  // 46: delayq.v1.ListMessagesResponse.messages:type_name -> delayq.v1.Message
+	32,  // 47: delayq.v1.ScanIdsRequest.filter:type_name -> delayq.v1.MessageFilter
+	83,  // 48: delayq.v1.FindMessagesResponse.messages:type_name -> delayq.v1.Message
+	32,  // 49: delayq.v1.PurgeRequest.filter:type_name -> delayq.v1.MessageFilter
+	77,  // 50: delayq.v1.PurgeRequest.time_limit:type_name -> google.protobuf.Duration
+	32,  // 51: delayq.v1.RedriveRequest.filter:type_name -> delayq.v1.MessageFilter
+	77,  // 52: delayq.v1.RedriveRequest.time_limit:type_name -> google.protobuf.Duration
+	77,  // 53: delayq.v1.RedriveRequest.spread:type_name -> google.protobuf.Duration
+	78,  // 54: delayq.v1.ForecastRequest.start_time:type_name -> google.protobuf.Timestamp
+	78,  // 55: delayq.v1.ForecastRequest.end_time:type_name -> google.protobuf.Timestamp
+	77,  // 56: delayq.v1.ForecastRequest.bucket:type_name -> google.protobuf.Duration
+	45,  // 57: delayq.v1.ForecastResponse.buckets:type_name -> delayq.v1.ForecastBucket
+	78,  // 58: delayq.v1.ForecastBucket.start_time:type_name -> google.protobuf.Timestamp
+	78,  // 59: delayq.v1.Group.next_due_time:type_name -> google.protobuf.Timestamp
+	3,   // 60: delayq.v1.Group.block_reason:type_name -> delayq.v1.BlockReason
+	78,  // 61: delayq.v1.Group.blocked_until_time:type_name -> google.protobuf.Timestamp
+	15,  // 62: delayq.v1.Group.rate_limit:type_name -> delayq.v1.RateLimit
+	11,  // 63: delayq.v1.Group.push:type_name -> delayq.v1.Push
+	8,   // 64: delayq.v1.Group.status:type_name -> delayq.v1.DeliveryStatus
+	15,  // 65: delayq.v1.PutGroupRequest.rate_limit:type_name -> delayq.v1.RateLimit
+	11,  // 66: delayq.v1.PutGroupRequest.push:type_name -> delayq.v1.Push
+	46,  // 67: delayq.v1.PutGroupResponse.group:type_name -> delayq.v1.Group
+	46,  // 68: delayq.v1.ListGroupsResponse.groups:type_name -> delayq.v1.Group
+	77,  // 69: delayq.v1.Recurring.every:type_name -> google.protobuf.Duration
+	78,  // 70: delayq.v1.Recurring.start_time:type_name -> google.protobuf.Timestamp
+	78,  // 71: delayq.v1.Recurring.end_time:type_name -> google.protobuf.Timestamp
+	76,  // 72: delayq.v1.Recurring.headers:type_name -> delayq.v1.Recurring.HeadersEntry
+	4,   // 73: delayq.v1.Recurring.catch_up:type_name -> delayq.v1.CatchUp
+	78,  // 74: delayq.v1.Recurring.next_times:type_name -> google.protobuf.Timestamp
+	5,   // 75: delayq.v1.Recurring.overlap:type_name -> delayq.v1.Overlap
+	51,  // 76: delayq.v1.PutRecurringRequest.recurring:type_name -> delayq.v1.Recurring
+	51,  // 77: delayq.v1.PutRecurringResponse.recurring:type_name -> delayq.v1.Recurring
+	51,  // 78: delayq.v1.ListRecurringResponse.recurring:type_name -> delayq.v1.Recurring
+	77,  // 79: delayq.v1.AdvanceClockRequest.by:type_name -> google.protobuf.Duration
+	77,  // 80: delayq.v1.AdvanceClockRequest.wait_for_handlers:type_name -> google.protobuf.Duration
+	78,  // 81: delayq.v1.AdvanceClockResponse.time:type_name -> google.protobuf.Timestamp
+	62,  // 82: delayq.v1.DiagnoseResponse.findings:type_name -> delayq.v1.Finding
+	6,   // 83: delayq.v1.Finding.severity:type_name -> delayq.v1.Severity
+	78,  // 84: delayq.v1.ApplyOutboxRequest.expire_time:type_name -> google.protobuf.Timestamp
+	78,  // 85: delayq.v1.ApplyOutboxRequest.database_time:type_name -> google.protobuf.Timestamp
+	65,  // 86: delayq.v1.ApplyOutboxRequest.rows:type_name -> delayq.v1.OutboxRow
+	66,  // 87: delayq.v1.ApplyOutboxRequest.forget:type_name -> delayq.v1.RememberedRows
+	78,  // 88: delayq.v1.OutboxKey.create_time:type_name -> google.protobuf.Timestamp
+	64,  // 89: delayq.v1.OutboxRow.key:type_name -> delayq.v1.OutboxKey
+	84,  // 90: delayq.v1.OutboxRow.schedule:type_name -> delayq.v1.ScheduleRequest
+	85,  // 91: delayq.v1.OutboxRow.cancel:type_name -> delayq.v1.CancelRequest
+	86,  // 92: delayq.v1.OutboxRow.cancel_by_tag:type_name -> delayq.v1.CancelByTagRequest
+	87,  // 93: delayq.v1.OutboxRow.reschedule:type_name -> delayq.v1.RescheduleRequest
+	88,  // 94: delayq.v1.OutboxRow.hold:type_name -> delayq.v1.HoldRequest
+	89,  // 95: delayq.v1.OutboxRow.resume:type_name -> delayq.v1.ResumeRequest
+	90,  // 96: delayq.v1.OutboxRow.update:type_name -> delayq.v1.UpdateRequest
+	64,  // 97: delayq.v1.RememberedRows.keys:type_name -> delayq.v1.OutboxKey
+	68,  // 98: delayq.v1.ApplyOutboxResponse.results:type_name -> delayq.v1.OutboxResult
+	66,  // 99: delayq.v1.ApplyOutboxResponse.remembered:type_name -> delayq.v1.RememberedRows
+	78,  // 100: delayq.v1.ApplyOutboxResponse.time:type_name -> google.protobuf.Timestamp
+	91,  // 101: delayq.v1.OutboxResult.refused:type_name -> delayq.v1.Error
+	91,  // 102: delayq.v1.OutboxResult.waiting:type_name -> delayq.v1.Error
+	71,  // 103: delayq.v1.ListAuditEventsResponse.events:type_name -> delayq.v1.AuditEvent
+	78,  // 104: delayq.v1.AuditEvent.time:type_name -> google.protobuf.Timestamp
+	78,  // 105: delayq.v1.EraseResponse.untagged_until:type_name -> google.protobuf.Timestamp
+	19,  // 106: delayq.v1.Admin.ListQueues:input_type -> delayq.v1.ListQueuesRequest
+	21,  // 107: delayq.v1.Admin.GetQueue:input_type -> delayq.v1.GetQueueRequest
+	23,  // 108: delayq.v1.Admin.CreateQueue:input_type -> delayq.v1.CreateQueueRequest
+	25,  // 109: delayq.v1.Admin.UpdateQueue:input_type -> delayq.v1.UpdateQueueRequest
+	27,  // 110: delayq.v1.Admin.PutQueue:input_type -> delayq.v1.PutQueueRequest
+	30,  // 111: delayq.v1.Admin.DeleteQueue:input_type -> delayq.v1.DeleteQueueRequest
+	33,  // 112: delayq.v1.Admin.ListMessages:input_type -> delayq.v1.ListMessagesRequest
+	35,  // 113: delayq.v1.Admin.ScanIds:input_type -> delayq.v1.ScanIdsRequest
+	37,  // 114: delayq.v1.Admin.FindMessages:input_type -> delayq.v1.FindMessagesRequest
+	39,  // 115: delayq.v1.Admin.Purge:input_type -> delayq.v1.PurgeRequest
+	41,  // 116: delayq.v1.Admin.Redrive:input_type -> delayq.v1.RedriveRequest
+	43,  // 117: delayq.v1.Admin.Forecast:input_type -> delayq.v1.ForecastRequest
+	47,  // 118: delayq.v1.Admin.PutGroup:input_type -> delayq.v1.PutGroupRequest
+	49,  // 119: delayq.v1.Admin.ListGroups:input_type -> delayq.v1.ListGroupsRequest
+	52,  // 120: delayq.v1.Admin.PutRecurring:input_type -> delayq.v1.PutRecurringRequest
+	54,  // 121: delayq.v1.Admin.ListRecurring:input_type -> delayq.v1.ListRecurringRequest
+	56,  // 122: delayq.v1.Admin.DeleteRecurring:input_type -> delayq.v1.DeleteRecurringRequest
+	58,  // 123: delayq.v1.Admin.AdvanceClock:input_type -> delayq.v1.AdvanceClockRequest
+	60,  // 124: delayq.v1.Admin.Diagnose:input_type -> delayq.v1.DiagnoseRequest
+	63,  // 125: delayq.v1.Admin.ApplyOutbox:input_type -> delayq.v1.ApplyOutboxRequest
+	69,  // 126: delayq.v1.Admin.ListAuditEvents:input_type -> delayq.v1.ListAuditEventsRequest
+	72,  // 127: delayq.v1.Admin.Erase:input_type -> delayq.v1.EraseRequest
+	20,  // 128: delayq.v1.Admin.ListQueues:output_type -> delayq.v1.ListQueuesResponse
+	22,  // 129: delayq.v1.Admin.GetQueue:output_type -> delayq.v1.GetQueueResponse
+	24,  // 130: delayq.v1.Admin.CreateQueue:output_type -> delayq.v1.CreateQueueResponse
+	26,  // 131: delayq.v1.Admin.UpdateQueue:output_type -> delayq.v1.UpdateQueueResponse
+	28,  // 132: delayq.v1.Admin.PutQueue:output_type -> delayq.v1.PutQueueResponse
+	31,  // 133: delayq.v1.Admin.DeleteQueue:output_type -> delayq.v1.DeleteQueueResponse
+	34,  // 134: delayq.v1.Admin.ListMessages:output_type -> delayq.v1.ListMessagesResponse
+	36,  // 135: delayq.v1.Admin.ScanIds:output_type -> delayq.v1.ScanIdsResponse
+	38,  // 136: delayq.v1.Admin.FindMessages:output_type -> delayq.v1.FindMessagesResponse
+	40,  // 137: delayq.v1.Admin.Purge:output_type -> delayq.v1.PurgeResponse
+	42,  // 138: delayq.v1.Admin.Redrive:output_type -> delayq.v1.RedriveResponse
+	44,  // 139: delayq.v1.Admin.Forecast:output_type -> delayq.v1.ForecastResponse
+	48,  // 140: delayq.v1.Admin.PutGroup:output_type -> delayq.v1.PutGroupResponse
+	50,  // 141: delayq.v1.Admin.ListGroups:output_type -> delayq.v1.ListGroupsResponse
+	53,  // 142: delayq.v1.Admin.PutRecurring:output_type -> delayq.v1.PutRecurringResponse
+	55,  // 143: delayq.v1.Admin.ListRecurring:output_type -> delayq.v1.ListRecurringResponse
+	57,  // 144: delayq.v1.Admin.DeleteRecurring:output_type -> delayq.v1.DeleteRecurringResponse
+	59,  // 145: delayq.v1.Admin.AdvanceClock:output_type -> delayq.v1.AdvanceClockResponse
+	61,  // 146: delayq.v1.Admin.Diagnose:output_type -> delayq.v1.DiagnoseResponse
+	67,  // 147: delayq.v1.Admin.ApplyOutbox:output_type -> delayq.v1.ApplyOutboxResponse
+	70,  // 148: delayq.v1.Admin.ListAuditEvents:output_type -> delayq.v1.ListAuditEventsResponse
+	73,  // 149: delayq.v1.Admin.Erase:output_type -> delayq.v1.EraseResponse
+	128, // [128:150] is the sub-list for method output_type
+	106, // [106:128] is the sub-list for method input_type
+	106, // [106:106] is the sub-list for extension type_name
+	106, // [106:106] is the sub-list for extension extendee
+	0,   // [0:106] is the sub-list for field type_name
 }
 
 func init() { file_delayq_v1_admin_proto_init() }
@@ -6406,16 +6643,16 @@ func file_delayq_v1_admin_proto_init() {
 		return
 	}
 	file_delayq_v1_delay_queue_proto_init()
-	file_delayq_v1_admin_proto_msgTypes[2].OneofWrappers = []any{}
-	file_delayq_v1_admin_proto_msgTypes[38].OneofWrappers = []any{}
+	file_delayq_v1_admin_proto_msgTypes[3].OneofWrappers = []any{}
 	file_delayq_v1_admin_proto_msgTypes[39].OneofWrappers = []any{}
-	file_delayq_v1_admin_proto_msgTypes[43].OneofWrappers = []any{
+	file_delayq_v1_admin_proto_msgTypes[40].OneofWrappers = []any{}
+	file_delayq_v1_admin_proto_msgTypes[44].OneofWrappers = []any{
 		(*Recurring_Cron)(nil),
 		(*Recurring_Every)(nil),
 		(*Recurring_Data)(nil),
 		(*Recurring_Text)(nil),
 	}
-	file_delayq_v1_admin_proto_msgTypes[57].OneofWrappers = []any{
+	file_delayq_v1_admin_proto_msgTypes[58].OneofWrappers = []any{
 		(*OutboxRow_Schedule)(nil),
 		(*OutboxRow_Cancel)(nil),
 		(*OutboxRow_CancelByTag)(nil),
@@ -6424,7 +6661,7 @@ func file_delayq_v1_admin_proto_init() {
 		(*OutboxRow_Resume)(nil),
 		(*OutboxRow_Update)(nil),
 	}
-	file_delayq_v1_admin_proto_msgTypes[60].OneofWrappers = []any{
+	file_delayq_v1_admin_proto_msgTypes[61].OneofWrappers = []any{
 		(*OutboxResult_Refused)(nil),
 		(*OutboxResult_Waiting)(nil),
 		(*OutboxResult_ResumeToken)(nil),
@@ -6434,8 +6671,8 @@ func file_delayq_v1_admin_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_delayq_v1_admin_proto_rawDesc), len(file_delayq_v1_admin_proto_rawDesc)),
-			NumEnums:      6,
-			NumMessages:   69,
+			NumEnums:      7,
+			NumMessages:   70,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -70,7 +70,7 @@ type AdminClient interface {
 	// whatever its state does meanwhile. Call it after ListMessages to find those that the listing has missed.
 	ScanIds(ctx context.Context, in *ScanIdsRequest, opts ...grpc.CallOption) (*ScanIdsResponse, error)
 	// Looks for an id or a tag in every queue that the caller may read, in order of queue. A tag also finds
-	// the DONE messages that are kept whole.
+	// messages that have ended, while their history or id is kept.
 	FindMessages(ctx context.Context, in *FindMessagesRequest, opts ...grpc.CallOption) (*FindMessagesResponse, error)
 	// Removes messages. It leaves those accepted after it began.
 	Purge(ctx context.Context, in *PurgeRequest, opts ...grpc.CallOption) (*PurgeResponse, error)
@@ -363,7 +363,7 @@ type AdminServer interface {
 	// whatever its state does meanwhile. Call it after ListMessages to find those that the listing has missed.
 	ScanIds(context.Context, *ScanIdsRequest) (*ScanIdsResponse, error)
 	// Looks for an id or a tag in every queue that the caller may read, in order of queue. A tag also finds
-	// the DONE messages that are kept whole.
+	// messages that have ended, while their history or id is kept.
 	FindMessages(context.Context, *FindMessagesRequest) (*FindMessagesResponse, error)
 	// Removes messages. It leaves those accepted after it began.
 	Purge(context.Context, *PurgeRequest) (*PurgeResponse, error)

@@ -48,7 +48,8 @@ const (
 //
 // A value past its limit is INVALID_ARGUMENT with a google.rpc.BadRequest detail. A full queue,
 // Redis or server is RESOURCE_EXHAUSTED. UNAVAILABLE means that the outcome is unknown: a retry
-// is safe if you chose the message's id. A request may be up to 16 MiB; a response is under 4 MiB.
+// of Schedule is safe if you chose the id, use KEEP, and the queue still knows the first message.
+// A request may be up to 16 MiB; a response is under 4 MiB.
 type DelayQueueClient interface {
 	// Stores a message until it is due. A queue exists from its first use.
 	Schedule(ctx context.Context, in *ScheduleRequest, opts ...grpc.CallOption) (*ScheduleResponse, error)
@@ -86,7 +87,7 @@ type DelayQueueClient interface {
 	// Reports work as done and removes its messages. A late Ack counts as long as the message has
 	// not been replaced, rescheduled or removed.
 	Ack(ctx context.Context, in *AckRequest, opts ...grpc.CallOption) (*AckResponse, error)
-	// Gives messages back: to retry, to postpone or as dead letters. Needs the current lease.
+	// Gives messages back: to retry, to postpone, unstarted or as dead letters. Needs the current lease.
 	Nack(ctx context.Context, in *NackRequest, opts ...grpc.CallOption) (*NackResponse, error)
 	// Sets a new end for the leases of the messages named. Needs the current lease.
 	Extend(ctx context.Context, in *ExtendRequest, opts ...grpc.CallOption) (*ExtendResponse, error)
@@ -280,7 +281,8 @@ func (c *delayQueueClient) Extend(ctx context.Context, in *ExtendRequest, opts .
 //
 // A value past its limit is INVALID_ARGUMENT with a google.rpc.BadRequest detail. A full queue,
 // Redis or server is RESOURCE_EXHAUSTED. UNAVAILABLE means that the outcome is unknown: a retry
-// is safe if you chose the message's id. A request may be up to 16 MiB; a response is under 4 MiB.
+// of Schedule is safe if you chose the id, use KEEP, and the queue still knows the first message.
+// A request may be up to 16 MiB; a response is under 4 MiB.
 type DelayQueueServer interface {
 	// Stores a message until it is due. A queue exists from its first use.
 	Schedule(context.Context, *ScheduleRequest) (*ScheduleResponse, error)
@@ -318,7 +320,7 @@ type DelayQueueServer interface {
 	// Reports work as done and removes its messages. A late Ack counts as long as the message has
 	// not been replaced, rescheduled or removed.
 	Ack(context.Context, *AckRequest) (*AckResponse, error)
-	// Gives messages back: to retry, to postpone or as dead letters. Needs the current lease.
+	// Gives messages back: to retry, to postpone, unstarted or as dead letters. Needs the current lease.
 	Nack(context.Context, *NackRequest) (*NackResponse, error)
 	// Sets a new end for the leases of the messages named. Needs the current lease.
 	Extend(context.Context, *ExtendRequest) (*ExtendResponse, error)

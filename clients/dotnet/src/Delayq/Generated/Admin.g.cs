@@ -32,7 +32,7 @@ public sealed class AdminClient
     /// <summary>Lists ids in no order, some perhaps twice. It has every message that matches throughout and is not packed, whatever its state does meanwhile. Call it after ListMessages to find those that the listing has missed.</summary>
     public Task<global::Delayq.V1.ScanIdsResponse> ScanIdsAsync(global::Delayq.V1.ScanIdsRequest request, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
         _transport.CallAsync<global::Delayq.V1.ScanIdsResponse>("delayq.v1.Admin/ScanIds", WireWriter.Encode(request), timeout, cancellationToken);
-    /// <summary>Looks for an id or a tag in every queue that the caller may read, in order of queue. A tag also finds the DONE messages that are kept whole.</summary>
+    /// <summary>Looks for an id or a tag in every queue that the caller may read, in order of queue. A tag also finds messages that have ended, while their history or id is kept.</summary>
     public Task<global::Delayq.V1.FindMessagesResponse> FindMessagesAsync(global::Delayq.V1.FindMessagesRequest request, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
         _transport.CallAsync<global::Delayq.V1.FindMessagesResponse>("delayq.v1.Admin/FindMessages", WireWriter.Encode(request), timeout, cancellationToken);
     /// <summary>Removes messages. It leaves those accepted after it began.</summary>
@@ -74,6 +74,39 @@ public sealed class AdminClient
     /// <summary>Removes all that the store has about the messages with a tag, in any state and after they have ended, and the recurring schedules with that tag. Call it again with each resume_token until that is empty. It does not reach backups, or the files of a Redis that the server does not run itself.</summary>
     public Task<global::Delayq.V1.EraseResponse> EraseAsync(global::Delayq.V1.EraseRequest request, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
         _transport.CallAsync<global::Delayq.V1.EraseResponse>("delayq.v1.Admin/Erase", WireWriter.Encode(request), timeout, cancellationToken);
+}
+}
+
+namespace Delayq.V1 {
+/// <summary>What a queue's or a group's status can be, from worst to best.</summary>
+public enum Condition
+{
+    /// <summary>Never sent by the server.</summary>
+    Unspecified = 0,
+    /// <summary>A Redis node that holds the queue does not answer.</summary>
+    Unreachable = 1,
+    /// <summary>Pages of packed messages cannot be read.</summary>
+    Damaged = 2,
+    /// <summary>Most of the latest deliveries have failed, messages cannot reach their endpoint or their target queue, or a move has stopped the claims. A group is failing from its first failed delivery until it has recovered.</summary>
+    Failing = 3,
+    /// <summary>Subscribers hold messages and have answered none for two minutes, or for twice as long as they lately took.</summary>
+    Stalled = 4,
+    /// <summary>Due messages have waited for two seconds, or for a minute in a group.</summary>
+    Behind = 5,
+    /// <summary>Some of the queue's groups are FAILING.</summary>
+    GroupsFailing = 6,
+    /// <summary>Some of the queue's groups are BEHIND, and wait for their own deliveries.</summary>
+    GroupsBehind = 7,
+    /// <summary>It has dead letters.</summary>
+    DeadLetters = 8,
+    /// <summary>It is paused.</summary>
+    Paused = 9,
+    /// <summary>The queue's window is closed.</summary>
+    WindowClosed = 10,
+    /// <summary>Due messages wait for its rate limit.</summary>
+    RateLimited = 11,
+    /// <summary>None of the others applies.</summary>
+    OnTime = 12,
 }
 }
 
@@ -139,7 +172,7 @@ public enum BlockReason
     Retry = 3,
     /// <summary>It has used up its rate limit.</summary>
     RateLimit = 4,
-    /// <summary>Its own push endpoint is failing and gets one request at a time, or has asked for a pause.</summary>
+    /// <summary>The push endpoint that its messages go to is failing and gets one request at a time, or has asked for a pause.</summary>
     Endpoint = 5,
     /// <summary>It has no push endpoint, and the queue's push is groups_only.</summary>
     NoEndpoint = 6,
@@ -215,6 +248,8 @@ public sealed class Queue : IWireMessage
     public List<global::Delayq.V1.DelayCause> DelayCauses { get; init; } = [];
     /// <summary>Why the target of copy_dead_to has not taken some copies. Empty unless a try has failed.</summary>
     public string DeadCopyError { get; set; } = "";
+    /// <summary>How it is doing. The command line, the dashboard and the metrics show the same.</summary>
+    public global::Delayq.V1.DeliveryStatus? Status { get; set; }
     void IWireMessage.Write(WireWriter writer)
     {
         if (Name != "") writer.String(1, Name);
@@ -227,6 +262,7 @@ public sealed class Queue : IWireMessage
         if (WindowStatus is { } field8) writer.Message(8, field8);
         foreach (var item in DelayCauses) writer.Enum(9, (int)item);
         if (DeadCopyError != "") writer.String(10, DeadCopyError);
+        if (Status is { } field11) writer.Message(11, field11);
     }
     void IWireMessage.ReadField(int number, WireReader reader)
     {
@@ -242,6 +278,44 @@ public sealed class Queue : IWireMessage
             case 8: WindowStatus = reader.Message<global::Delayq.V1.WindowStatus>(); break;
             case 9: reader.Packed(reader => DelayCauses.Add((global::Delayq.V1.DelayCause)reader.Int32())); break;
             case 10: DeadCopyError = reader.String(); break;
+            case 11: Status = reader.Message<global::Delayq.V1.DeliveryStatus>(); break;
+            default: reader.Skip(); break;
+        }
+    }
+}
+}
+
+namespace Delayq.V1 {
+/// <summary>How a queue or a group is doing.</summary>
+public sealed class DeliveryStatus : IWireMessage
+{
+    /// <summary>The worst condition that applies.</summary>
+    public global::Delayq.V1.Condition Condition { get; set; }
+    /// <summary>Somebody should look at it. It is false if messages wait only for a pause, a window or a rate limit.</summary>
+    public bool InTrouble { get; set; }
+    /// <summary>The condition in a sentence, for people.</summary>
+    public string Summary { get; set; } = "";
+    /// <summary>One line of the latest error, if the condition has one.</summary>
+    public string Error { get; set; } = "";
+    /// <summary>How long due messages have waited, apart from what a pause, a window or a rate limit asks for. For a queue, it leaves out the messages that their own group holds back.</summary>
+    public TimeSpan? Behind { get; set; }
+    void IWireMessage.Write(WireWriter writer)
+    {
+        if (Condition != default) writer.Enum(1, (int)Condition);
+        if (InTrouble != default) writer.Bool(2, InTrouble);
+        if (Summary != "") writer.String(3, Summary);
+        if (Error != "") writer.String(4, Error);
+        if (Behind is { } field5) writer.Duration(5, field5);
+    }
+    void IWireMessage.ReadField(int number, WireReader reader)
+    {
+        switch (number)
+        {
+            case 1: Condition = (global::Delayq.V1.Condition)reader.Int32(); break;
+            case 2: InTrouble = reader.Bool(); break;
+            case 3: Summary = reader.String(); break;
+            case 4: Error = reader.String(); break;
+            case 5: Behind = reader.Duration(); break;
             default: reader.Skip(); break;
         }
     }
@@ -287,7 +361,7 @@ public sealed class QueueSettings : IWireMessage
     public TimeSpan? KeepDone { get; set; }
     /// <summary>How long a dead letter is kept. Default: 0, until it is purged.</summary>
     public TimeSpan? KeepDead { get; set; }
-    /// <summary>Spreads the queue over the shards of a cluster, from 1 to 64. Order holds within a partition. Only CreateQueue can set it. Default: 1.</summary>
+    /// <summary>Spreads the queue over the shards of a cluster, from 1 to 64. Order holds within a partition. It is set when the queue is created, and changes only in a move or a restore. Default: 1.</summary>
     public uint Partitions { get; set; }
     /// <summary>Paces claims over all servers, retries included. Partitions share it equally. Default: none.</summary>
     public global::Delayq.V1.RateLimit? RateLimit { get; set; }
@@ -295,7 +369,7 @@ public sealed class QueueSettings : IWireMessage
     public List<string> CopyTo { get; init; } = [];
     /// <summary>Limits that apply to each group separately, across all servers. An update replaces all three, unless its mask names single ones, such as "groups.ordered". Default: none.</summary>
     public global::Delayq.V1.GroupSettings? Groups { get; set; }
-    /// <summary>What decides a message's partition. Only CreateQueue can set it. Default: ID.</summary>
+    /// <summary>What decides a message's partition. It is set and changed as partitions is. Default: ID.</summary>
     public global::Delayq.V1.PartitionBy PartitionBy { get; set; }
     /// <summary>Makes the servers POST each due message to a URL. The queue then takes no subscribers, and cannot have copy_to. An update with no mask changes the parts that are set. The mask "push" replaces all but the secrets and headers, or removes it, and a mask can name single parts such as "push.url". Default: none.</summary>
     public global::Delayq.V1.Push? Push { get; set; }
@@ -366,7 +440,7 @@ public sealed class Push : IWireMessage
     public Dictionary<string, string> Headers { get; init; } = [];
     /// <summary>How long a request may take, from 1 ms to 15 min. A group cannot set it. Default: 15 s.</summary>
     public TimeSpan? Timeout { get; set; }
-    /// <summary>The most requests that each server has under way for the queue, up to 10,000. A group cannot set it. Default: 32.</summary>
+    /// <summary>The most requests that each server has under way for the queue, up to 10,000. Those to a group's endpoint stop counting after half a second. A group cannot set it. Default: 32.</summary>
     public uint Concurrency { get; set; }
     /// <summary>Write-only. Removes the stored secrets, so that requests are not signed.</summary>
     public bool ClearSecrets { get; set; }
@@ -577,6 +651,8 @@ public sealed class QueueStats : IWireMessage
     public ulong DamagedPages { get; set; }
     /// <summary>Copies of dead letters that the target of copy_dead_to has not taken yet.</summary>
     public ulong WaitingDeadCopies { get; set; }
+    /// <summary>Groups whose latest deliveries have failed.</summary>
+    public ulong FailingGroups { get; set; }
     void IWireMessage.Write(WireWriter writer)
     {
         if (Scheduled != default) writer.UInt64(1, Scheduled);
@@ -594,6 +670,7 @@ public sealed class QueueStats : IWireMessage
         if (SavedBytes != default) writer.UInt64(13, SavedBytes);
         if (DamagedPages != default) writer.UInt64(14, DamagedPages);
         if (WaitingDeadCopies != default) writer.UInt64(15, WaitingDeadCopies);
+        if (FailingGroups != default) writer.UInt64(16, FailingGroups);
     }
     void IWireMessage.ReadField(int number, WireReader reader)
     {
@@ -614,6 +691,7 @@ public sealed class QueueStats : IWireMessage
             case 13: SavedBytes = reader.UInt64(); break;
             case 14: DamagedPages = reader.UInt64(); break;
             case 15: WaitingDeadCopies = reader.UInt64(); break;
+            case 16: FailingGroups = reader.UInt64(); break;
             default: reader.Skip(); break;
         }
     }
@@ -1541,7 +1619,7 @@ public sealed class Group : IWireMessage
     public DateTimeOffset? NextDueTime { get; set; }
     /// <summary>What holds back its waiting messages. UNSPECIFIED if nothing does.</summary>
     public global::Delayq.V1.BlockReason BlockReason { get; set; }
-    /// <summary>With CONCURRENCY, the message that was delivered last. With RETRY, the message that waits.</summary>
+    /// <summary>With CONCURRENCY, the message that was delivered last. Otherwise, in an ordered group, the message that waits for another attempt.</summary>
     public string BlockingId { get; set; } = "";
     /// <summary>With RETRY and RATE_LIMIT, when the block ends. With ENDPOINT, when the next request may go.</summary>
     public DateTimeOffset? BlockedUntilTime { get; set; }
@@ -1553,8 +1631,10 @@ public sealed class Group : IWireMessage
     public global::Delayq.V1.RateLimit? RateLimit { get; set; }
     /// <summary>Its own push endpoint, if it has one.</summary>
     public global::Delayq.V1.Push? Push { get; set; }
-    /// <summary>Why the latest request to that endpoint failed. Empty once one has succeeded.</summary>
+    /// <summary>Why the latest request to that endpoint failed. Empty once one has succeeded. For a group without one, this is the error of the queue's endpoint while that holds it back.</summary>
     public string PushError { get; set; } = "";
+    /// <summary>How it is doing.</summary>
+    public global::Delayq.V1.DeliveryStatus? Status { get; set; }
     void IWireMessage.Write(WireWriter writer)
     {
         if (Name != "") writer.String(1, Name);
@@ -1570,6 +1650,7 @@ public sealed class Group : IWireMessage
         if (RateLimit is { } field11) writer.Message(11, field11);
         if (Push is { } field12) writer.Message(12, field12);
         if (PushError != "") writer.String(13, PushError);
+        if (Status is { } field14) writer.Message(14, field14);
     }
     void IWireMessage.ReadField(int number, WireReader reader)
     {
@@ -1588,6 +1669,7 @@ public sealed class Group : IWireMessage
             case 11: RateLimit = reader.Message<global::Delayq.V1.RateLimit>(); break;
             case 12: Push = reader.Message<global::Delayq.V1.Push>(); break;
             case 13: PushError = reader.String(); break;
+            case 14: Status = reader.Message<global::Delayq.V1.DeliveryStatus>(); break;
             default: reader.Skip(); break;
         }
     }

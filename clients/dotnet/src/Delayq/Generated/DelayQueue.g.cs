@@ -3,7 +3,7 @@
 using Delayq.Wire;
 
 namespace Delayq.V1 {
-/// <summary>Holds messages until they are due, then hands each to one subscriber. A message is never early by Redis's clock, is delivered at least once, has one holder at a time, and is claimed in order of due time. A value past its limit is INVALID_ARGUMENT with a google.rpc.BadRequest detail. A full queue, Redis or server is RESOURCE_EXHAUSTED. UNAVAILABLE means that the outcome is unknown: a retry is safe if you chose the message's id. A request may be up to 16 MiB; a response is under 4 MiB.</summary>
+/// <summary>Holds messages until they are due, then hands each to one subscriber. A message is never early by Redis's clock, is delivered at least once, has one holder at a time, and is claimed in order of due time. A value past its limit is INVALID_ARGUMENT with a google.rpc.BadRequest detail. A full queue, Redis or server is RESOURCE_EXHAUSTED. UNAVAILABLE means that the outcome is unknown: a retry of Schedule is safe if you chose the id, use KEEP, and the queue still knows the first message. A request may be up to 16 MiB; a response is under 4 MiB.</summary>
 public sealed class DelayQueueClient
 {
     private readonly Transport _transport;
@@ -50,7 +50,7 @@ public sealed class DelayQueueClient
     /// <summary>Reports work as done and removes its messages. A late Ack counts as long as the message has not been replaced, rescheduled or removed.</summary>
     public Task<global::Delayq.V1.AckResponse> AckAsync(global::Delayq.V1.AckRequest request, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
         _transport.CallAsync<global::Delayq.V1.AckResponse>("delayq.v1.DelayQueue/Ack", WireWriter.Encode(request), timeout, cancellationToken);
-    /// <summary>Gives messages back: to retry, to postpone or as dead letters. Needs the current lease.</summary>
+    /// <summary>Gives messages back: to retry, to postpone, unstarted or as dead letters. Needs the current lease.</summary>
     public Task<global::Delayq.V1.NackResponse> NackAsync(global::Delayq.V1.NackRequest request, TimeSpan? timeout = null, CancellationToken cancellationToken = default) =>
         _transport.CallAsync<global::Delayq.V1.NackResponse>("delayq.v1.DelayQueue/Nack", WireWriter.Encode(request), timeout, cancellationToken);
     /// <summary>Sets a new end for the leases of the messages named. Needs the current lease.</summary>

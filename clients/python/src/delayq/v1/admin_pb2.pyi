@@ -10,6 +10,22 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Condition(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    CONDITION_UNSPECIFIED: _ClassVar[Condition]
+    CONDITION_UNREACHABLE: _ClassVar[Condition]
+    CONDITION_DAMAGED: _ClassVar[Condition]
+    CONDITION_FAILING: _ClassVar[Condition]
+    CONDITION_STALLED: _ClassVar[Condition]
+    CONDITION_BEHIND: _ClassVar[Condition]
+    CONDITION_GROUPS_FAILING: _ClassVar[Condition]
+    CONDITION_GROUPS_BEHIND: _ClassVar[Condition]
+    CONDITION_DEAD_LETTERS: _ClassVar[Condition]
+    CONDITION_PAUSED: _ClassVar[Condition]
+    CONDITION_WINDOW_CLOSED: _ClassVar[Condition]
+    CONDITION_RATE_LIMITED: _ClassVar[Condition]
+    CONDITION_ON_TIME: _ClassVar[Condition]
+
 class DelayCause(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     DELAY_CAUSE_UNSPECIFIED: _ClassVar[DelayCause]
@@ -63,6 +79,19 @@ class Severity(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     SEVERITY_FINE: _ClassVar[Severity]
     SEVERITY_WARNING: _ClassVar[Severity]
     SEVERITY_DANGER: _ClassVar[Severity]
+CONDITION_UNSPECIFIED: Condition
+CONDITION_UNREACHABLE: Condition
+CONDITION_DAMAGED: Condition
+CONDITION_FAILING: Condition
+CONDITION_STALLED: Condition
+CONDITION_BEHIND: Condition
+CONDITION_GROUPS_FAILING: Condition
+CONDITION_GROUPS_BEHIND: Condition
+CONDITION_DEAD_LETTERS: Condition
+CONDITION_PAUSED: Condition
+CONDITION_WINDOW_CLOSED: Condition
+CONDITION_RATE_LIMITED: Condition
+CONDITION_ON_TIME: Condition
 DELAY_CAUSE_UNSPECIFIED: DelayCause
 DELAY_CAUSE_PAUSED: DelayCause
 DELAY_CAUSE_WINDOW_CLOSED: DelayCause
@@ -101,7 +130,7 @@ SEVERITY_WARNING: Severity
 SEVERITY_DANGER: Severity
 
 class Queue(_message.Message):
-    __slots__ = ("name", "settings", "stats", "subscribers", "subscriber_count", "format", "push_status", "window_status", "delay_causes", "dead_copy_error")
+    __slots__ = ("name", "settings", "stats", "subscribers", "subscriber_count", "format", "push_status", "window_status", "delay_causes", "dead_copy_error", "status")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     STATS_FIELD_NUMBER: _ClassVar[int]
@@ -112,6 +141,7 @@ class Queue(_message.Message):
     WINDOW_STATUS_FIELD_NUMBER: _ClassVar[int]
     DELAY_CAUSES_FIELD_NUMBER: _ClassVar[int]
     DEAD_COPY_ERROR_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
     name: str
     settings: QueueSettings
     stats: QueueStats
@@ -122,7 +152,22 @@ class Queue(_message.Message):
     window_status: WindowStatus
     delay_causes: _containers.RepeatedScalarFieldContainer[DelayCause]
     dead_copy_error: str
-    def __init__(self, name: _Optional[str] = ..., settings: _Optional[_Union[QueueSettings, _Mapping]] = ..., stats: _Optional[_Union[QueueStats, _Mapping]] = ..., subscribers: _Optional[_Iterable[_Union[Subscriber, _Mapping]]] = ..., subscriber_count: _Optional[int] = ..., format: _Optional[int] = ..., push_status: _Optional[_Union[PushStatus, _Mapping]] = ..., window_status: _Optional[_Union[WindowStatus, _Mapping]] = ..., delay_causes: _Optional[_Iterable[_Union[DelayCause, str]]] = ..., dead_copy_error: _Optional[str] = ...) -> None: ...
+    status: DeliveryStatus
+    def __init__(self, name: _Optional[str] = ..., settings: _Optional[_Union[QueueSettings, _Mapping]] = ..., stats: _Optional[_Union[QueueStats, _Mapping]] = ..., subscribers: _Optional[_Iterable[_Union[Subscriber, _Mapping]]] = ..., subscriber_count: _Optional[int] = ..., format: _Optional[int] = ..., push_status: _Optional[_Union[PushStatus, _Mapping]] = ..., window_status: _Optional[_Union[WindowStatus, _Mapping]] = ..., delay_causes: _Optional[_Iterable[_Union[DelayCause, str]]] = ..., dead_copy_error: _Optional[str] = ..., status: _Optional[_Union[DeliveryStatus, _Mapping]] = ...) -> None: ...
+
+class DeliveryStatus(_message.Message):
+    __slots__ = ("condition", "in_trouble", "summary", "error", "behind")
+    CONDITION_FIELD_NUMBER: _ClassVar[int]
+    IN_TROUBLE_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    BEHIND_FIELD_NUMBER: _ClassVar[int]
+    condition: Condition
+    in_trouble: bool
+    summary: str
+    error: str
+    behind: _duration_pb2.Duration
+    def __init__(self, condition: _Optional[_Union[Condition, str]] = ..., in_trouble: bool = ..., summary: _Optional[str] = ..., error: _Optional[str] = ..., behind: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class WindowStatus(_message.Message):
     __slots__ = ("open", "change_time")
@@ -255,7 +300,7 @@ class RateLimit(_message.Message):
     def __init__(self, count: _Optional[int] = ..., per: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ...) -> None: ...
 
 class QueueStats(_message.Message):
-    __slots__ = ("scheduled", "overdue", "leased", "dead", "next_due_time", "totals", "recurring", "groups", "blocked_groups", "held", "packed", "packed_bytes", "saved_bytes", "damaged_pages", "waiting_dead_copies")
+    __slots__ = ("scheduled", "overdue", "leased", "dead", "next_due_time", "totals", "recurring", "groups", "blocked_groups", "held", "packed", "packed_bytes", "saved_bytes", "damaged_pages", "waiting_dead_copies", "failing_groups")
     SCHEDULED_FIELD_NUMBER: _ClassVar[int]
     OVERDUE_FIELD_NUMBER: _ClassVar[int]
     LEASED_FIELD_NUMBER: _ClassVar[int]
@@ -271,6 +316,7 @@ class QueueStats(_message.Message):
     SAVED_BYTES_FIELD_NUMBER: _ClassVar[int]
     DAMAGED_PAGES_FIELD_NUMBER: _ClassVar[int]
     WAITING_DEAD_COPIES_FIELD_NUMBER: _ClassVar[int]
+    FAILING_GROUPS_FIELD_NUMBER: _ClassVar[int]
     scheduled: int
     overdue: int
     leased: int
@@ -286,7 +332,8 @@ class QueueStats(_message.Message):
     saved_bytes: int
     damaged_pages: int
     waiting_dead_copies: int
-    def __init__(self, scheduled: _Optional[int] = ..., overdue: _Optional[int] = ..., leased: _Optional[int] = ..., dead: _Optional[int] = ..., next_due_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., totals: _Optional[_Union[QueueTotals, _Mapping]] = ..., recurring: _Optional[int] = ..., groups: _Optional[int] = ..., blocked_groups: _Optional[int] = ..., held: _Optional[int] = ..., packed: _Optional[int] = ..., packed_bytes: _Optional[int] = ..., saved_bytes: _Optional[int] = ..., damaged_pages: _Optional[int] = ..., waiting_dead_copies: _Optional[int] = ...) -> None: ...
+    failing_groups: int
+    def __init__(self, scheduled: _Optional[int] = ..., overdue: _Optional[int] = ..., leased: _Optional[int] = ..., dead: _Optional[int] = ..., next_due_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., totals: _Optional[_Union[QueueTotals, _Mapping]] = ..., recurring: _Optional[int] = ..., groups: _Optional[int] = ..., blocked_groups: _Optional[int] = ..., held: _Optional[int] = ..., packed: _Optional[int] = ..., packed_bytes: _Optional[int] = ..., saved_bytes: _Optional[int] = ..., damaged_pages: _Optional[int] = ..., waiting_dead_copies: _Optional[int] = ..., failing_groups: _Optional[int] = ...) -> None: ...
 
 class QueueTotals(_message.Message):
     __slots__ = ("scheduled", "delivered", "acknowledged", "retried", "postponed", "lapsed", "dead", "redriven", "cancelled", "replaced", "expired", "purged", "ticked", "forgotten", "updated", "appended")
@@ -611,7 +658,7 @@ class ForecastBucket(_message.Message):
     def __init__(self, start_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., count: _Optional[int] = ..., closed: bool = ..., ticks: _Optional[int] = ...) -> None: ...
 
 class Group(_message.Message):
-    __slots__ = ("name", "scheduled", "running", "dead", "next_due_time", "block_reason", "blocking_id", "blocked_until_time", "paused", "concurrency", "rate_limit", "push", "push_error")
+    __slots__ = ("name", "scheduled", "running", "dead", "next_due_time", "block_reason", "blocking_id", "blocked_until_time", "paused", "concurrency", "rate_limit", "push", "push_error", "status")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SCHEDULED_FIELD_NUMBER: _ClassVar[int]
     RUNNING_FIELD_NUMBER: _ClassVar[int]
@@ -625,6 +672,7 @@ class Group(_message.Message):
     RATE_LIMIT_FIELD_NUMBER: _ClassVar[int]
     PUSH_FIELD_NUMBER: _ClassVar[int]
     PUSH_ERROR_FIELD_NUMBER: _ClassVar[int]
+    STATUS_FIELD_NUMBER: _ClassVar[int]
     name: str
     scheduled: int
     running: int
@@ -638,7 +686,8 @@ class Group(_message.Message):
     rate_limit: RateLimit
     push: Push
     push_error: str
-    def __init__(self, name: _Optional[str] = ..., scheduled: _Optional[int] = ..., running: _Optional[int] = ..., dead: _Optional[int] = ..., next_due_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., block_reason: _Optional[_Union[BlockReason, str]] = ..., blocking_id: _Optional[str] = ..., blocked_until_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., paused: bool = ..., concurrency: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., push: _Optional[_Union[Push, _Mapping]] = ..., push_error: _Optional[str] = ...) -> None: ...
+    status: DeliveryStatus
+    def __init__(self, name: _Optional[str] = ..., scheduled: _Optional[int] = ..., running: _Optional[int] = ..., dead: _Optional[int] = ..., next_due_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., block_reason: _Optional[_Union[BlockReason, str]] = ..., blocking_id: _Optional[str] = ..., blocked_until_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., paused: bool = ..., concurrency: _Optional[int] = ..., rate_limit: _Optional[_Union[RateLimit, _Mapping]] = ..., push: _Optional[_Union[Push, _Mapping]] = ..., push_error: _Optional[str] = ..., status: _Optional[_Union[DeliveryStatus, _Mapping]] = ...) -> None: ...
 
 class PutGroupRequest(_message.Message):
     __slots__ = ("queue", "group", "paused", "concurrency", "rate_limit", "push", "dry_run")

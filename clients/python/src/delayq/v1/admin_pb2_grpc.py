@@ -194,7 +194,7 @@ class AdminServicer(object):
 
     def FindMessages(self, request, context):
         """Looks for an id or a tag in every queue that the caller may read, in order of queue. A tag also finds
-        the DONE messages that are kept whole.
+        messages that have ended, while their history or id is kept.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

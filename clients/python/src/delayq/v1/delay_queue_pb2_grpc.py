@@ -13,7 +13,8 @@ class DelayQueueStub(object):
 
     A value past its limit is INVALID_ARGUMENT with a google.rpc.BadRequest detail. A full queue,
     Redis or server is RESOURCE_EXHAUSTED. UNAVAILABLE means that the outcome is unknown: a retry
-    is safe if you chose the message's id. A request may be up to 16 MiB; a response is under 4 MiB.
+    of Schedule is safe if you chose the id, use KEEP, and the queue still knows the first message.
+    A request may be up to 16 MiB; a response is under 4 MiB.
     """
 
     def __init__(self, channel):
@@ -112,7 +113,8 @@ class DelayQueueServicer(object):
 
     A value past its limit is INVALID_ARGUMENT with a google.rpc.BadRequest detail. A full queue,
     Redis or server is RESOURCE_EXHAUSTED. UNAVAILABLE means that the outcome is unknown: a retry
-    is safe if you chose the message's id. A request may be up to 16 MiB; a response is under 4 MiB.
+    of Schedule is safe if you chose the id, use KEEP, and the queue still knows the first message.
+    A request may be up to 16 MiB; a response is under 4 MiB.
     """
 
     def Schedule(self, request, context):
@@ -222,7 +224,7 @@ class DelayQueueServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Nack(self, request, context):
-        """Gives messages back: to retry, to postpone or as dead letters. Needs the current lease.
+        """Gives messages back: to retry, to postpone, unstarted or as dead letters. Needs the current lease.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -333,7 +335,8 @@ class DelayQueue(object):
 
     A value past its limit is INVALID_ARGUMENT with a google.rpc.BadRequest detail. A full queue,
     Redis or server is RESOURCE_EXHAUSTED. UNAVAILABLE means that the outcome is unknown: a retry
-    is safe if you chose the message's id. A request may be up to 16 MiB; a response is under 4 MiB.
+    of Schedule is safe if you chose the id, use KEEP, and the queue still knows the first message.
+    A request may be up to 16 MiB; a response is under 4 MiB.
     """
 
     @staticmethod

@@ -40,6 +40,40 @@ export const protobufPackage = "delayq.v1";
 
 export const protobufFileName = "delayq/v1/admin.proto";
 
+/** What a queue's or a group's status can be, from worst to best. */
+export enum Condition {
+  /** CONDITION_UNSPECIFIED - Never sent by the server. */
+  CONDITION_UNSPECIFIED = 0,
+  /** CONDITION_UNREACHABLE - A Redis node that holds the queue does not answer. */
+  CONDITION_UNREACHABLE = 1,
+  /** CONDITION_DAMAGED - Pages of packed messages cannot be read. */
+  CONDITION_DAMAGED = 2,
+  /**
+   * CONDITION_FAILING - Most of the latest deliveries have failed, messages cannot reach their endpoint or their target queue, or a move
+   * has stopped the claims. A group is failing from its first failed delivery until it has recovered.
+   */
+  CONDITION_FAILING = 3,
+  /** CONDITION_STALLED - Subscribers hold messages and have answered none for two minutes, or for twice as long as they lately took. */
+  CONDITION_STALLED = 4,
+  /** CONDITION_BEHIND - Due messages have waited for two seconds, or for a minute in a group. */
+  CONDITION_BEHIND = 5,
+  /** CONDITION_GROUPS_FAILING - Some of the queue's groups are FAILING. */
+  CONDITION_GROUPS_FAILING = 6,
+  /** CONDITION_GROUPS_BEHIND - Some of the queue's groups are BEHIND, and wait for their own deliveries. */
+  CONDITION_GROUPS_BEHIND = 7,
+  /** CONDITION_DEAD_LETTERS - It has dead letters. */
+  CONDITION_DEAD_LETTERS = 8,
+  /** CONDITION_PAUSED - It is paused. */
+  CONDITION_PAUSED = 9,
+  /** CONDITION_WINDOW_CLOSED - The queue's window is closed. */
+  CONDITION_WINDOW_CLOSED = 10,
+  /** CONDITION_RATE_LIMITED - Due messages wait for its rate limit. */
+  CONDITION_RATE_LIMITED = 11,
+  /** CONDITION_ON_TIME - None of the others applies. */
+  CONDITION_ON_TIME = 12,
+  UNRECOGNIZED = -1,
+}
+
 /** Something that keeps due messages waiting. */
 export enum DelayCause {
   /** DELAY_CAUSE_UNSPECIFIED - Never sent by the server. */
@@ -99,7 +133,7 @@ export enum BlockReason {
   BLOCK_REASON_RETRY = 3,
   /** BLOCK_REASON_RATE_LIMIT - It has used up its rate limit. */
   BLOCK_REASON_RATE_LIMIT = 4,
-  /** BLOCK_REASON_ENDPOINT - Its own push endpoint is failing and gets one request at a time, or has asked for a pause. */
+  /** BLOCK_REASON_ENDPOINT - The push endpoint that its messages go to is failing and gets one request at a time, or has asked for a pause. */
   BLOCK_REASON_ENDPOINT = 5,
   /** BLOCK_REASON_NO_ENDPOINT - It has no push endpoint, and the queue's push is groups_only. */
   BLOCK_REASON_NO_ENDPOINT = 6,
@@ -181,6 +215,25 @@ export interface Queue {
   delayCauses: DelayCause[];
   /** Why the target of copy_dead_to has not taken some copies. Empty unless a try has failed. */
   deadCopyError: string;
+  /** How it is doing. The command line, the dashboard and the metrics show the same. */
+  status: DeliveryStatus | undefined;
+}
+
+/** How a queue or a group is doing. */
+export interface DeliveryStatus {
+  /** The worst condition that applies. */
+  condition: Condition;
+  /** Somebody should look at it. It is false if messages wait only for a pause, a window or a rate limit. */
+  inTrouble: boolean;
+  /** The condition in a sentence, for people. */
+  summary: string;
+  /** One line of the latest error, if the condition has one. */
+  error: string;
+  /**
+   * How long due messages have waited, apart from what a pause, a window or a rate limit asks for. For a queue, it
+   * leaves out the messages that their own group holds back.
+   */
+  behind: Duration | undefined;
 }
 
 /** The state of a queue's window. */
@@ -218,7 +271,7 @@ export interface QueueSettings {
     | undefined;
   /**
    * Spreads the queue over the shards of a cluster, from 1 to 64. Order holds within a partition.
-   * Only CreateQueue can set it. Default: 1.
+   * It is set when the queue is created, and changes only in a move or a restore. Default: 1.
    */
   partitions: number;
   /** Paces claims over all servers, retries included. Partitions share it equally. Default: none. */
@@ -237,7 +290,7 @@ export interface QueueSettings {
   groups:
     | GroupSettings
     | undefined;
-  /** What decides a message's partition. Only CreateQueue can set it. Default: ID. */
+  /** What decides a message's partition. It is set and changed as partitions is. Default: ID. */
   partitionBy: PartitionBy;
   /**
    * Makes the servers POST each due message to a URL. The queue then takes no subscribers, and cannot
@@ -316,8 +369,8 @@ export interface Push {
     | Duration
     | undefined;
   /**
-   * The most requests that each server has under way for the queue, up to 10,000. A group cannot
-   * set it. Default: 32.
+   * The most requests that each server has under way for the queue, up to 10,000. Those to a group's endpoint
+   * stop counting after half a second. A group cannot set it. Default: 32.
    */
   concurrency: number;
   /** Write-only. Removes the stored secrets, so that requests are not signed. */
@@ -453,6 +506,8 @@ export interface QueueStats {
   damagedPages: number;
   /** Copies of dead letters that the target of copy_dead_to has not taken yet. */
   waitingDeadCopies: number;
+  /** Groups whose latest deliveries have failed. */
+  failingGroups: number;
 }
 
 /** Running totals by outcome. */
@@ -825,7 +880,10 @@ export interface Group {
     | undefined;
   /** What holds back its waiting messages. UNSPECIFIED if nothing does. */
   blockReason: BlockReason;
-  /** With CONCURRENCY, the message that was delivered last. With RETRY, the message that waits. */
+  /**
+   * With CONCURRENCY, the message that was delivered last. Otherwise, in an ordered group, the message that waits for
+   * another attempt.
+   */
   blockingId: string;
   /** With RETRY and RATE_LIMIT, when the block ends. With ENDPOINT, when the next request may go. */
   blockedUntilTime:
@@ -845,8 +903,13 @@ export interface Group {
   push:
     | Push
     | undefined;
-  /** Why the latest request to that endpoint failed. Empty once one has succeeded. */
+  /**
+   * Why the latest request to that endpoint failed. Empty once one has succeeded.
+   * For a group without one, this is the error of the queue's endpoint while that holds it back.
+   */
   pushError: string;
+  /** How it is doing. */
+  status: DeliveryStatus | undefined;
 }
 
 export interface PutGroupRequest {
@@ -1250,6 +1313,7 @@ function createBaseQueue(): Queue {
     windowStatus: undefined,
     delayCauses: [],
     deadCopyError: "",
+    status: undefined,
   };
 }
 
@@ -1288,6 +1352,9 @@ export const Queue: MessageFns<Queue> = {
     }
     if (message.deadCopyError !== "") {
       writer.uint32(82).string(message.deadCopyError);
+    }
+    if (message.status !== undefined) {
+      DeliveryStatus.encode(message.status, writer.uint32(90).fork()).join();
     }
     return writer;
   },
@@ -1395,6 +1462,14 @@ export const Queue: MessageFns<Queue> = {
             message.deadCopyError = reader.string();
             continue;
           }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.status = DeliveryStatus.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1430,6 +1505,114 @@ export const Queue: MessageFns<Queue> = {
       : undefined;
     message.delayCauses = object.delayCauses?.map((e) => e) || [];
     message.deadCopyError = object.deadCopyError ?? "";
+    message.status = (object.status !== undefined && object.status !== null)
+      ? DeliveryStatus.fromPartial(object.status)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseDeliveryStatus(): DeliveryStatus {
+  return { condition: 0, inTrouble: false, summary: "", error: "", behind: undefined };
+}
+
+export const DeliveryStatus: MessageFns<DeliveryStatus> = {
+  encode(message: DeliveryStatus, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.condition !== 0) {
+      writer.uint32(8).int32(message.condition);
+    }
+    if (message.inTrouble !== false) {
+      writer.uint32(16).bool(message.inTrouble);
+    }
+    if (message.summary !== "") {
+      writer.uint32(26).string(message.summary);
+    }
+    if (message.error !== "") {
+      writer.uint32(34).string(message.error);
+    }
+    if (message.behind !== undefined) {
+      Duration.encode(message.behind, writer.uint32(42).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): DeliveryStatus {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseDeliveryStatus();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.condition = reader.int32() as any;
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.inTrouble = reader.bool();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.summary = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.error = reader.string();
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.behind = Duration.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create<I extends Exact<DeepPartial<DeliveryStatus>, I>>(base?: I): DeliveryStatus {
+    return DeliveryStatus.fromPartial(base ?? ({} as any));
+  },
+  fromPartial<I extends Exact<DeepPartial<DeliveryStatus>, I>>(object: I): DeliveryStatus {
+    const message = createBaseDeliveryStatus();
+    message.condition = object.condition ?? 0;
+    message.inTrouble = object.inTrouble ?? false;
+    message.summary = object.summary ?? "";
+    message.error = object.error ?? "";
+    message.behind = (object.behind !== undefined && object.behind !== null)
+      ? Duration.fromPartial(object.behind)
+      : undefined;
     return message;
   },
 };
@@ -2494,6 +2677,7 @@ function createBaseQueueStats(): QueueStats {
     savedBytes: 0,
     damagedPages: 0,
     waitingDeadCopies: 0,
+    failingGroups: 0,
   };
 }
 
@@ -2543,6 +2727,9 @@ export const QueueStats: MessageFns<QueueStats> = {
     }
     if (message.waitingDeadCopies !== 0) {
       writer.uint32(120).uint64(message.waitingDeadCopies);
+    }
+    if (message.failingGroups !== 0) {
+      writer.uint32(128).uint64(message.failingGroups);
     }
     return writer;
   },
@@ -2680,6 +2867,14 @@ export const QueueStats: MessageFns<QueueStats> = {
             message.waitingDeadCopies = longToNumber(reader.uint64());
             continue;
           }
+          case 16: {
+            if (tag !== 128) {
+              break;
+            }
+
+            message.failingGroups = longToNumber(reader.uint64());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2714,6 +2909,7 @@ export const QueueStats: MessageFns<QueueStats> = {
     message.savedBytes = object.savedBytes ?? 0;
     message.damagedPages = object.damagedPages ?? 0;
     message.waitingDeadCopies = object.waitingDeadCopies ?? 0;
+    message.failingGroups = object.failingGroups ?? 0;
     return message;
   },
 };
@@ -5264,6 +5460,7 @@ function createBaseGroup(): Group {
     rateLimit: undefined,
     push: undefined,
     pushError: "",
+    status: undefined,
   };
 }
 
@@ -5307,6 +5504,9 @@ export const Group: MessageFns<Group> = {
     }
     if (message.pushError !== "") {
       writer.uint32(106).string(message.pushError);
+    }
+    if (message.status !== undefined) {
+      DeliveryStatus.encode(message.status, writer.uint32(114).fork()).join();
     }
     return writer;
   },
@@ -5428,6 +5628,14 @@ export const Group: MessageFns<Group> = {
             message.pushError = reader.string();
             continue;
           }
+          case 14: {
+            if (tag !== 114) {
+              break;
+            }
+
+            message.status = DeliveryStatus.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -5460,6 +5668,9 @@ export const Group: MessageFns<Group> = {
       : undefined;
     message.push = (object.push !== undefined && object.push !== null) ? Push.fromPartial(object.push) : undefined;
     message.pushError = object.pushError ?? "";
+    message.status = (object.status !== undefined && object.status !== null)
+      ? DeliveryStatus.fromPartial(object.status)
+      : undefined;
     return message;
   },
 };
@@ -8109,7 +8320,7 @@ export const AdminService = {
   },
   /**
    * Looks for an id or a tag in every queue that the caller may read, in order of queue. A tag also finds
-   * the DONE messages that are kept whole.
+   * messages that have ended, while their history or id is kept.
    */
   findMessages: {
     path: "/delayq.v1.Admin/FindMessages" as const,
@@ -8308,7 +8519,7 @@ export interface AdminServer extends UntypedServiceImplementation {
   scanIds: handleUnaryCall<ScanIdsRequest, ScanIdsResponse>;
   /**
    * Looks for an id or a tag in every queue that the caller may read, in order of queue. A tag also finds
-   * the DONE messages that are kept whole.
+   * messages that have ended, while their history or id is kept.
    */
   findMessages: handleUnaryCall<FindMessagesRequest, FindMessagesResponse>;
   /** Removes messages. It leaves those accepted after it began. */
@@ -8499,7 +8710,7 @@ export interface AdminClient extends Client {
   ): ClientUnaryCall;
   /**
    * Looks for an id or a tag in every queue that the caller may read, in order of queue. A tag also finds
-   * the DONE messages that are kept whole.
+   * messages that have ended, while their history or id is kept.
    */
   findMessages(
     request: FindMessagesRequest,

@@ -5419,7 +5419,8 @@ export const ExtendResponse: MessageFns<ExtendResponse> = {
  *
  * A value past its limit is INVALID_ARGUMENT with a google.rpc.BadRequest detail. A full queue,
  * Redis or server is RESOURCE_EXHAUSTED. UNAVAILABLE means that the outcome is unknown: a retry
- * is safe if you chose the message's id. A request may be up to 16 MiB; a response is under 4 MiB.
+ * of Schedule is safe if you chose the id, use KEEP, and the queue still knows the first message.
+ * A request may be up to 16 MiB; a response is under 4 MiB.
  */
 export type DelayQueueService = typeof DelayQueueService;
 export const DelayQueueService = {
@@ -5588,7 +5589,7 @@ export const DelayQueueService = {
     responseSerialize: (value: AckResponse): Buffer => Buffer.from(AckResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): AckResponse => AckResponse.decode(value),
   },
-  /** Gives messages back: to retry, to postpone or as dead letters. Needs the current lease. */
+  /** Gives messages back: to retry, to postpone, unstarted or as dead letters. Needs the current lease. */
   nack: {
     path: "/delayq.v1.DelayQueue/Nack" as const,
     requestStream: false as const,
@@ -5663,7 +5664,7 @@ export interface DelayQueueServer extends UntypedServiceImplementation {
    * not been replaced, rescheduled or removed.
    */
   ack: handleUnaryCall<AckRequest, AckResponse>;
-  /** Gives messages back: to retry, to postpone or as dead letters. Needs the current lease. */
+  /** Gives messages back: to retry, to postpone, unstarted or as dead letters. Needs the current lease. */
   nack: handleUnaryCall<NackRequest, NackResponse>;
   /** Sets a new end for the leases of the messages named. Needs the current lease. */
   extend: handleUnaryCall<ExtendRequest, ExtendResponse>;
@@ -5897,7 +5898,7 @@ export interface DelayQueueClient extends Client {
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: AckResponse) => void,
   ): ClientUnaryCall;
-  /** Gives messages back: to retry, to postpone or as dead letters. Needs the current lease. */
+  /** Gives messages back: to retry, to postpone, unstarted or as dead letters. Needs the current lease. */
   nack(request: NackRequest, callback: (error: ServiceError | null, response: NackResponse) => void): ClientUnaryCall;
   nack(
     request: NackRequest,
