@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t delayq .
+# From the repository's root: docker build -f deploy/Dockerfile -t delayq:0.3.0 .
 FROM rust:1.95-slim-bookworm AS build
 WORKDIR /build
 COPY Cargo.toml Cargo.lock build.rs askama.toml ./

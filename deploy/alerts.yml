@@ -1,4 +1,4 @@
-# Prometheus alert rules. docs/troubleshooting.md says what to do about each.
+# Prometheus alert rules. docs/monitoring.md says what to do about each.
 # The rules on a queue's status follow the same status as the dashboard and the command line.
 # Every server reports the same counts from Redis, so those are taken with max, not sum.
 groups:

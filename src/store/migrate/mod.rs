@@ -1,4 +1,5 @@
-//! Brings a store from an older format to this version's. No other code knows an older format.
+//! Brings a store from an older format to this version's. No other code knows an older format, apart from two
+//! marks that say what Erase cannot find by tag.
 //!
 //! Each numbered file is the step to the format of that number. Format 2 only added to format 1, so it has
 //! none. Every script of a step can be run again, and by several servers at once. So a server that is
