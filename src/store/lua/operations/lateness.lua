@@ -1,4 +1,4 @@
--- Works out since when due messages have waited, leaving out the waits that a pause or a rate limit of a group asks for.
+-- Works out since when due messages have waited, apart from the waits that a group's pause or rate limit asks for.
 local cache = require('features.groups.cache')
 local limits = require('features.groups.limits')
 local turns = require('features.groups.turns')

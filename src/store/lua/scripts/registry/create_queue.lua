@@ -7,9 +7,10 @@ local definitions = require('operations.definitions')
 return function(registry, args)
   local keys = registry.keys
   local existing = redis.call('HGET', keys.queues, args.change.name)
+  local sources = CopiesField.SOURCES_OF .. args.change.name
   if existing then
     return { entry = existing }
-  elseif args.only_if_target and redis.call('HEXISTS', keys.copies, CopiesField.SOURCES_OF .. args.change.name) == 0 then
+  elseif args.only_if_target and redis.call('HEXISTS', keys.copies, sources) == 0 then
     return {}
   end
   local generation = math.max(registry.now, (tonumber(redis.call('HGET', keys.meta, Meta.GENERATION)) or 0) + 1)
