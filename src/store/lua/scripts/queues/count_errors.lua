@@ -13,6 +13,7 @@ return function(tx, args)
     local entry = by_error[message.error]
     if not entry then
       local pattern, headline = error_text.pattern(message.error), error_text.headline(message.error)
+      headline = string.sub(headline, -#'…') == '…' and pattern or headline
       entry = by_pattern[pattern] or { pattern = pattern, headline = headline, count = 0 }
       counts[#counts + 1] = entry.count == 0 and entry or nil
       entry.headline = entry.headline == headline and headline or nil
