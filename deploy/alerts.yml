@@ -46,11 +46,11 @@ groups:
           summary: "Queue {{ $labels.queue }} is {{ $value | humanizeDuration }} behind"
 
       - alert: DelayqQueueInTrouble
-        expr: max by (job, queue, condition) (delayq_status{condition=~"unreachable|damaged|failing|stalled"}) > 0
+        expr: max by (job, queue) (delayq_status{condition=~"unreachable|damaged|failing|stalled"}) > 0
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: "Queue {{ $labels.queue }} is {{ $labels.condition }}; delayq queue show says why"
+          summary: "Queue {{ $labels.queue }} is not getting its messages delivered; delayq queue show says why"
 
       - alert: DelayqGroupsInTrouble
         expr: max by (job, queue) (delayq_status{condition=~"groups_failing|groups_behind"}) > 0

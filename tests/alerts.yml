@@ -37,8 +37,8 @@ tests:
       - alertname: DelayqQueueInTrouble
         eval_time: 6m
         exp_alerts:
-          - exp_labels: { severity: critical, job: delayq, queue: mail, condition: failing }
-            exp_annotations: { summary: Queue mail is failing; delayq queue show says why }
+          - exp_labels: { severity: critical, job: delayq, queue: mail }
+            exp_annotations: { summary: Queue mail is not getting its messages delivered; delayq queue show says why }
       - alertname: DelayqGroupsInTrouble
         eval_time: 11m
         exp_alerts:

@@ -145,7 +145,7 @@ impl QueueReport {
             0 if !self.settings.copy_to.is_empty() => return None,
             0 if !live.was_pulled => DelayCause::NoSubscriber,
             1.. if none_has_room && live.stuck_count > 0 => DelayCause::SubscribersStuck,
-            _ if stats.is_at_rate_limit => DelayCause::RateLimit,
+            _ if stats.paced_by_limit == Some(true) => DelayCause::RateLimit,
             1.. if none_has_room => DelayCause::SubscribersFull,
             0 => DelayCause::SubscribersFull,
             _ => return None,

@@ -67,6 +67,7 @@ pub struct Group {
     pub next_due: Option<Time>,
     /// How long its first message has waited, apart from what its pause or its rate limit asks for.
     pub behind: Duration,
+    pub queue_wait: Option<QueueWait>,
     pub block: Option<Block>,
     /// If it is ordered, the message that has come back from a lease and keeps first place, with its due time.
     pub first_retry: Option<(MessageId, Time)>,
@@ -78,6 +79,14 @@ pub struct Group {
     pub push_error: String,
     /// When the endpoint that its messages go to gets its next request, if it is failing or has asked for a pause.
     pub next_probe: Option<Time>,
+}
+
+/// A setting of the queue that keeps all of its groups waiting.
+#[derive(Clone, Copy, Debug)]
+pub enum QueueWait {
+    Paused,
+    WindowClosed,
+    RateLimit,
 }
 
 /// The deliveries of a group that have failed since it was last well.

@@ -183,6 +183,7 @@ pub struct Message {
 
 #[derive(Clone, Debug)]
 pub struct Lease {
+    pub began: Option<Time>,
     pub ends: Time,
     /// It is empty for a subscriber that has neither a name nor a token.
     pub subscriber: String,

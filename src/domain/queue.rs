@@ -61,8 +61,9 @@ pub struct Stats {
     pub waiting_dead_copies: u64,
     /// Why some of those are waiting, if a try has failed.
     pub dead_copy_error: Option<String>,
-    /// The rate limit, and not the subscribers, has set the pace of the latest claims.
-    pub is_at_rate_limit: bool,
+    /// Whether the rate limit, and not the subscribers, has set the pace of the latest claims. It is `None` if
+    /// no partition can tell.
+    pub paced_by_limit: Option<bool>,
     pub recent: RecentDeliveries,
     pub failing_endpoints: FailingEndpoints,
     pub packing: PackingStats,
@@ -104,7 +105,7 @@ impl Stats {
         self.waiting_dead_copies += other.waiting_dead_copies;
         self.dead_copy_error = self.dead_copy_error.or(other.dead_copy_error);
         self.copy_failed = self.copy_failed.max(other.copy_failed);
-        self.is_at_rate_limit |= other.is_at_rate_limit;
+        self.paced_by_limit = self.paced_by_limit.into_iter().chain(other.paced_by_limit).min();
         self.recent.merge(other.recent);
         self.failing_groups += other.failing_groups;
         self.waited_for_queue = self.waited_for_queue.max(other.waited_for_queue);

@@ -8,6 +8,8 @@ use super::time::Time;
 const ENOUGH: u64 = 10;
 const SHORTEST_SPAN: Duration = Duration::from_secs(30);
 const LONGEST_SPAN: Duration = Duration::from_mins(5);
+/// This many failures with no success for this long outweigh the successes before them.
+const RUN: (u64, Duration) = (5, Duration::from_secs(10));
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Outcomes {
@@ -18,6 +20,24 @@ pub struct Outcomes {
 impl Outcomes {
     pub fn count(self) -> u64 {
         self.acknowledged + self.failed
+    }
+
+    pub fn are_enough(self) -> bool {
+        self.count() >= ENOUGH || self.failed >= RUN.0
+    }
+
+    pub fn have_mostly_failed(self) -> bool {
+        self.failed > self.acknowledged || self.failed == self.acknowledged && self.are_enough()
+    }
+
+    /// `in_a_row` is how long ago the failures since the latest Ack began, and how many they are.
+    pub fn or_failures_in_a_row(self, in_a_row: Option<(Duration, u64)>) -> Self {
+        match in_a_row {
+            Some((span, failed)) if self.failed > 0 && failed >= RUN.0 && span >= RUN.1 => {
+                Self { acknowledged: 0, failed }
+            }
+            _ => self,
+        }
     }
 
     /// Chooses the shortest span of time that says enough. `spans` has the outcomes of ever longer spans up to now.

@@ -7,7 +7,7 @@ use std::{cmp::Reverse, time::Duration};
 
 use super::{
     delay_cause::DelayCause,
-    group::{Block, Group},
+    group::{Block, Group, QueueWait},
     queue::{QueueReport, Stats},
     recent_deliveries::Outcomes,
     when,
@@ -15,12 +15,13 @@ use super::{
 
 /// A message that is overdue for less than this is about to be claimed.
 const LATE: Duration = Duration::from_secs(2);
-/// The messages of a group may well wait for each other, so they get longer.
-const LATE_IN_GROUP: Duration = Duration::from_mins(1);
+/// A shorter wait may pass by itself, and is normal for the messages of a group, which wait for each other.
+const VERY_LATE: Duration = Duration::from_mins(1);
 /// Subscribers get this long to answer, or twice as long as they have lately taken.
 const SILENCE: Duration = Duration::from_mins(2);
 
-/// From worst to best.
+/// From worst to best, except that a queue which is only briefly behind is better off than one whose groups are in
+/// trouble.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Condition {
     Unreachable,
@@ -70,11 +71,16 @@ pub struct Status {
     pub error: String,
     /// How long due messages have waited, apart from what a pause, a window or a rate limit asks for.
     pub behind: Duration,
+    /// It ranks with the trouble of some groups, although its condition is worse.
+    is_slight: bool,
+    /// The longest that any of its messages has waited, for ranking.
+    longest_wait: Duration,
 }
 
 impl Status {
     fn new(condition: Condition, summary: impl Into<String>) -> Self {
-        Self { condition, summary: summary.into(), error: String::new(), behind: Duration::ZERO }
+        let (error, behind, longest_wait) = Default::default();
+        Self { condition, summary: summary.into(), error, behind, is_slight: false, longest_wait }
     }
 
     pub fn unreachable() -> Self {
@@ -87,7 +93,16 @@ impl Status {
 
     /// The worst has the lowest.
     pub fn rank(&self) -> impl Ord + use<> {
-        (self.condition, Reverse(if self.behind < LATE { 0 } else { self.behind.as_secs() }))
+        let is_brief = self.condition == Condition::Behind && self.behind < VERY_LATE;
+        let tier = match self.condition {
+            _ if is_brief => Condition::GroupsBehind,
+            _ if self.is_slight => Condition::GroupsFailing,
+            Condition::Stalled => Condition::Behind,
+            Condition::GroupsBehind => Condition::GroupsFailing,
+            other => other,
+        };
+        let wait = if self.longest_wait < LATE { 0 } else { self.longest_wait.as_secs() };
+        (tier, Reverse(wait), self.condition)
     }
 }
 
@@ -114,18 +129,28 @@ impl QueueReport {
             Some(_) => (zero, zero),
             None => (stats.waited_for_queue, stats.waited_for_group),
         };
+        let late = || {
+            Status::new(
+                Condition::Behind,
+                format!("Due messages have waited for {}.", whole_seconds(behind)),
+            )
+        };
         let status = (self.failure(stats))
             .or_else(|| stall(stats))
-            .or_else(|| {
-                let summary = format!("Due messages have waited for {}.", whole_seconds(behind));
-                (behind >= LATE).then(|| Status::new(Condition::Behind, summary))
-            })
+            .or_else(|| (behind >= VERY_LATE).then(late))
             .or_else(|| self.trouble_in_groups(stats, groups_behind))
+            .or_else(|| (behind >= LATE).then(late))
             .or_else(|| (stats.dead > 0).then(|| dead_letters(stats.dead)))
             .or(wanted_wait
                 .filter(|it| it.condition != Condition::RateLimited || stats.behind >= LATE))
             .unwrap_or_else(|| Status::new(Condition::OnTime, ""));
-        Status { behind, ..status }
+        let is_slight = status.is_slight && behind < VERY_LATE;
+        Status {
+            behind,
+            is_slight,
+            longest_wait: status.longest_wait.max(behind).max(groups_behind),
+            ..status
+        }
     }
 
     /// Returns the setting that keeps all due messages waiting, if one does.
@@ -136,7 +161,7 @@ impl QueueReport {
             let opening = window.changes.map(|time| whole_seconds(time - stats.now));
             let opening = opening.map(|wait| format!(", and opens in {wait}")).unwrap_or_default();
             Status::new(Condition::WindowClosed, format!("Its window is closed{opening}."))
-        } else if stats.is_at_rate_limit {
+        } else if stats.paced_by_limit == Some(true) {
             let wait = whole_seconds(stats.behind);
             Status::new(
                 Condition::RateLimited,
@@ -148,7 +173,7 @@ impl QueueReport {
     }
 
     fn failure(&self, stats: &Stats) -> Option<Status> {
-        let outcomes @ Outcomes { acknowledged, failed } = stats.recent.outcomes;
+        let outcomes @ Outcomes { failed, .. } = stats.recent.outcomes;
         let failing = |summary: &str| Status::new(Condition::Failing, summary);
         // On a quiet queue, the retries of a few broken endpoints can be all of the latest deliveries.
         let is_in_some_groups =
@@ -159,7 +184,7 @@ impl QueueReport {
                 "It has {pages} of packed messages, which are not delivered. The server's log names them."
             );
             return Some(Status::new(Condition::Damaged, summary));
-        } else if failed > acknowledged
+        } else if outcomes.have_mostly_failed()
             && !is_in_some_groups
             && (stats.recent.has_retries || stats.dead > 0)
         {
@@ -167,7 +192,8 @@ impl QueueReport {
                 1 => "Its latest delivery failed.".into(),
                 all => format!("Of its latest {all} deliveries, {failed} failed."),
             };
-            return Some(failing(&summary).with_error(&stats.recent.last_error));
+            let status = failing(&summary).with_error(&stats.recent.last_error);
+            return Some(Status { is_slight: !outcomes.are_enough(), ..status });
         }
         let own_endpoint = stats.failing_endpoints.listed.iter().find(|it| it.group.is_none());
         self.delay_causes().into_iter().find_map(|cause| {
@@ -196,15 +222,25 @@ impl QueueReport {
         }
         let summary =
             format!("The due messages of a group have waited for {}.", whole_seconds(behind));
-        (behind >= LATE_IN_GROUP).then(|| Status::new(Condition::GroupsBehind, summary))
+        (behind >= VERY_LATE).then(|| Status::new(Condition::GroupsBehind, summary))
     }
 
-    /// Returns the causes of delay, unless messages have only just fallen due and nothing has failed.
+    /// Returns the causes of delay that the status does not already name. There are none if messages have only just
+    /// fallen due and nothing has failed.
     pub fn lasting_delay_causes(&self) -> Vec<DelayCause> {
         let is_late = self.stats.as_ref().is_some_and(|stats| stats.behind >= LATE);
-        let is_failing =
-            matches!(self.status().condition, Condition::Failing | Condition::GroupsFailing);
-        if is_late || is_failing { self.delay_causes() } else { Vec::new() }
+        let condition = self.status().condition;
+        let is_failing = matches!(condition, Condition::Failing | Condition::GroupsFailing);
+        let mut causes = if is_late || is_failing { self.delay_causes() } else { Vec::new() };
+        causes.retain(|cause| {
+            !matches!(
+                (cause, condition),
+                (DelayCause::Paused, _)
+                    | (DelayCause::WindowClosed, Condition::WindowClosed)
+                    | (DelayCause::RateLimit, Condition::RateLimited)
+            )
+        });
+        causes
     }
 }
 
@@ -212,18 +248,19 @@ fn stall(stats: &Stats) -> Option<Status> {
     let silence = stats.now - stats.recent.active_at;
     let is_known = stats.leased > 0 && stats.recent.active_at.0 > 0;
     (is_known && silence >= SILENCE.max(2 * stats.recent.longest_wait)).then(|| {
-        let (held, silence) =
-            (counted(stats.leased, "message", "messages"), whole_seconds(silence));
-        Status::new(
-            Condition::Stalled,
-            format!("Subscribers hold {held}, and have answered none for {silence}."),
-        )
+        let held = counted(stats.leased, "message", "messages");
+        let summary = format!(
+            "Subscribers hold {held}, and have answered none for {}.",
+            whole_seconds(silence)
+        );
+        Status { longest_wait: silence, ..Status::new(Condition::Stalled, summary) }
     })
 }
 
 impl Group {
     pub fn status(&self) -> Status {
         let failing = |summary: String| Status::new(Condition::Failing, summary);
+        let behind = if self.queue_wait.is_some() { Duration::ZERO } else { self.behind };
         let status = if let Some(failure) = &self.failure {
             let error = if failure.error.is_empty() { &self.push_error } else { &failure.error };
             let deliveries = counted(failure.count.into(), "delivery has", "deliveries have");
@@ -233,18 +270,30 @@ impl Group {
             failing(format!("{owner} push endpoint is failing.")).with_error(&self.push_error)
         } else if self.block == Some(Block::NoEndpoint) {
             failing("It has no push endpoint.".into())
-        } else if self.behind >= LATE_IN_GROUP {
+        } else if behind >= VERY_LATE {
             let summary = format!("Due messages have waited for {}.", whole_seconds(self.behind));
             Status::new(Condition::Behind, summary)
         } else if self.dead > 0 {
             dead_letters(self.dead).with_error(&self.push_error)
         } else if self.overrides.paused {
             Status::new(Condition::Paused, "")
+        } else if let Some(wait) = self.queue_wait.filter(|_| self.behind >= LATE) {
+            match wait {
+                QueueWait::Paused => Status::new(Condition::Paused, "Its queue is paused."),
+                QueueWait::WindowClosed => {
+                    Status::new(Condition::WindowClosed, "Its queue's window is closed.")
+                }
+                QueueWait::RateLimit => {
+                    Status::new(Condition::RateLimited, "Its queue is at its rate limit.")
+                }
+            }
         } else if let Some(Block::RateLimit(_)) = self.block {
             Status::new(Condition::RateLimited, "")
         } else {
             Status::new(Condition::OnTime, "")
         };
-        Status { behind: self.behind, ..status }
+        // A group that has just failed once is no worse off than one that has been stuck for an hour.
+        let is_slight = status.condition <= Condition::Behind;
+        Status { behind, is_slight, longest_wait: behind, ..status }
     }
 }

@@ -6,7 +6,7 @@ use crate::{
 };
 
 impl From<Status> for wire::DeliveryStatus {
-    fn from(Status { condition, summary, error, behind }: Status) -> Self {
+    fn from(Status { condition, summary, error, behind, .. }: Status) -> Self {
         Self {
             condition: wire::Condition::from(condition).into(),
             in_trouble: condition.is_trouble(),

@@ -26,9 +26,9 @@ impl From<MessageView> for Message {
             due: view.due,
             created: view.created,
             ended: view.ended,
-            lease: view
-                .lease
-                .map(|it| Box::new(Lease { ends: it.ends, subscriber: it.subscriber })),
+            lease: view.lease.map(|it| {
+                Box::new(Lease { began: it.began, ends: it.ends, subscriber: it.subscriber })
+            }),
             attempt: view.attempt,
             last_error: view.error,
             payload: salvage_payload(view.payload),

@@ -12,8 +12,10 @@ use crate::{
         features::{packing::packing_stats, push::failing_endpoint},
         redis::reply,
         schema::{
+            declare::Binary,
             keys::Features,
             scripts::queues::{CountMessages, Forecast, RecentCounts},
+            stored::partition::FailureRun,
         },
     },
 };
@@ -41,7 +43,8 @@ impl Partition {
             copy_failed: counts.copy_failed_at,
             waiting_dead_copies: counts.dead_copies,
             dead_copy_error: counts.dead_copy_error,
-            is_at_rate_limit: counts.is_at_rate_limit,
+            paced_by_limit: (counts.is_at_rate_limit || counts.is_below_rate_limit)
+                .then_some(counts.is_at_rate_limit),
             failing_groups: counts.failing_groups,
             recent: recent_deliveries(counts.recent, now),
             failing_endpoints: FailingEndpoints {
@@ -77,10 +80,13 @@ fn recent_deliveries(counts: RecentCounts, now: Time) -> RecentDeliveries {
             Outcomes { acknowledged, failed: counts.failed.saturating_sub(then.failed) },
         )
     });
+    let run = counts.failure_run.and_then(FailureRun::decode);
+    let unbroken = run.as_ref().filter(|it| it.acknowledged == counts.acknowledged);
+    let in_a_row = unbroken.map(|it| (now - it.since, it.count.into()));
     RecentDeliveries {
-        outcomes: Outcomes::latest(since_each, counts.has_retries),
+        outcomes: Outcomes::latest(since_each, counts.has_retries).or_failures_in_a_row(in_a_row),
         has_retries: counts.has_retries,
-        last_error: counts.last_error,
+        last_error: run.map(|it| String::from_utf8_lossy(&it.error).into()).unwrap_or_default(),
         active_at: counts.active_at,
         longest_wait: snapshots.iter().map(|it| it.wait).max().unwrap_or_default(),
     }

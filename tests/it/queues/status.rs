@@ -1,10 +1,8 @@
 //! A queue's and a group's status follows from what has happened to their deliveries.
 
-use std::time::Duration;
+use std::time::UNIX_EPOCH;
 
 use crate::support::*;
-
-const MINUTE: Duration = Duration::from_secs(60);
 
 async fn status(api: &Api) -> (Condition, String) {
     let status = api.queue().await.status.unwrap();
@@ -166,4 +164,64 @@ async fn groups_are_listed_with_the_error_of_the_endpoint_that_their_messages_go
         .await;
     let blocked = api.groups(ListGroupsRequest { blocked_only: true, ..Default::default() }).await;
     assert_eq!(Vec::from_iter(blocked.iter().map(Group::block_reason)), [BlockReason::Endpoint]);
+}
+
+#[tokio::test]
+async fn a_slow_worker_is_the_cause_on_a_partitioned_queue_with_a_rate_limit() {
+    let (_server, api) = sandbox().await;
+    let rate_limit = Some(RateLimit { count: 1, per: span(MINUTE) });
+    api.create(QueueSettings { rate_limit, partitions: 4, ..Default::default() }).await;
+    api.fill(200, NOW).await;
+    for (minutes, cause) in [(1, DelayCause::RateLimit), (3, DelayCause::SubscribersFull)] {
+        // Each claim comes at the start of a partition's slice.
+        let now = api.advance(NOW).await.duration_since(UNIX_EPOCH).unwrap().as_secs();
+        for step in 1..=12 {
+            api.advance_to(UNIX_EPOCH + MINUTE * (now / 60 + step * minutes) as u32).await;
+            api.ack(&[api.take(HOUR).await]).await;
+        }
+        assert_eq!(Vec::from_iter(api.queue().await.delay_causes()), [cause]);
+    }
+}
+
+#[tokio::test]
+async fn failures_in_a_row_outweigh_the_successes_before_them() {
+    let (_server, api) = sandbox().await;
+    api.fill(35, NOW).await;
+    api.ack(&api.pull(30).await).await;
+    api.nack(&api.pull(5).await, NackAction::Retry, Some(HOUR)).await;
+    api.advance(11 * SECOND).await;
+    assert_eq!(condition(&api).await, Condition::Failing);
+}
+
+#[tokio::test]
+async fn a_group_is_not_in_trouble_while_its_queue_waits_on_purpose() {
+    let (_server, api) = sandbox().await;
+    api.advance_to(day(1, "22:00")).await;
+    let rate_limit = Some(RateLimit { count: 1, per: span(HOUR) });
+    for (name, settings, expected) in [
+        ("paused", QueueSettings { paused: Some(true), ..Default::default() }, Condition::Paused),
+        (
+            "night",
+            QueueSettings { window: Some(hours("08:00-21:00")), ..Default::default() },
+            Condition::WindowClosed,
+        ),
+        ("slow", QueueSettings { rate_limit, ..Default::default() }, Condition::RateLimited),
+    ] {
+        let api = api.on(name);
+        api.create(settings).await;
+        api.send_grouped(&["g/1", "g/2"]).await;
+        api.pull(1).await;
+        api.advance(MINUTE + SECOND).await;
+        assert_eq!(api.group("g").await.status.unwrap().condition(), expected);
+    }
+}
+
+#[tokio::test]
+async fn an_erasure_removes_only_the_errors_of_its_own_tag_from_the_statuses() {
+    let w = World::start().await;
+    w.send_all(["a", "b"].map(|name| w.grouped(&format!("{name}/1"), NOW).with_tag(name))).await;
+    w.send(w.grouped("a/later", HOUR)).await;
+    w.nack(&w.pull(2).await, NackAction::Retry, Some(HOUR)).await;
+    w.server.cli(&["erase", "--tag", "a", "--yes"]).await.ok();
+    assert_eq!(troubled_groups(&w).await, ["a: (the error has been erased)", "b: it failed"]);
 }

@@ -9,15 +9,15 @@ local function delivery(index, member)
   return { index = index, member = member, sequence = Member.sequence(member), id = Member.id(member) }
 end
 
--- Returns the members of a lease that has open deliveries, and sets `lease.holder`.
+-- Returns the members of a lease that has open deliveries, and sets `lease.holder` and `lease.began`.
 ---@param tx Transaction
 ---@param lease Lease
 ---@return string[]
 function deliveries.members_of(tx, lease)
   if not lease.members then
     local packed = lease.open > 0 and redis.call('HGET', tx.keys.leases, lease.id .. LeasePart.MEMBERS)
-    local ok, members, holder = pcall(cmsgpack.unpack, packed)
-    lease.members, lease.holder = ok and type(members) == 'table' and members or {}, holder
+    local ok, members, holder, _, began = pcall(cmsgpack.unpack, packed)
+    lease.members, lease.holder, lease.began = ok and type(members) == 'table' and members or {}, holder, began
   end
   return lease.members
 end

@@ -13,6 +13,7 @@ local leases = {}
 ---@field actor? string|false
 ---@field members? string[]
 ---@field holder? Holder
+---@field began? number
 
 -- One delivery of a lease.
 ---@class Delivery: Member
@@ -37,7 +38,7 @@ function leases.grant(tx, offer, members, holder, is_plain)
   local statuses = string.rep(string.char(DeliveryStatus.RUNNING), #members)
   redis.call('HSET', keys.leases,
     id, LeaseState.encode({ reconciled_at = tx.revoked, open = #members, statuses = statuses }),
-    id .. LeasePart.MEMBERS, cmsgpack.pack(members, holder, is_plain and tx.revoked),
+    id .. LeasePart.MEMBERS, cmsgpack.pack(members, holder, is_plain and tx.revoked, tx.now),
     id .. LeasePart.ACTOR, offer.actor)
   redis.call('ZADD', keys.lease_ends, int(ends), id)
   partition.note_deadline(tx, ends)

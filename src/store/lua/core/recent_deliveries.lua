@@ -1,13 +1,13 @@
 -- Records how a partition's latest deliveries have ended, for the status of its queue. It copies the running totals
 -- twice a minute while there are deliveries, so that the difference to a copy says what has happened since.
-local error_text = require('core.error_text')
+local latest_error = require('core.latest_error')
 local partition = require('core.partition')
 local recent_deliveries = {}
 
 local RESOLUTION, SNAPSHOT_SPACING, MAX_SNAPSHOTS = 1e6, 30e6, 11
 
 ---@class Transaction
----@field last_error? string That of the latest delivery which has failed in this script.
+---@field last_failed? Message The latest whose delivery has failed in this script.
 ---@field ends_idle_time? boolean The script starts a lease, and there was none.
 
 ---@param tx Transaction
@@ -20,7 +20,7 @@ end
 ---@param tx Transaction
 ---@param message Message
 function recent_deliveries.note_failure(tx, message)
-  tx.last_error = message.error
+  tx.last_failed = message
   partition.count(tx, Meta.FAILED, 1)
   tx.hooks.on_failure(tx, message)
 end
@@ -51,14 +51,26 @@ local function take_snapshot(tx)
   partition.set(tx, Meta.SNAPSHOTS, string.sub(all, 1, MAX_SNAPSHOTS * TotalsSnapshot.BYTES))
 end
 
+---@param tx Transaction
+local function extend_run(tx)
+  local run = FailureRun.try_decode(redis.call('HGET', tx.keys.meta, Meta.FAILURE_RUN))
+  local acknowledged = partition.counter(tx, Total.ACKNOWLEDGED)
+  if not run or run.acknowledged ~= acknowledged then
+    run = { since = tx.now, count = 0, acknowledged = acknowledged, tag_hashes = '', error = '' }
+  end
+  run.count = math.min(run.count + tx.counts[Meta.FAILED], 2 ^ 31)
+  latest_error.set(run, tx.last_failed)
+  partition.set(tx, Meta.FAILURE_RUN, FailureRun.encode(run))
+end
+
 -- It must come before `partition.flush`, which adds this script's counts to the totals.
 ---@param tx Transaction
 function recent_deliveries.flush(tx)
   local counts = tx.counts
-  if tx.last_error then
-    partition.set(tx, Meta.LAST_ERROR, error_text.headline(tx.last_error))
+  if tx.last_failed then
+    extend_run(tx)
   end
-  local is_active = tx.ends_idle_time or tx.last_error or counts[Total.ACKNOWLEDGED] or counts[Total.POSTPONED]
+  local is_active = tx.ends_idle_time or tx.last_failed or counts[Total.ACKNOWLEDGED] or counts[Total.POSTPONED]
   if is_active and is_outdated(tx) then
     take_snapshot(tx)
     partition.set(tx, Meta.ACTIVE_AT, tx.now)

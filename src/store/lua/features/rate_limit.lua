@@ -84,16 +84,25 @@ end
 ---@param count number
 function rate_limit.spend(tx, since, count)
   local interval, start = tx.settings.interval --[[@as number]], math.max(since, tx.now - MAX_CATCH_UP)
-  -- A claim after an idle time has not waited, but it makes the next ones wait.
-  if tx.now - since < math.max(PROMPT, interval / 10) or tx.next_claim_at + interval < since then
-    partition.set(tx, Meta.PACED_AT, tx.now)
-  end
   if is_sliced(tx) then
     -- A promised slice may be long past, and then stands for the partition's latest one.
     start = since + math.floor((tx.now - since) / interval) * interval
   end
   tx.next_claim_at = math.ceil(start + count * interval)
   partition.set(tx, Meta.NEXT_CLAIM_AT, tx.next_claim_at)
+end
+
+-- Notes a claim that has come as soon as the limit allowed, without missing a slice. One that follows an idle time
+-- counts too, since it makes the next ones wait. Call it before `spend`.
+---@param tx Transaction
+---@param due number
+---@param eligible number
+function rate_limit.note_pace(tx, due, eligible)
+  local interval = tx.settings.interval
+  local is_prompt = tx.now - eligible < math.max(PROMPT, interval / 10) and eligible - tx.next_claim_at < interval / 2
+  if is_prompt or due >= tx.next_claim_at then
+    partition.set(tx, Meta.PACED_AT, tx.now)
+  end
 end
 
 -- Returns whether the limit, and not the subscribers, has set the pace of the latest claims.

@@ -69,6 +69,7 @@ schema! {
         dead: u64,
         next_due: Time,
         behind: Duration,
+        queue_wait: Option<QueueWait>,
         overrides: Bytes,
         block: Option<GroupBlock>,
         first_retry: Option<FirstRetry>,
@@ -79,6 +80,13 @@ schema! {
         endpoint_error: Option<String>,
         /// When the endpoint that its messages go to gets its next request, if it is held back.
         next_probe: Option<Time>,
+    }
+
+    /// A setting of the queue that keeps all of its groups waiting.
+    codes QueueWait [char] {
+        Paused = 'p',
+        WindowClosed = 'w',
+        RateLimit = 'l',
     }
 
     /// The message that the rest of an ordered group waits for, after it has come back from a lease.

@@ -276,6 +276,7 @@ schema! {
     }
 
     reply LeaseView {
+        began: Option<Time>,
         ends: Time,
         subscriber: String,
     }

@@ -81,6 +81,8 @@ schema! {
         dead_copies: u64,
         dead_copy_error: Option<String>,
         is_at_rate_limit: bool,
+        /// It has a backlog, and its claims have come later than the limit allowed.
+        is_below_rate_limit: bool,
         totals: Vec<u64>,
         failing_endpoints: u64,
         /// The first few of those.
@@ -95,7 +97,8 @@ schema! {
         /// The totals as they are now.
         acknowledged: u64,
         failed: u64,
-        last_error: String,
+        /// A `FailureRun`.
+        failure_run: Option<Bytes>,
         /// Some messages have come back from a delivery, and are not dead letters.
         has_retries: bool,
         active_at: Time,

@@ -70,7 +70,8 @@ schema! {
         count: u32,
         /// How many deliveries must succeed for the group to have recovered.
         successes_needed: u8,
-        /// One line of the latest error.
+        /// These two are as in `FailureRun`.
+        tag_hashes: Counted<1>,
         error: Rest,
     }
 

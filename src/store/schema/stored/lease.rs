@@ -39,8 +39,8 @@ schema! {
     }
 
     constants LeasePart {
-        /// Three MessagePack values: the list of members, the `Holder`, and, if all the records are plain,
-        /// the partition's count of revoked messages when the lease began. The last two may be missing.
+        /// Four MessagePack values: the list of members, the `Holder`, the partition's count of revoked messages
+        /// when the lease began if all the records are plain, and the time when it began. The last ones may be missing.
         MEMBERS: &str = "m",
         /// The group of each delivery or '', as a MessagePack list. It is missing if none has a group.
         GROUPS: &str = "g",

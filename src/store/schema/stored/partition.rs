@@ -54,8 +54,8 @@ schema! {
         ACTIVE_AT: &str = "active_at",
         /// Counts the deliveries that have failed.
         FAILED: &str = "failed",
-        /// One line of the latest one's error.
-        LAST_ERROR: &str = "last_error",
+        /// The latest `FailureRun`.
+        FAILURE_RUN: &str = "failure_run",
         /// The latest `TotalsSnapshot`s, newest first.
         SNAPSHOTS: &str = "snapshots",
 
@@ -118,6 +118,18 @@ schema! {
         UNTAGGED_BEFORE: &str = "untagged_before",
         /// The pages after this bound in `page-order` may have gone messages that `stale-pages` does not list.
         UNLISTED_PAGES_AFTER: &str = "unlisted_pages_after",
+    }
+
+    /// Deliveries that have failed with no Ack between them.
+    layout FailureRun {
+        since: Time,
+        count: u32,
+        /// The total of acknowledged messages during the run.
+        acknowledged: u64,
+        /// Short hashes of the tags of the last one's message, by which Erase knows to remove its error.
+        tag_hashes: Counted<1>,
+        /// One line of that error.
+        error: Rest,
     }
 
     layout TotalsSnapshot {

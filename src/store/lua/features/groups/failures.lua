@@ -3,7 +3,7 @@
 -- A group is failing from its first failed delivery. It has recovered when as many have succeeded as had failed,
 -- counting three at most, or when it has no messages. `failing-groups` says until when it counts as failing if
 -- nothing more happens. An entry past that time stays until the group has a success or is empty, so no sweep is needed.
-local error_text = require('core.error_text')
+local latest_error = require('core.latest_error')
 local failures = {}
 
 local MAX_SUCCESSES_NEEDED = 3
@@ -57,8 +57,9 @@ function failures.add(tx, message)
   if not failure and tx.call.is_near_cap then
     return
   end
-  failure = failure or { since = tx.now, count = 0, successes_needed = 0, error = '' }
-  failure.count, failure.error = math.min(failure.count + 1, 2 ^ 31), error_text.headline(message.error)
+  failure = failure or { since = tx.now, count = 0, successes_needed = 0, tag_hashes = '', error = '' }
+  failure.count = math.min(failure.count + 1, 2 ^ 31)
+  latest_error.set(failure, message)
   failure.successes_needed = math.min(failure.successes_needed + 1, MAX_SUCCESSES_NEEDED)
   put(tx, message.group, failure, math.max(ends or 0, math.max(message.due, tx.now) + AFTER_NEXT_ATTEMPT))
   tx.has_failing_groups = true

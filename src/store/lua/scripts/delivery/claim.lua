@@ -37,16 +37,18 @@ end
 ---@param tx Transaction
 ---@param args Claim
 ---@param credit number
+---@param due number
 ---@param eligible number
 ---@return Taken
 ---@return number[]
-local function take(tx, args, credit, eligible)
+local function take(tx, args, credit, due, eligible)
   local limit = tx.settings.interval and math.min(credit, rate_limit.allowance(tx, eligible)) or credit
   local taken = dequeue.take(tx, {
     count = limit, bytes = args.max_bytes, free_handlers = offers.free_handlers(args.offers),
     alone = not args.puts_off_isolated and offers.alone_limit(args.offers),
   })
   if tx.settings.interval and #taken.members > 0 then
+    rate_limit.note_pace(tx, due, eligible)
     rate_limit.spend(tx, eligible, #taken.members)
   end
   if #taken.members > 0 then
@@ -85,7 +87,7 @@ return function(tx, args)
   end
   local taken, shares
   if credit > 0 and eligible <= now then
-    taken, shares = take(tx, args, credit, eligible)
+    taken, shares = take(tx, args, credit, due, eligible)
   elseif eligible > now and due <= now then
     rate_limit.promise(tx, eligible)
   end

@@ -4,6 +4,7 @@
 -- Work: 64 messages, 64 ended ids, 8 waiting copies, 8 leases, 256 endpoints, 256 failing groups and 64 pages.
 local done = require('core.done')
 local endings = require('core.endings')
+local latest_error = require('core.latest_error')
 local messages = require('core.messages')
 local partition = require('core.partition')
 local write_buffer = require('core.write_buffer')
@@ -131,16 +132,21 @@ local function errors_of_endpoints(tx, _, position)
   return next_position
 end
 
--- Nor does anything say that of the latest errors of the partition and of its groups.
 ---@type ErasureWork
-local function latest_errors(tx, _, position)
-  redis.call('HDEL', tx.keys.meta, Meta.LAST_ERROR)
+local function latest_errors(tx, tag, position)
+  local run = FailureRun.try_decode(redis.call('HGET', tx.keys.meta, Meta.FAILURE_RUN))
+  if run and latest_error.erase(run, tag) then
+    partition.set(tx, Meta.FAILURE_RUN, FailureRun.encode(run))
+  end
   if not tx.uses.groups then
     return nil
   end
   local rows, next_position = scan(tx.keys.group_failures, position, 4 * BATCH)
   for i = 1, #rows, 2 do
-    redis.call('HSET', tx.keys.group_failures, rows[i], string.sub(rows[i + 1], 1, GroupFailure.BYTES))
+    local failure = GroupFailure.try_decode(rows[i + 1])
+    if failure and latest_error.erase(failure, tag) then
+      redis.call('HSET', tx.keys.group_failures, rows[i], GroupFailure.encode(failure))
+    end
   end
   return next_position
 end

@@ -17,7 +17,7 @@ return function(tx, args)
     local shown = view.of(tx, message, is_large)
     if args.filter.state == State.LEASED and not filter.is_indexed(args.filter) then
       local lease = leases.load(tx, string.sub(position.member, 1, LeaseIdParts.BYTES))
-      shown.lease = { ends = position.score, subscriber = leases.actor(tx, lease) or '' }
+      shown.lease = { began = lease.began, ends = position.score, subscriber = leases.actor(tx, lease) or '' }
     end
     found[#found + 1] = { position = ScanPosition.encode(position), view = shown, is_payload_omitted = is_large }
     -- A digest's items have been read even if they are omitted.

@@ -30,11 +30,11 @@ end
 ---@param dead number
 ---@return RecentCounts
 local function recent_counts(tx, dead)
-  local snapshots, acknowledged, failed, last_error =
-    unpack(redis.call('HMGET', tx.keys.meta, Meta.SNAPSHOTS, Total.ACKNOWLEDGED, Meta.FAILED, Meta.LAST_ERROR))
+  local snapshots, acknowledged, failed, run =
+    unpack(redis.call('HMGET', tx.keys.meta, Meta.SNAPSHOTS, Total.ACKNOWLEDGED, Meta.FAILED, Meta.FAILURE_RUN))
   return {
     snapshots = snapshots or '', acknowledged = tonumber(acknowledged) or 0, failed = tonumber(failed) or 0,
-    last_error = last_error or '', has_retries = redis.call('HLEN', tx.keys.progress) > dead, active_at = tx.active_at,
+    failure_run = run or nil, has_retries = redis.call('HLEN', tx.keys.progress) > dead, active_at = tx.active_at,
   }
 end
 
@@ -54,6 +54,8 @@ return function(tx, args)
   for i, total in ipairs(totals) do
     totals[i] = tonumber(total) or 0
   end
+  local first_claimable = scheduled.earliest_claimable(tx)
+  local is_at_rate_limit = tx.settings.interval and rate_limit.is_reached(tx)
   local waiting_since, group_waiting_since = lateness.waiting_since(tx)
   return {
     scheduled = waiting,
@@ -68,7 +70,7 @@ return function(tx, args)
     windows = uses.windows and math.max(0, partition.counter(tx, Meta.WINDOWS)) or 0,
     has_closed_lists = uses.windows and partition.counter(tx, Meta.CLOSED_LISTS) > 0,
     first_due = scheduled.earliest(tx),
-    first_claimable = scheduled.earliest_claimable(tx),
+    first_claimable = first_claimable,
     waiting_since = waiting_since,
     group_waiting_since = group_waiting_since,
     recent = recent_counts(tx, dead),
@@ -78,7 +80,8 @@ return function(tx, args)
     copy_failed_at = partition.read_number(tx, Meta.COPY_FAILED_AT),
     dead_copies = uses.dead_copies and dead_copies.count(tx) or 0,
     dead_copy_error = uses.dead_copies and redis.call('HGET', keys.meta, Meta.DEAD_COPY_ERROR) or nil,
-    is_at_rate_limit = tx.settings.interval and rate_limit.is_reached(tx),
+    is_at_rate_limit = is_at_rate_limit,
+    is_below_rate_limit = tx.settings.interval and not is_at_rate_limit and first_claimable < tx.next_claim_at,
     totals = totals,
     failing_endpoints = has_push and redis.call('ZCARD', keys.failing_endpoints) or 0,
     failing_endpoint_views = has_push and endpoints.failing(tx, MAX_ENDPOINTS) or nil,
