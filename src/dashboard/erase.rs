@@ -22,8 +22,7 @@ use super::{
     viewer::Viewer,
 };
 use crate::{
-    api::convert::requests,
-    domain::{access::Right, error::Result, search::Search, time::Time},
+    domain::{error::Result, search::Search, time::Time},
     proto::{EraseRequest, EraseResponse},
 };
 
@@ -72,12 +71,9 @@ struct Preview {
 }
 
 async fn find(site: &Site, viewer: &Viewer, params: &Params) -> Result<Found> {
-    let EraseRequest { tag, queues, .. } = params.request();
-    let (erasure, mut found) = (requests::erasure(tag.clone(), &queues)?, Found::default());
-    for pattern in &erasure.queues {
-        viewer.caller.access.check_pattern(Right::Admin, pattern)?;
-    }
-    let rest = found.add(site, viewer, Search::new(String::new(), tag)?, "").await?;
+    let (request, mut found) = (params.request(), Found::default());
+    let erasure = site.api.admin.check_erasure(&viewer.caller, &request).await?;
+    let rest = found.add(site, viewer, Search::new(String::new(), request.tag)?, "").await?;
     found.more.extend(
         rest.map(|_| ("There may be more", format!("find?q={}", text::in_url(&params.tag)))),
     );

@@ -17,10 +17,7 @@ use super::{
     viewer::Viewer,
 };
 use crate::{
-    domain::{
-        access::Right, delay_cause::DelayCause, limits, names::QueueName, queue::QueueReport,
-        status::Status,
-    },
+    domain::{access::Right, limits, names::QueueName, queue::QueueReport, status::Status},
     engine::Detail,
 };
 

@@ -16,7 +16,7 @@ use super::{
     header::Header,
     page::{Problem, render},
     site::Site,
-    text, user_text,
+    status, text, user_text,
     viewer::Viewer,
     waits,
 };
@@ -55,6 +55,11 @@ struct Single {
 }
 
 impl Single {
+    fn status_address(&self) -> String {
+        let shown = status::fingerprint(self.found.as_ref().map(|(message, _)| message));
+        format!("status?{}&shown={shown}", text::naming(&self.header.queue, self.id.as_str()))
+    }
+
     fn keeps_history(&self) -> bool {
         self.header.report.as_ref().is_none_or(|report| !report.settings.keep_history.is_zero())
     }

@@ -144,9 +144,13 @@ struct Listing<'a> {
 impl Listing<'_> {
     async fn find(self, params: &Params) -> Result<Found> {
         let (queue, filter) = (&self.header.queue, &self.filter);
+        let decode = |token| {
+            let reason = "this address is damaged, or belongs to another filter; press Filter to start again";
+            Cursor::decode("page", token, queue, filter).map_err(|_| Error::invalid("page", reason))
+        };
         let start = match params.before.as_str() {
-            "" => Cursor::decode("page", &params.page, queue, filter)?,
-            token => self.page_before(&Cursor::decode("before", token, queue, filter)?).await?,
+            "" => decode(&params.page)?,
+            token => self.page_before(&decode(token)?).await?,
         };
         let is_first_page = start == Cursor::default();
         let is_filtered = *filter != Filter { state: filter.state, ..Filter::default() };

@@ -137,7 +137,8 @@ impl Target<'_> {
         };
         let call = self.api.delay_queue.reschedule(&self.viewer.caller, request);
         let moved = self.audited("Reschedule", call, |_| true).await.map_err(or_gone)?;
-        Ok(self.now_due("Rescheduled", moved.due_time, Some(asked)).await)
+        let done = if delay == Some(Duration::ZERO) { "Brought forward" } else { "Rescheduled" };
+        Ok(self.now_due(done, moved.due_time, Some(asked)).await)
     }
 
     /// The list of groups knows only the id of the message that a group waits for.

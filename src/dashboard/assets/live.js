@@ -1,4 +1,4 @@
-// Keeps a page up to date: all of a <main> that has data-live, and only the queue's status of one that has data-status.
+// Keeps a page up to date: all of a <main> that has data-live, and only the heading of one that has data-status.
 // Idiomorph changes only what differs, so the scroll position, the selection and the focus stay as they are.
 
 const MIN_PAUSE = 2000;
@@ -7,7 +7,8 @@ let updated = new Date();
 function mayChange(node) {
   const selection = getSelection();
   if (node.nodeType === Node.TEXT_NODE) return selection.isCollapsed || !selection.containsNode(node, true);
-  return !node.matches?.("input:not([type=hidden])");
+  // Pause must not turn into Resume just as it is pressed.
+  return !node.matches?.("input:not([type=hidden]), form[method=post]:has(button:hover, button:focus-visible)");
 }
 
 async function load(address) {
@@ -27,9 +28,11 @@ async function refresh(main) {
   // A row that moved could bring another's button under the pointer, or take the focus from its own.
   const isInUse = main.querySelector("table:has(button):hover, table:has(button:focus-visible)") !== null;
   const isLive = "live" in main.dataset;
-  const part = isLive && !isInUse ? "main" : "#status";
+  const parts = isInUse ? ["#heading"] : isLive ? ["main"] : ["#heading", "#warnings"];
   document.getElementById("still").hidden = !(isLive && isInUse);
-  Idiomorph.morph(document.querySelector(part), page.querySelector(part), { callbacks: { beforeNodeMorphed: mayChange } });
+  for (const part of parts) {
+    Idiomorph.morph(document.querySelector(part), page.querySelector(part), { callbacks: { beforeNodeMorphed: mayChange } });
+  }
   updated = new Date();
 }
 

@@ -1,7 +1,7 @@
 // Tells the server the viewer's time zone, guards forms, and adds the key "/" for the search box. It runs before the
 // page is drawn. Every page also works without it, in UTC.
 
-const DOUBLE_CLICK = 700;
+const DOUBLE_CLICK = 1000;
 
 function hasCookie(pair) {
   return document.cookie.split("; ").includes(pair);
@@ -41,7 +41,8 @@ addEventListener("pageshow", () => {
   if (lastAction?.path !== location.pathname) return;
   scrollTo(0, lastAction.position);
   // The focus goes to the row's link and not to its button, which may now belong to another message.
-  document.querySelector("main table")?.rows[lastAction.row]?.querySelector("a")?.focus({ preventScroll: true });
+  const link = document.querySelector("main table")?.rows[lastAction.row]?.querySelector("a");
+  (link ?? document.getElementById("result"))?.focus({ preventScroll: true });
 });
 
 // Returns whether an action may go ahead. One on what a filter has found does not, if the filter has since been edited.
@@ -67,6 +68,8 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
+  // A second Enter would follow the link that has been given the focus, and hide the result.
+  if (event.key === "Enter" && event.target.matches(".settling td a")) event.preventDefault();
   if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input, textarea")) return;
   event.preventDefault();
   document.getElementById("search")?.select();

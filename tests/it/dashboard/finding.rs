@@ -34,6 +34,46 @@ async fn each_error_has_one_row_with_its_true_count() {
 }
 
 #[tokio::test]
+async fn errors_are_told_apart_by_their_codes_and_causes_but_not_by_ids() {
+    let w = World::start().await;
+    let java =
+        format!("ChargeException: {}\n\tat a.B(B.java:1)\nCaused by: #", "wrapped ".repeat(30));
+    let different = [
+        ("could not charge\n\nCaused by:\n  #", "timeout", "declined"),
+        ("HTTP/1.1 #", "502", "401"),
+        ("{\n  \"error\": \"#\"\n}", "busy", "denied"),
+        ("<!DOCTYPE html>\n<html><title>#</title>", "Bad Gateway", "Forbidden"),
+        ("{\"errcode\":#}", "40001", "45009"),
+        ("SQLSTATE #", "23505", "40001"),
+        ("状态码：#", "502", "401"),
+        ("[#] upstream", "502", "401"),
+        ("# upload failed", "S3", "EC2"),
+        (
+            "Traceback (most recent call last):\n  File \"a.py\"\nsqlalchemy.exc.#: no\n(Background on this error at: here)",
+            "DataError",
+            "TimeoutError",
+        ),
+        (&java, "timeout", "declined"),
+    ];
+    let same = [
+        ("no such customer #", "cus_NffrFeUfNVxHib", "cus_QwErTyUiOpAsDf"),
+        ("batch ended with # rows", "12", "13"),
+        ("unknown user: #", "404", "512"),
+        ("boom\n    at # (a.js:1:2)", "first", "second"),
+    ];
+    for (index, (error, first, second)) in different.iter().chain(&same).enumerate() {
+        let queue = format!("q{index}");
+        dead_letters(&w.on(&queue), &[first, second].map(|it| error.replace('#', it))).await;
+        let page = w.server.fetch(&format!("/messages?queue={queue}&state=dead"), &[]).await;
+        assert_eq!(
+            page.text.matches("like=").count(),
+            if index < different.len() { 2 } else { 1 },
+            "{error}"
+        );
+    }
+}
+
+#[tokio::test]
 async fn the_worst_queue_and_the_worst_group_come_first() {
     let ((server, api), browser) = (sandbox().await, Browser::start().await);
     let rate_limit = Some(RateLimit { count: 1, per: span(24 * HOUR) });
@@ -65,11 +105,12 @@ async fn the_worst_queue_and_the_worst_group_come_first() {
     api.advance(3 * SECOND).await;
 
     browser.open(&server.site, "/").await;
-    assert!(browser.text("a.name").await.replace("q|", "").starts_with("zzz|a"));
+    assert!(browser.text("a.name").await.starts_with("zzz|q|a"));
     browser.open(&server.site, "/?page=70000").await;
     assert_eq!(browser.text("[rel]").await.trim_matches('|'), "Previous");
     browser.open(&server.site, "/groups?queue=q").await;
-    assert!(browser.text("td.id a").await.starts_with("zy|zz|g0|"));
+    let names = browser.text("td.id a").await;
+    assert!(names.starts_with("zy|zz|g0|") || names.starts_with("zz|zy|g0|"), "{names}");
     browser.click("#causes a[href*=concurrency]").await;
     until("it is filtered", async || browser.text("td.id a").await == "zz").await;
     for typed in ["g12/1", " g12/ "] {

@@ -107,8 +107,10 @@ async fn a_tag_is_erased_after_a_preview_and_the_audit_log_has_it() {
         .await;
     browser.click("main a[href^=erase]").await;
     browser.shows("lacks the grant admin=*").await;
+    browser.submit("[name=queues]", "q3").await;
+    browser.shows("there is no queue q3").await;
     browser.submit("[name=queues]", "q*").await;
-    browser.shows("2 messages").await;
+    browser.shows("2 ids").await;
     assert_contains(&browser.confirm("#erase").await, "the tag “user-7” in q*?");
     browser.shows("Erased the tag “user-7” in q*: 2 messages").await;
     assert_eq!(

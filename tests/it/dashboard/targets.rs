@@ -10,7 +10,7 @@ async fn a_double_click_that_spans_a_reload_is_one_action() {
     let (w, browser) = (World::start().await, Browser::start().await);
     w.fill(9, HOUR).await;
     // The page's clock stands still, so the second click is in time however slow this machine is.
-    let source = "Date.now = () => 1; setTimeout = (real => (run, ms, ...rest) => ms === 700 || real(run, ms, ...rest))(setTimeout);";
+    let source = "Date.now = () => 1; setTimeout = (real => (run, ms, ...rest) => ms === 1000 || real(run, ms, ...rest))(setTimeout);";
     let frozen =
         json!({ "cmd": "Page.addScriptToEvaluateOnNewDocument", "params": { "source": source } });
     browser.post("/goog/cdp/execute", frozen).await;
@@ -134,4 +134,16 @@ async fn holding_a_message_of_an_ordered_group_asks_first_and_all_works_by_keybo
     browser.press(&format!(" future {enter}")).await;
     browser.shows("The group “future” is paused. It has no waiting messages now.").await;
     assert!(w.group("future").await.paused && !w.group("aaa").await.paused);
+}
+
+#[tokio::test]
+async fn resume_does_not_turn_into_pause_under_the_pointer() {
+    let (w, browser) = (World::start().await, Browser::start().await);
+    w.create(QueueSettings { paused: Some(true), ..Default::default() }).await;
+    browser.open(&w.server.site, "/queue?queue=q").await;
+    browser.point_at("[value=resume]").await;
+    w.update(QueueSettings { paused: Some(false), ..Default::default() }).await;
+    until("the status is updated", async || browser.text("#status").await == "on time").await;
+    browser.click_in_place().await;
+    browser.shows("The queue q is resumed.").await;
 }

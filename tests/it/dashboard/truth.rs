@@ -141,7 +141,10 @@ async fn a_message_shows_the_facts_of_its_state() {
     stream.some().await;
     for (id, facts) in [
         ("0", &["Died\n2085-01-01 09:00"][..]),
-        ("leased", &["Worker\nworker-7", "Lease ends\n2085-01-01 11:00"]),
+        (
+            "leased",
+            &["Worker\nworker-7", "Claimed\n2085-01-01 09:00", "Lease ends\n2085-01-01 11:00"],
+        ),
         ("cancelled", &["Cancelled\n2085-01-01 09:00", "The body is no longer kept."]),
     ] {
         browser.open(&server.site, &format!("/message?queue=q&id={id}")).await;
@@ -179,4 +182,15 @@ async fn a_schedule_that_has_ended_is_not_said_to_be_resumed() {
     browser.confirm("[value=resume-schedule]").await;
     browser.shows("has reached its end, so it will not run again").await;
     assert_eq!(browser.text("td .badge, td button").await, "ended|Delete");
+}
+
+#[tokio::test]
+async fn a_messages_page_says_when_the_message_has_changed() {
+    let (w, browser) = (World::start().await, Browser::start().await);
+    w.schedule("a", NOW).await;
+    browser.open(&w.server.site, "/message?queue=q&id=a").await;
+    let delivery = w.take(HOUR).await;
+    browser.shows("the message has changed, and is now leased").await;
+    w.ack(&[delivery]).await;
+    browser.shows("the message has ended").await;
 }
