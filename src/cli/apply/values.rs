@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    cli::{args::settings::rate_limit, output::show},
+    cli::{args::limits::rate_limit, output::show},
     domain::when,
     proto::{RateLimit, wire_duration},
 };

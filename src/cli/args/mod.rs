@@ -3,7 +3,7 @@
 pub mod attributes;
 pub mod body;
 pub mod due;
-
+pub mod limits;
 pub mod ordinary_settings;
 pub mod push;
 pub mod remote;

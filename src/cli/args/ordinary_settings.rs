@@ -7,7 +7,7 @@ use clap::{
     value_parser,
 };
 
-use super::settings::{GroupArgs, rate_limit};
+use super::limits::{GroupArgs, rate_limit};
 use crate::{
     api::convert::setting_fields::{Field, fields},
     domain::{settings::ORDINARY, when},

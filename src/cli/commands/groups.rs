@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::{
     Client,
     cli::{
-        args::{push::EndpointArgs, settings},
+        args::{self, push::EndpointArgs, settings},
         output,
         output::{Output, count, push, show},
     },
@@ -38,10 +38,10 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
         /// The most deliveries at once; none lifts the limit
-        #[arg(long, value_name = "N", value_parser = settings::concurrency)]
+        #[arg(long, value_name = "N", value_parser = args::limits::concurrency)]
         concurrency: Option<u32>,
         /// Pace its claims, such as 10/s; none lifts the limit
-        #[arg(long, value_name = "N/DELAY", value_parser = settings::rate_limit)]
+        #[arg(long, value_name = "N/DELAY", value_parser = args::limits::rate_limit)]
         rate_limit: Option<RateLimit>,
         #[command(flatten)]
         endpoint: EndpointArgs,

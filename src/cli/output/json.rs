@@ -7,7 +7,7 @@ use prost::Name;
 use prost_reflect::{DynamicMessage, FieldDescriptor, Kind, ReflectMessage};
 use serde_json::Value;
 
-use super::show;
+use super::values;
 use crate::proto::reflection::dynamic;
 
 /// Has every field in the proto's order, apart from the alternatives of a `oneof` that are not set.
@@ -52,7 +52,7 @@ fn value(field: &prost_reflect::Value, kind: &Kind) -> Value {
         F32(it) => (*it).into(),
         F64(it) => (*it).into(),
         String(text) => text.as_str().into(),
-        Bytes(bytes) => show::base64(bytes).into(),
+        Bytes(bytes) => values::base64(bytes).into(),
         EnumNumber(number) => word(*number, kind).into(),
         List(items) => items.iter().map(|item| value(item, kind)).collect(),
         Map(entries) => {
@@ -63,7 +63,7 @@ fn value(field: &prost_reflect::Value, kind: &Kind) -> Value {
             object
         }
         Message(inner) => match inner.descriptor().name() {
-            "Timestamp" => show::rfc3339(inner.transcode_to().ok()).into(),
+            "Timestamp" => values::rfc3339(inner.transcode_to().ok()).into(),
             "Duration" => {
                 inner.transcode_to::<prost_types::Duration>().unwrap_or_default().to_string().into()
             }
@@ -77,5 +77,5 @@ fn word(number: i32, kind: &Kind) -> Option<String> {
     let unspecified = kind.as_enum()?.default_value();
     let known = kind.as_enum()?.get_value(number);
     let prefix = unspecified.name().trim_end_matches("UNSPECIFIED");
-    Some(show::word(known.as_ref().unwrap_or(&unspecified).name(), prefix))
+    Some(values::word(known.as_ref().unwrap_or(&unspecified).name(), prefix))
 }

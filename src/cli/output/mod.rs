@@ -6,6 +6,7 @@
 pub mod json;
 pub mod push;
 pub mod show;
+mod values;
 
 use std::{
     fmt::Write as _,
@@ -15,6 +16,8 @@ use std::{
 use anyhow::{Result, ensure};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use serde_json::Value;
+
+use crate::domain::printable::is_unsafe;
 use unicode_width::UnicodeWidthStr;
 
 /// The reader closed standard output, as `head` does. The command then ends without an error.
@@ -66,11 +69,7 @@ pub fn json_line(value: &Value) -> String {
 fn escape(text: &str, write: impl Fn(char, &mut String)) -> String {
     let mut out = String::with_capacity(text.len());
     for character in text.chars() {
-        if crate::domain::printable::is_unsafe(character) {
-            write(character, &mut out)
-        } else {
-            out.push(character)
-        }
+        if is_unsafe(character) { write(character, &mut out) } else { out.push(character) }
     }
     out
 }

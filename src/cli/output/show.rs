@@ -2,23 +2,15 @@
 
 use std::time::Duration;
 
-use base64::{Engine, engine::general_purpose::STANDARD};
 use jiff::{Timestamp, tz::TimeZone};
 use serde_json::{Value, json};
 
+pub use super::values::{base64, instant, rfc3339, word};
 use crate::{
     cli::output::{self, json},
     domain::{when, window::WindowText},
     proto::{DeliveryStatus, Item, Message, RetryPolicy, Window, message::Body},
 };
-
-pub fn instant(time: Option<prost_types::Timestamp>) -> Option<Timestamp> {
-    time.and_then(|time| Timestamp::new(time.seconds, time.nanos).ok())
-}
-
-pub fn rfc3339(time: Option<prost_types::Timestamp>) -> Option<String> {
-    instant(time).map(|time| time.to_string())
-}
 
 /// Formats a time in `zone`, such as `2027-01-05 09:00:00 +08:00 (in 14m)`.
 pub fn time_in(time: Option<prost_types::Timestamp>, zone: &TimeZone) -> String {
@@ -67,11 +59,6 @@ pub fn policy_text(policy: &RetryPolicy) -> String {
     format!("{} attempts: {}; jitter {}", policy.max_attempts, steps.join(", "), policy.jitter())
 }
 
-/// An enum's value without its prefix, such as `already_done` for `CANCEL_OUTCOME_ALREADY_DONE`.
-pub fn word(name: &str, prefix: &str) -> String {
-    name.trim_start_matches(prefix).to_ascii_lowercase()
-}
-
 /// Returns a condition as it is shown to people, such as `on time`.
 pub fn condition(status: &DeliveryStatus) -> String {
     word(status.condition().as_str_name(), "CONDITION_").replace('_', " ")
@@ -89,10 +76,6 @@ pub fn status_json(status: &DeliveryStatus) -> Value {
 
 pub fn state(message: &Message) -> String {
     word(message.state().as_str_name(), "STATE_")
-}
-
-pub fn base64(bytes: &[u8]) -> String {
-    STANDARD.encode(bytes)
 }
 
 /// Returns bytes as text if they are valid UTF-8, and otherwise as base64.
