@@ -2,9 +2,9 @@
 
 use super::{
     group::Group,
+    rate_limit::RateLimit,
     recurring::Recurring,
     selection::{BulkAction, BulkRequest, Selection},
-    settings::RateLimit,
     settings_diff::SettingChange,
     time::Time,
     when,

@@ -6,7 +6,7 @@ use super::{
     attributes::GroupName,
     names::MessageId,
     push::endpoint::{Endpoint, EndpointUpdate},
-    settings::RateLimit,
+    rate_limit::RateLimit,
     time::Time,
 };
 

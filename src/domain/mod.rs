@@ -30,6 +30,7 @@ pub mod packing;
 pub mod printable;
 pub mod push;
 pub mod queue;
+pub mod rate_limit;
 pub mod receipt;
 pub mod recent_deliveries;
 pub mod recurring;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indicatif::HumanCount;
 
-use super::{names::QueueName, settings::RateLimit};
+use super::{names::QueueName, rate_limit::RateLimit};
 
 pub struct Setting {
     pub name: &'static str,

@@ -8,7 +8,7 @@ use crate::{
     domain::{
         error::{Error, Result},
         limits,
-        settings::RateLimit,
+        rate_limit::RateLimit,
         time::Time,
     },
     proto,

@@ -13,7 +13,7 @@ use crate::{
         group::GroupOverride,
         history::EventKind,
         message::CancelOutcome,
-        settings::RateLimit,
+        rate_limit::RateLimit,
         time::{Time, micros},
     },
     store::{

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::{
-    domain::{group::GroupOverride, settings::RateLimit, time::Time},
+    domain::{group::GroupOverride, rate_limit::RateLimit, time::Time},
     store::schema::declare::*,
 };
 

@@ -12,8 +12,9 @@ use super::{
 use crate::{
     domain::{
         names::QueueName,
+        rate_limit::RateLimit,
         routing::PartitionBy,
-        settings::{GroupSettings, RateLimit, Settings},
+        settings::{GroupSettings, Settings},
         time::micros,
     },
     store::schema::{declare::*, keys::Features},

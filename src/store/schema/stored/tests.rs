@@ -5,7 +5,8 @@ use crate::{
     domain::{
         message::{Body, Payload},
         names::QueueName,
-        settings::{GroupSettings, RateLimit, Settings},
+        rate_limit::RateLimit,
+        settings::{GroupSettings, Settings},
     },
     store::schema::{declare::Binary, keys::Features},
 };
