@@ -67,7 +67,7 @@ pub use self::{
     schema::{
         keys::PartitionId,
         notices::{LeaseEvent, LeaseUpdate},
-        scripts::features::{EndpointSign, StoredEndpoint},
+        scripts::{delivery::StoredEndpoint, push::EndpointSign},
         stored::{FORMAT, definition::Definition},
     },
     transfer::{PartitionCheck, Repartitioning, Ticket},

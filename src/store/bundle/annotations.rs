@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::generate::{self, Definition, Value};
+use super::{
+    definition::{Definition, Value},
+    generate,
+};
 use crate::store::schema::{
     declare::{Declaration, Encoding, Field, LuaType, Shape},
     keys::{CORE_KEYS, FEATURES, REGISTRY_KEYS},

@@ -1,61 +1,10 @@
 //! Generates the Lua for each declaration of the schema.
 
-use super::layouts::{self, Accessor, Encoder};
+use super::{definition::Definition, layouts};
 use crate::store::schema::{
     declare::{Declaration, Field, LuaType, Shape},
     keys::{CORE_KEYS, FEATURES, REGISTRY_KEYS},
 };
-
-/// Something that Lua code can use as `Name.member`.
-pub struct Definition {
-    pub name: String,
-    pub value: Value,
-}
-
-pub enum Value {
-    Constant(String),
-    /// Each parameter has its type. Only the annotations use the types.
-    Function {
-        parameters: Vec<(&'static str, String)>,
-        #[cfg_attr(not(test), expect(dead_code))]
-        results: Vec<String>,
-        body: String,
-    },
-    Accessor(Accessor),
-    Encoder(Encoder),
-}
-
-impl Definition {
-    pub fn constant(owner: &str, name: &str, value: impl ToString) -> Self {
-        Self {
-            name: format!("{owner}.{}", upper_case(name)),
-            value: Value::Constant(value.to_string()),
-        }
-    }
-
-    pub fn function(
-        name: String,
-        parameters: &[(&'static str, &str)],
-        results: &[&str],
-        body: String,
-    ) -> Self {
-        let parameters = parameters.iter().map(|&(name, kind)| (name, kind.into())).collect();
-        let results = results.iter().map(|&kind| kind.into()).collect();
-        Self { name, value: Value::Function { parameters, results, body } }
-    }
-}
-
-/// Turns `FanOut` and `fan_out` into `FAN_OUT`.
-pub fn upper_case(name: &str) -> String {
-    let mut out = String::new();
-    for (at, character) in name.char_indices() {
-        if at > 0 && character.is_uppercase() && name.contains(char::is_lowercase) {
-            out.push('_');
-        }
-        out.push(character.to_ascii_uppercase());
-    }
-    out
-}
 
 pub fn definitions(declarations: &[Declaration]) -> Vec<Definition> {
     declarations.iter().flat_map(of_declaration).chain(of_keys()).collect()

@@ -1,13 +1,7 @@
 //! Generates the Lua that reads and writes binary layouts, as straight-line calls of Redis's `struct` library.
 
-use super::generate::{Definition, Value};
+use super::definition::{Accessor, Definition, Encoder, Value};
 use crate::store::schema::declare::{Binary, Encoding, Field, Tag, TaggedValue};
-
-/// A field that is always at the same offset. The linker writes its expression in place of each call.
-pub struct Accessor {
-    offset: usize,
-    pub encoding: Encoding,
-}
 
 impl Accessor {
     /// `start` is where in `bytes` the layout starts, unless that is at the first byte.
@@ -23,10 +17,6 @@ impl Accessor {
         }
     }
 }
-
-/// A layout's `encode`. The linker writes its expression in place of each call, so the table that names the
-/// values is never made.
-pub struct Encoder(Vec<(&'static str, Encoding)>);
 
 impl Encoder {
     /// `value_of` gives the Lua expression for a field.

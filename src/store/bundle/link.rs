@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::generate::{Definition, Value};
+use super::definition::{Definition, Value};
 
 /// Each function of these that is used gets a local variable, which saves a look-up at every call.
 const LIBRARIES: [&str; 4] = ["math", "redis", "string", "struct"];

@@ -6,6 +6,7 @@
 
 #[cfg(test)]
 mod annotations;
+mod definition;
 mod generate;
 mod layouts;
 mod link;

@@ -22,10 +22,11 @@ use crate::{
             declare::Binary,
             keys::Features,
             scripts::{
+                delivery::StoredEndpoint,
                 delivery::{
                     self as scripts, Claimed, Offer, ReconcileLeases, Release, Renew, Renewal,
                 },
-                features::{StaleWindow, StoredEndpoint},
+                windows::StaleWindow,
             },
             stored::{
                 payload::read_payload,

@@ -6,7 +6,7 @@ use crate::{
     domain::{
         attributes::GroupName,
         error::{Error, Result},
-        group::{Block, Failure, Group, GroupPage, GroupQuery, OverrideUpdate, QueueWait},
+        group::{Block, Failure, Group, GroupPage, GroupQuery, OverrideUpdate},
         names::MessageId,
         push::{allow_list::Fingerprint, endpoint::Endpoint},
         time::Time,
@@ -16,9 +16,9 @@ use crate::{
         schema::{
             declare::Binary,
             keys::Features,
-            scripts::features::{
-                self, BlockReason, GroupBlock, GroupRefusal, GroupView, ListFailingGroups,
-                ListGroups, PutGroup,
+            scripts::groups::{
+                BlockReason, GroupBlock, GroupRefusal, GroupView, ListFailingGroups, ListGroups,
+                PutGroup,
             },
             stored::{
                 groups::{GroupFailure, read_override, write_override},
@@ -144,11 +144,7 @@ fn read_group(view: GroupView) -> Result<Group> {
         dead: view.dead,
         next_due: Some(view.next_due).filter(|due| *due < Time::LAST),
         behind: view.behind,
-        queue_wait: view.queue_wait.map(|wait| match wait {
-            features::QueueWait::Paused => QueueWait::Paused,
-            features::QueueWait::WindowClosed => QueueWait::WindowClosed,
-            features::QueueWait::RateLimit => QueueWait::RateLimit,
-        }),
+        queue_wait: view.queue_wait,
         block: view.block.map(read_block),
         first_retry: view.first_retry.map(|first| (first.id, first.due)),
         failure: view.failure.and_then(GroupFailure::decode).map(|stored| Failure {

@@ -22,10 +22,12 @@ use crate::{
         schema::{
             declare::{Binary, Joined},
             scripts::{
-                delivery::{Failure, FailureAction, ReceiptTag, ids, tags},
-                features::{
+                delivery::{
+                    Failure, FailureAction, PushClaim, ReceiptTag, StoredEndpoint, ids, tags,
+                },
+                push::{
                     ApproveEndpoint, EndpointReport, EndpointSign, FailingEndpointView, FinishPush,
-                    PauseEndpoint, PushClaim, StoredEndpoint, Undelivered,
+                    PauseEndpoint, Undelivered,
                 },
             },
             stored::push::{read_endpoint, read_push},

@@ -18,7 +18,7 @@ use crate::{
         schema::{
             declare::Binary,
             keys::Features,
-            scripts::features::{
+            scripts::recurring::{
                 DeleteRecurring, ListRecurring, PlannedTick, PlannedTicks, PutRecurring,
                 ScheduleChange, ScheduleView, Tick,
             },

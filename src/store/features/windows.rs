@@ -21,8 +21,8 @@ use crate::{
         schema::{
             keys::Features,
             scripts::{
-                features::{ListWindows, NewTimeline, PutTimelines, StaleWindow},
                 messages::{NewWindow, PrepareSchedule},
+                windows::{ListWindows, NewTimeline, PutTimelines, StaleWindow},
             },
             stored::window::{read_window, write_timeline, write_window},
         },

@@ -1,6 +1,5 @@
 //! What a declaration says about itself, so that Lua can be generated from it.
 
-use super::{argument::Argument, replies::Reply};
 use crate::store::redis::Lane;
 
 pub trait Declared {
@@ -70,12 +69,6 @@ pub enum LuaType {
     Optional(Box<LuaType>),
     List(Box<LuaType>),
     Spread,
-}
-
-/// A call of a script. The value is its arguments.
-pub trait Script: Argument {
-    type Reply: Reply;
-    const INFO: ScriptInfo;
 }
 
 #[derive(Clone, Copy)]

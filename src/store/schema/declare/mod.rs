@@ -18,6 +18,7 @@
 
 mod argument;
 mod binary;
+mod call;
 mod description;
 mod macros;
 mod replies;
@@ -25,4 +26,4 @@ mod replies;
 pub(super) use self::macros::{
     codes, codes_of, constants, constants_of, flagged, layout, map, reply, schema, script, tagged,
 };
-pub use self::{argument::*, binary::*, description::*, replies::*};
+pub use self::{argument::*, binary::*, call::*, description::*, replies::*};

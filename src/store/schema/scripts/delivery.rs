@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::features::{PushClaim, StaleWindow};
+use super::windows::StaleWindow;
 use crate::{
     domain::{
         names::MessageId,
@@ -80,6 +80,23 @@ schema! {
         position: usize,
         progress: Option<Bytes>,
         payload: Option<Bytes>,
+    }
+
+    /// Where the messages of one claim go.
+    reply PushClaim {
+        /// The settings of the queue's endpoint.
+        of_queue: Bytes,
+        /// The groups' endpoints that the claimed messages go to.
+        of_groups: Vec<StoredEndpoint>,
+        /// The endpoints whose messages were passed over until the caller has checked their URLs.
+        unapproved: Vec<StoredEndpoint>,
+    }
+
+    #[derive(Clone, PartialEq, Eq, Hash)]
+    reply StoredEndpoint {
+        /// The group whose endpoint it is, or nothing for the queue's.
+        name: String,
+        settings: Bytes,
     }
 
     /// A receipt without its message's id.

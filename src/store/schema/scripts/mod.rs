@@ -8,13 +8,16 @@ pub mod check;
 pub mod dead_copies;
 pub mod delivery;
 pub mod erasure;
-pub mod features;
+pub mod groups;
 pub mod messages;
 pub mod outbox;
 pub mod packing;
+pub mod push;
 pub mod queues;
+pub mod recurring;
 pub mod registry;
 pub mod transfer;
+pub mod windows;
 
 use super::declare::Declaration;
 
@@ -24,7 +27,10 @@ pub fn declarations() -> Vec<Declaration> {
         delivery::declarations(),
         messages::declarations(),
         call::declarations(),
-        features::declarations(),
+        push::declarations(),
+        groups::declarations(),
+        windows::declarations(),
+        recurring::declarations(),
         dead_copies::declarations(),
         outbox::declarations(),
         packing::declarations(),

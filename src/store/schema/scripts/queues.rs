@@ -6,9 +6,10 @@ use bytes::Bytes;
 
 use super::{
     delivery::Positions,
-    features::{FailingEndpointView, ScheduleView},
     messages::MessageView,
     packing::{PackedCounts, PackingTotals},
+    push::FailingEndpointView,
+    recurring::ScheduleView,
 };
 use crate::{
     domain::{message::State, time::Time},
