@@ -12,6 +12,15 @@ const SAME_SOURCE: &str = "the messages are generated from the same descriptors"
 static POOL: LazyLock<DescriptorPool> =
     LazyLock::new(|| DescriptorPool::decode(DESCRIPTORS).expect("the build has checked them"));
 
+/// Returns every method of the API, with its path.
+#[cfg(feature = "server")]
+pub fn methods() -> Vec<(String, prost_reflect::MethodDescriptor)> {
+    let with_path = |method: prost_reflect::MethodDescriptor| {
+        (format!("/{}/{}", method.parent_service().full_name(), method.name()), method)
+    };
+    POOL.services().flat_map(|service| Vec::from_iter(service.methods())).map(with_path).collect()
+}
+
 pub fn descriptor<M: Name>() -> MessageDescriptor {
     POOL.get_message_by_name(&M::full_name()).expect(SAME_SOURCE)
 }

@@ -2,12 +2,10 @@
 
 use std::{sync::Arc, time::Instant};
 
-use prost::Message as _;
-use prost_types::FileDescriptorSet;
 use tonic::{Code, Status};
 
 use super::middleware::{Call, Handler, Middleware, Response, early_status};
-use crate::{api::convert::status, metrics::Metrics, proto::DESCRIPTORS};
+use crate::{api::convert::status, metrics::Metrics, proto::reflection};
 
 pub struct RecordCalls {
     metrics: Arc<Metrics>,
@@ -16,17 +14,12 @@ pub struct RecordCalls {
 }
 
 impl RecordCalls {
-    pub fn new(metrics: Arc<Metrics>) -> Result<Self, prost::DecodeError> {
-        let mut methods = Vec::new();
-        for file in FileDescriptorSet::decode(DESCRIPTORS)?.file {
-            for service in &file.service {
-                for name in service.method.iter().map(|method| method.name()) {
-                    let path = format!("/{}.{}/{name}", file.package(), service.name());
-                    methods.push((path, &*name.to_owned().leak()));
-                }
-            }
+    pub fn new(metrics: Arc<Metrics>) -> Self {
+        let methods = reflection::methods().into_iter();
+        Self {
+            metrics,
+            methods: methods.map(|(path, it)| (path, &*it.name().to_owned().leak())).collect(),
         }
-        Ok(Self { metrics, methods })
     }
 }
 

@@ -46,7 +46,7 @@ pub fn build(
         });
     Ok(ServiceBuilder::new()
         .layer(ChooseProtocol(Connect::new(authenticator.clone())?).into_layer())
-        .layer(RecordCalls::new(metrics)?.into_layer())
+        .layer(RecordCalls::new(metrics).into_layer())
         .layer(EnforceDeadline.into_layer())
         .layer(Authenticate(authenticator).into_layer())
         .service(Route { prefix: paths::STANDARD, matching: Tonic(standard), other: own }))

@@ -7,7 +7,7 @@ use http::{
 };
 use http_body::Body as _;
 use http_body_util::Full;
-use prost_reflect::{DescriptorPool, MethodDescriptor};
+use prost_reflect::MethodDescriptor;
 use tonic::{Status, body::Body};
 
 use super::{errors::Refusal, format::Format, openapi, response};
@@ -18,7 +18,7 @@ use crate::{
         limits,
         spelling::closest,
     },
-    proto::DESCRIPTORS,
+    proto::reflection,
     transport::grpc::{
         middleware::{Call, Handler, Request, Response},
         request_budget::too_large,
@@ -34,12 +34,7 @@ pub struct Connect {
 
 impl Connect {
     pub fn new(authenticator: Authenticator) -> anyhow::Result<Self> {
-        let mut methods = Vec::new();
-        for service in DescriptorPool::decode(DESCRIPTORS)?.services() {
-            let path =
-                |method: &MethodDescriptor| format!("/{}/{}", service.full_name(), method.name());
-            methods.extend(service.methods().map(|method| (path(&method), method)));
-        }
+        let methods = reflection::methods();
         let openapi = serde_json::to_vec_pretty(&openapi::document(&methods))?.into();
         Ok(Self { methods, openapi, authenticator })
     }
