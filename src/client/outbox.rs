@@ -58,10 +58,7 @@ fn require(condition: bool, rule: &str) -> Result<(), Status> {
 }
 
 fn check_queue(name: &str) -> Result<(), Status> {
-    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._:-".contains(&byte);
-    let is_valid =
-        (1..=limits::QUEUE_NAME_BYTES).contains(&name.len()) && name.bytes().all(is_allowed);
-    require(is_valid, "a queue's name must be 1 to 128 of A-Z a-z 0-9 . _ : -")
+    require(limits::is_queue_name(name), "a queue's name must be 1 to 128 of A-Z a-z 0-9 . _ : -")
 }
 
 fn check_tag(tag: &str) -> Result<(), Status> {

@@ -86,3 +86,8 @@ pub fn wait(field: &str, asked: Option<Duration>) -> Result<Duration> {
     }
     Ok(wait)
 }
+
+pub fn is_queue_name(name: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._:-".contains(&byte);
+    (1..=QUEUE_NAME_BYTES).contains(&name.len()) && name.bytes().all(is_allowed)
+}

@@ -13,8 +13,7 @@ pub struct QueueName(Arc<str>);
 
 impl QueueName {
     pub fn new(name: &str) -> Result<Self> {
-        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._:-".contains(&byte);
-        if name.is_empty() || name.len() > limits::QUEUE_NAME_BYTES || !name.bytes().all(allowed) {
+        if !limits::is_queue_name(name) {
             let reason = format!("must be 1 to 128 of A-Z a-z 0-9 . _ : -, got {}", Quoted(name));
             return Err(Error::invalid("queue", reason));
         }
