@@ -71,9 +71,12 @@ impl Registry {
     }
 
     async fn change_state(&self, from: State, to: State) -> Result<()> {
+        self.run_change(from, to, false).await
+    }
+
+    async fn run_change(&self, from: State, to: State, clears_audit_log: bool) -> Result<()> {
         let (expected, new) = (encode(from), encode(to));
-        let script =
-            ChangeTransfer { expected, new, needs_no_queues: false, clears_audit_log: false };
+        let script = ChangeTransfer { expected, new, needs_no_queues: false, clears_audit_log };
         self.run(&script).await?.then_some(()).ok_or_else(changed_meanwhile)
     }
 
@@ -181,10 +184,7 @@ impl Registry {
     }
 
     async fn empty(&self, state: State) -> Result<()> {
-        let (expected, new) = (encode(state), encode(state));
-        let script =
-            ChangeTransfer { expected, new, needs_no_queues: false, clears_audit_log: true };
-        self.run(&script).await?.then_some(()).ok_or_else(changed_meanwhile)?;
+        self.run_change(state, state, true).await?;
         self.remove_queues().await
     }
 
