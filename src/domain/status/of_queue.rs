@@ -1,123 +1,16 @@
-//! Sums up how a queue or a group is doing.
-//!
-//! The API, the command line, the dashboard and the metrics all show this. It depends only on what Redis stores, so
-//! every server gives the same answer.
+//! Works out a queue's status.
 
-use std::{cmp::Reverse, time::Duration};
+use std::time::Duration;
 
-use super::{
+use super::condition::{Condition, LATE, Status, VERY_LATE, counted, dead_letters, whole_seconds};
+use crate::domain::{
     delay_cause::DelayCause,
-    group::{Block, Group, QueueWait},
     queue::{QueueReport, Stats},
     recent_deliveries::Outcomes,
-    when,
 };
 
-/// A message that is overdue for less than this is about to be claimed.
-const LATE: Duration = Duration::from_secs(2);
-/// A shorter wait may pass by itself, and is normal for the messages of a group, which wait for each other.
-const VERY_LATE: Duration = Duration::from_mins(1);
 /// Subscribers get this long to answer, or twice as long as they have lately taken.
 const SILENCE: Duration = Duration::from_mins(2);
-
-/// From worst to best, except that a queue which is only briefly behind is better off than one whose groups are in
-/// trouble.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Condition {
-    Unreachable,
-    Damaged,
-    Failing,
-    Stalled,
-    Behind,
-    GroupsFailing,
-    GroupsBehind,
-    DeadLetters,
-    Paused,
-    WindowClosed,
-    RateLimited,
-    OnTime,
-}
-
-impl Condition {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Unreachable => "unreachable",
-            Self::Damaged => "damaged",
-            Self::Failing => "failing",
-            Self::Stalled => "stalled",
-            Self::Behind => "behind",
-            Self::GroupsFailing => "groups failing",
-            Self::GroupsBehind => "groups behind",
-            Self::DeadLetters => "dead letters",
-            Self::Paused => "paused",
-            Self::WindowClosed => "window closed",
-            Self::RateLimited => "rate limited",
-            Self::OnTime => "on time",
-        }
-    }
-
-    /// Returns false if messages wait only because somebody has set things up so.
-    pub fn is_trouble(self) -> bool {
-        self <= Self::DeadLetters
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Status {
-    pub condition: Condition,
-    /// What is wrong or why messages wait, as a sentence. It is empty for a queue that is on time.
-    pub summary: String,
-    /// The error behind the condition, if there is one.
-    pub error: String,
-    /// How long due messages have waited, apart from what a pause, a window or a rate limit asks for.
-    pub behind: Duration,
-    /// It ranks with the trouble of some groups, although its condition is worse.
-    is_slight: bool,
-    /// The longest that any of its messages has waited, for ranking.
-    longest_wait: Duration,
-}
-
-impl Status {
-    fn new(condition: Condition, summary: impl Into<String>) -> Self {
-        let (error, behind, longest_wait) = Default::default();
-        Self { condition, summary: summary.into(), error, behind, is_slight: false, longest_wait }
-    }
-
-    pub fn unreachable() -> Self {
-        Self::new(Condition::Unreachable, "A Redis node that holds it does not answer.")
-    }
-
-    fn with_error(self, error: &str) -> Self {
-        Self { error: error.into(), ..self }
-    }
-
-    /// The worst has the lowest.
-    pub fn rank(&self) -> impl Ord + use<> {
-        let is_brief = self.condition == Condition::Behind && self.behind < VERY_LATE;
-        let tier = match self.condition {
-            _ if is_brief => Condition::GroupsBehind,
-            _ if self.is_slight => Condition::GroupsFailing,
-            Condition::Stalled => Condition::Behind,
-            Condition::GroupsBehind => Condition::GroupsFailing,
-            other => other,
-        };
-        let wait = if self.longest_wait < LATE { 0 } else { self.longest_wait.as_secs() };
-        (tier, Reverse(wait), self.condition)
-    }
-}
-
-fn whole_seconds(duration: Duration) -> String {
-    when::brief(Duration::from_secs(duration.as_secs()))
-}
-
-fn counted(count: u64, one: &str, many: &str) -> String {
-    if count == 1 { format!("1 {one}") } else { format!("{count} {many}") }
-}
-
-fn dead_letters(count: u64) -> Status {
-    let summary = format!("It has {}.", counted(count, "dead letter", "dead letters"));
-    Status::new(Condition::DeadLetters, summary)
-}
 
 impl QueueReport {
     pub fn status(&self) -> Status {
@@ -255,45 +148,4 @@ fn stall(stats: &Stats) -> Option<Status> {
         );
         Status { longest_wait: silence, ..Status::new(Condition::Stalled, summary) }
     })
-}
-
-impl Group {
-    pub fn status(&self) -> Status {
-        let failing = |summary: String| Status::new(Condition::Failing, summary);
-        let behind = if self.queue_wait.is_some() { Duration::ZERO } else { self.behind };
-        let status = if let Some(failure) = &self.failure {
-            let error = if failure.error.is_empty() { &self.push_error } else { &failure.error };
-            let deliveries = counted(failure.count.into(), "delivery has", "deliveries have");
-            failing(format!("{deliveries} failed.")).with_error(error)
-        } else if self.next_probe.is_some() || self.scheduled > 0 && !self.push_error.is_empty() {
-            let owner = if self.endpoint.is_some() { "Its" } else { "The queue's" };
-            failing(format!("{owner} push endpoint is failing.")).with_error(&self.push_error)
-        } else if self.block == Some(Block::NoEndpoint) {
-            failing("It has no push endpoint.".into())
-        } else if behind >= VERY_LATE {
-            let summary = format!("Due messages have waited for {}.", whole_seconds(self.behind));
-            Status::new(Condition::Behind, summary)
-        } else if self.dead > 0 {
-            dead_letters(self.dead).with_error(&self.push_error)
-        } else if self.overrides.paused {
-            Status::new(Condition::Paused, "")
-        } else if let Some(wait) = self.queue_wait.filter(|_| self.behind >= LATE) {
-            match wait {
-                QueueWait::Paused => Status::new(Condition::Paused, "Its queue is paused."),
-                QueueWait::WindowClosed => {
-                    Status::new(Condition::WindowClosed, "Its queue's window is closed.")
-                }
-                QueueWait::RateLimit => {
-                    Status::new(Condition::RateLimited, "Its queue is at its rate limit.")
-                }
-            }
-        } else if let Some(Block::RateLimit(_)) = self.block {
-            Status::new(Condition::RateLimited, "")
-        } else {
-            Status::new(Condition::OnTime, "")
-        };
-        // A group that has just failed once is no worse off than one that has been stuck for an hour.
-        let is_slight = status.condition <= Condition::Behind;
-        Status { behind, is_slight, longest_wait: behind, ..status }
-    }
 }
