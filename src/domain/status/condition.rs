@@ -51,6 +51,21 @@ impl Condition {
     }
 }
 
+/// How urgent a status is, from most to least. Within each, the longest wait comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Severity {
+    /// Messages cannot be read, or deliveries keep failing.
+    Broken,
+    /// The whole queue has waited for a minute or more.
+    Waiting,
+    /// It concerns some groups, or a few messages.
+    Partial,
+    /// It may pass by itself.
+    Brief,
+    /// Nothing is late that should not be.
+    Calm,
+}
+
 #[derive(Clone, Debug)]
 pub struct Status {
     pub condition: Condition,
@@ -60,8 +75,7 @@ pub struct Status {
     pub error: String,
     /// How long due messages have waited, apart from what a pause, a window or a rate limit asks for.
     pub behind: Duration,
-    /// It ranks with the trouble of some groups, although its condition is worse.
-    pub(super) is_slight: bool,
+    pub(super) severity: Severity,
     /// The longest that any of its messages has waited, for ranking.
     pub(super) longest_wait: Duration,
 }
@@ -69,7 +83,13 @@ pub struct Status {
 impl Status {
     pub(super) fn new(condition: Condition, summary: impl Into<String>) -> Self {
         let (error, behind, longest_wait) = Default::default();
-        Self { condition, summary: summary.into(), error, behind, is_slight: false, longest_wait }
+        let severity = match condition {
+            Condition::Unreachable | Condition::Damaged | Condition::Failing => Severity::Broken,
+            Condition::Stalled | Condition::Behind => Severity::Waiting,
+            Condition::GroupsFailing | Condition::GroupsBehind => Severity::Partial,
+            _ => Severity::Calm,
+        };
+        Self { condition, summary: summary.into(), error, behind, severity, longest_wait }
     }
 
     pub fn unreachable() -> Self {
@@ -82,16 +102,9 @@ impl Status {
 
     /// The worst has the lowest.
     pub fn rank(&self) -> impl Ord + use<> {
-        let is_brief = self.condition == Condition::Behind && self.behind < VERY_LATE;
-        let tier = match self.condition {
-            _ if is_brief => Condition::GroupsBehind,
-            _ if self.is_slight => Condition::GroupsFailing,
-            Condition::Stalled => Condition::Behind,
-            Condition::GroupsBehind => Condition::GroupsFailing,
-            other => other,
-        };
-        let wait = if self.longest_wait < LATE { 0 } else { self.longest_wait.as_secs() };
-        (tier, Reverse(wait), self.condition)
+        let is_waiting = self.severity != Severity::Calm && self.longest_wait >= LATE;
+        let wait = if is_waiting { self.longest_wait.as_secs() } else { 0 };
+        (self.condition != Condition::Unreachable, self.severity, Reverse(wait), self.condition)
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::condition::{Condition, LATE, Status, VERY_LATE, counted, dead_letters, whole_seconds};
+use super::condition::{
+    Condition, LATE, Severity, Status, VERY_LATE, counted, dead_letters, whole_seconds,
+};
 use crate::domain::group::{Block, Group, QueueWait};
 
 impl Group {
@@ -41,7 +43,7 @@ impl Group {
             Status::new(Condition::OnTime, "")
         };
         // A group that has just failed once is no worse off than one that has been stuck for an hour.
-        let is_slight = status.condition <= Condition::Behind;
-        Status { behind, is_slight, longest_wait: behind, ..status }
+        let severity = status.severity.max(Severity::Partial);
+        Status { behind, severity, longest_wait: behind, ..status }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::condition::{Condition, LATE, Status, VERY_LATE, counted, dead_letters, whole_seconds};
+use super::condition::{
+    Condition, LATE, Severity, Status, VERY_LATE, counted, dead_letters, whole_seconds,
+};
 use crate::domain::{
     delay_cause::DelayCause,
     queue::{QueueReport, Stats},
@@ -32,15 +34,19 @@ impl QueueReport {
             .or_else(|| stall(stats))
             .or_else(|| (behind >= VERY_LATE).then(late))
             .or_else(|| self.trouble_in_groups(stats, groups_behind))
-            .or_else(|| (behind >= LATE).then(late))
+            .or_else(|| (behind >= LATE).then(|| Status { severity: Severity::Brief, ..late() }))
             .or_else(|| (stats.dead > 0).then(|| dead_letters(stats.dead)))
             .or(wanted_wait
                 .filter(|it| it.condition != Condition::RateLimited || stats.behind >= LATE))
             .unwrap_or_else(|| Status::new(Condition::OnTime, ""));
-        let is_slight = status.is_slight && behind < VERY_LATE;
+        let severity = if behind >= VERY_LATE {
+            status.severity.min(Severity::Waiting)
+        } else {
+            status.severity
+        };
         Status {
             behind,
-            is_slight,
+            severity,
             longest_wait: status.longest_wait.max(behind).max(groups_behind),
             ..status
         }
@@ -86,7 +92,8 @@ impl QueueReport {
                 all => format!("Of its latest {all} deliveries, {failed} failed."),
             };
             let status = failing(&summary).with_error(&stats.recent.last_error);
-            return Some(Status { is_slight: !outcomes.are_enough(), ..status });
+            let severity = if outcomes.are_enough() { Severity::Broken } else { Severity::Partial };
+            return Some(Status { severity, ..status });
         }
         let own_endpoint = stats.failing_endpoints.listed.iter().find(|it| it.group.is_none());
         self.delay_causes().into_iter().find_map(|cause| {
@@ -103,10 +110,10 @@ impl QueueReport {
     }
 
     fn trouble_in_groups(&self, stats: &Stats, behind: Duration) -> Option<Status> {
-        // An endpoint that the allow list refuses gets no delivery that could fail.
-        let has_waiting = stats.blocked_groups > 0;
+        // An endpoint can hold its group back with no recent failure, as one that the allow list refuses does.
         let endpoint = stats.failing_endpoints.listed.iter().find(|it| it.group.is_some());
-        let endpoint = endpoint.filter(|it| has_waiting || it.failures == 0 && stats.overdue > 0);
+        let endpoint =
+            endpoint.filter(|it| stats.blocked_groups > 0 || it.failures == 0 && stats.overdue > 0);
         if stats.failing_groups > 0 || endpoint.is_some() {
             let groups = counted(stats.failing_groups.max(1), "group", "groups");
             let error = endpoint.map_or(&stats.recent.last_error, |it| &it.last_error);
