@@ -72,12 +72,12 @@ async fn the_groups_page_shows_who_is_blocked_and_why_and_pauses_a_group() {
     w.send_grouped(&["<b>&/0", "<b>&/1"]).await;
     w.nack(&w.pull(1).await, NackAction::Retry, Some(HOUR)).await;
     w.send(w.grouped("calm/0", HOUR).with_tag("<i>")).await;
-    let page = w.server.fetch("/groups?queue=q&blocked=true", &[]).await.text;
-    assert_contains(&page, "is tried again in");
+    let page = w.server.fetch("/groups?queue=q&cause=blocked", &[]).await.text;
+    assert_contains(&page, "whose next try is due in");
     assert!(!page.contains("<b>") && !page.contains("calm"));
     assert_contains(&w.server.fetch("/queue?queue=q", &[]).await.text, "1 of 2 groups blocked");
     let first = w.server.fetch("/message?queue=q&id=%3Cb%3E%26%2F0", &[]).await.text;
-    assert_contains(&first, "gives up first place");
+    assert_contains(&first, "It stays first in its group.");
     let list = w.server.fetch("/messages?queue=q&tag=%3Ci%3E", &[]).await.text;
     assert!(list.contains("calm/0") && !list.contains("<i>") && !list.contains("/1<"));
 

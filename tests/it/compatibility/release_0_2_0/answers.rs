@@ -82,6 +82,8 @@ async fn ask(api: &Api) -> Answers {
         events.extend(api.history(&id).await);
     }
     let mut groups = api.groups(ListGroupsRequest::default()).await;
+    // That release gave no status.
+    groups.iter_mut().for_each(|group| group.status = None);
     // The pause before an endpoint's next probe has ended by the time that the fixture is opened.
     for group in groups.iter_mut().filter(|group| !group.push_error.is_empty()) {
         (group.block_reason, group.blocked_until_time) = (0, None);
