@@ -26,6 +26,8 @@ use crate::{
 #[serde(default)]
 pub struct Params {
     queue: String,
+    /// The address of the page that asks, to which the heading's button must go back.
+    page: String,
     id: String,
     /// The `fingerprint` of the message that the page shows.
     shown: Option<u32>,
@@ -46,7 +48,7 @@ pub fn fingerprint(message: Option<&Message>) -> u32 {
 
 pub async fn show(
     State(site): State<Arc<Site>>,
-    Extension(viewer): Extension<Viewer>,
+    Extension(mut viewer): Extension<Viewer>,
     Query(params): Query<Params>,
 ) -> Page {
     let header = Header::load(&site, &viewer, &params.queue, "", Detail::LOCAL_COUNTS).await?;
@@ -70,5 +72,6 @@ pub async fn show(
             .into());
         }
     }
+    viewer.here = params.page;
     render(&Heading { viewer, header })
 }

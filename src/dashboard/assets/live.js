@@ -24,7 +24,8 @@ async function load(address) {
 }
 
 async function refresh(main) {
-  const page = await load(main.dataset.status ?? location.href);
+  const here = encodeURIComponent(document.getElementById("zone").dataset.address);
+  const page = await load(main.dataset.status ? `${main.dataset.status}&page=${here}` : location.href);
   // A row that moved could bring another's button under the pointer, or take the focus from its own.
   const isInUse = main.querySelector("table:has(button):hover, table:has(button:focus-visible)") !== null;
   const isLive = "live" in main.dataset;

@@ -147,3 +147,14 @@ async fn resume_does_not_turn_into_pause_under_the_pointer() {
     browser.click_in_place().await;
     browser.shows("The queue q is resumed.").await;
 }
+
+#[tokio::test]
+async fn a_button_that_a_live_update_has_changed_comes_back_to_its_page() {
+    let (w, browser) = (World::start().await, Browser::start().await);
+    w.schedule("a", HOUR).await;
+    browser.open(&w.server.site, "/messages?queue=q").await;
+    w.update(QueueSettings { paused: Some(true), ..Default::default() }).await;
+    browser.click("[value=resume]").await;
+    browser.shows("The queue q is resumed.").await;
+    assert_eq!(browser.text("#count").await, "1 in all");
+}
