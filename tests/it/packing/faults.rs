@@ -99,7 +99,7 @@ async fn a_full_redis_can_be_packed() {
 async fn a_damaged_page_is_reported_stops_nothing_else_and_can_be_repaired() {
     type Damage = fn(&mut Vec<u8>);
     let damages: [(&str, Damage); 6] = [
-        ("1:data", |data| data[40] ^= 1),
+        ("1:data", |data| *data.last_mut().unwrap() ^= 1),
         ("1:data", Vec::clear),
         ("1:header", |header| *header.last_mut().unwrap() ^= 1),
         ("1:header", |header| header.truncate(9)),

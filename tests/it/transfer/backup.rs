@@ -228,7 +228,7 @@ async fn a_damaged_record_is_carried_and_a_damaged_page_is_reported() {
     w.until_packed(100).await;
     w.schedule("hurt", MINUTE).await;
     w.redis.edit("delayq:{q/0}:records", "hurt", |bytes| bytes.truncate(3));
-    w.redis.edit("delayq:{q/0}:pages", "1:data", |bytes| bytes[20] ^= 1);
+    w.redis.edit("delayq:{q/0}:pages", "1:data", |bytes| *bytes.last_mut().unwrap() ^= 1);
     let (from, to) = (w.redis.url(), restored.redis.url());
     assert_contains(
         &failure(direct(&["move", "--redis", &from, "--to", &to]).await),
