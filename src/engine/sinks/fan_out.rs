@@ -89,13 +89,13 @@ impl FanOut {
         let budget = Arc::new(Semaphore::new(MAX_COPY_BYTES));
         loop {
             let is_redis_full = self.is_redis_full.load(Relaxed);
-            if is_redis_full {
-                sleep(RETRY_PAUSE).await;
-            }
             subscription.set_max_in_flight(
                 if is_redis_full { MAX_SCRIPT_ITEMS } else { limits::IN_FLIGHT },
                 0,
             );
+            if is_redis_full {
+                sleep(RETRY_PAUSE).await;
+            }
             let deliveries = subscription.next(limits::HEARTBEAT).await?.deliveries;
             if deliveries.is_empty() {
                 continue;

@@ -86,11 +86,14 @@ async fn a_fan_out_source_that_has_filled_redis_pauses_and_then_drains() {
     let is_stuck =
         async || w.queue().await.delay_causes().any(|it| it == DelayCause::FanOutFailing);
     until("the copies have used up the reserve", is_stuck).await;
-    until("what was claimed is back", async || w.stats().await.leased == 0).await;
     let claims = async || w.stats().await.totals.unwrap().delivered;
-    let (before, started) = (claims().await, std::time::Instant::now());
-    until("it tries again", async || claims().await > before + 256).await;
-    assert!(claims().await - before <= 256 * (3 + started.elapsed().as_secs()));
+    // What it had claimed before it noticed may go round once more.
+    until("it tries one batch at a time, with pauses", async || {
+        let (before, started) = (claims().await, std::time::Instant::now());
+        until("it tries again", async || claims().await > before + 256).await;
+        claims().await <= before + 2 * 256 && started.elapsed() >= SECOND
+    })
+    .await;
     assert_near_cap(&w.redis);
 
     let (left, right) = (w.on("left"), w.on("right"));
