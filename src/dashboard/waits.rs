@@ -46,7 +46,7 @@ pub async fn explain(
         .find(|it| it.group.is_none())
         .and_then(|it| it.next_probe);
     if let Some(name) = &message.attributes.group {
-        let only = GroupQuery { prefix: name.sort_key(), ..GroupQuery::default() };
+        let only = GroupQuery::only(name);
         let page = api.admin.group_page(&viewer.caller, queue, &only, 1).await;
         if let Some(group) = page.ok().and_then(|mut page| page.groups.pop()) {
             next_probe = group.next_probe;

@@ -107,6 +107,13 @@ pub struct GroupQuery {
     pub blocked_only: bool,
 }
 
+impl GroupQuery {
+    /// Matches this one group.
+    pub fn only(group: &GroupName) -> Self {
+        Self { prefix: group.sort_key(), ..Self::default() }
+    }
+}
+
 pub struct GroupPage {
     pub groups: Vec<Group>,
     /// The last group that was read, if there may be more.

@@ -69,7 +69,7 @@ impl Admin {
         if let EndpointAction::Update(EndpointUpdate { url: Some(url), .. }) = push {
             self.push_guard.check(url).await?;
         }
-        let only = GroupQuery { prefix: group.sort_key(), ..GroupQuery::default() };
+        let only = GroupQuery::only(group);
         let old = self.list_groups(name, &only, 1).await?.groups.pop();
         let (old_overrides, old_endpoint) =
             old.map(|old| (old.overrides, old.endpoint)).unwrap_or_default();
@@ -189,7 +189,7 @@ async fn merge_endpoint(
     update: &EndpointUpdate,
     approved_by: Fingerprint,
 ) -> Result<EndpointChange, StoreError> {
-    let only = GroupQuery { prefix: group.sort_key(), ..GroupQuery::default() };
+    let only = GroupQuery::only(group);
     let old = partition.list_groups(&only, 1).await?.groups.pop().and_then(|it| it.endpoint);
     Ok(EndpointChange::Replace {
         new: update.clone().applied_to(old.clone(), "push")?,
