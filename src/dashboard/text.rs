@@ -4,6 +4,7 @@
 use std::{borrow::Borrow, fmt::Write, time::Duration};
 
 use super::user_text;
+pub use crate::domain::numbers::{count, counted};
 use crate::domain::{
     attributes::GroupName,
     message::{Message, Payload},
@@ -16,16 +17,6 @@ use crate::domain::{
 
 /// A page shows at most this much of a body.
 const MAX_SHOWN_BYTES: usize = 64 * 1_024;
-
-/// Formats a number with separators, such as `1,204`.
-pub fn count(number: impl Borrow<u64>) -> String {
-    indicatif::HumanCount(*number.borrow()).to_string()
-}
-
-/// Formats a number with its noun, such as `1 message` or `1,204 messages`.
-pub fn counted(number: impl Borrow<u64>, noun: &str) -> String {
-    format!("{} {noun}{}", count(number.borrow()), if *number.borrow() == 1 { "" } else { "s" })
-}
 
 pub fn span(duration: impl Borrow<Duration>) -> String {
     match *duration.borrow() {

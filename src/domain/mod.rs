@@ -24,6 +24,7 @@ pub mod local_time;
 pub mod message;
 pub mod message_window;
 pub mod names;
+pub mod numbers;
 pub mod open_hours;
 pub mod outbox;
 pub mod packing;

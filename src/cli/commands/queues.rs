@@ -177,7 +177,7 @@ async fn list(client: &Client, out: Output) -> Result<()> {
             of(|stats| count(stats.leased)),
             of(|stats| count(stats.dead)),
             of(|stats| count(stats.held)),
-            count(queue.subscriber_count.into()),
+            count(u64::from(queue.subscriber_count)),
             of(|stats| show::relative(stats.next_due_time)),
             queue.status.as_ref().map(show::condition).unwrap_or_default(),
             delay_causes(queue).map(DelayCause::name).collect::<Vec<_>>().join(", "),
@@ -299,7 +299,7 @@ fn text(queue: &Queue) -> String {
         )
     }));
     rows.push(("format", queue.format.to_string()));
-    rows.push(("subscribers", count(queue.subscriber_count.into())));
+    rows.push(("subscribers", count(u64::from(queue.subscriber_count))));
     let row = |one: &Subscriber| {
         let held = format!("{} of {}", one.in_flight, one.max_in_flight);
         vec![

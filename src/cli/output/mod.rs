@@ -14,9 +14,10 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
 
+pub use crate::domain::numbers::{count, counted};
 use crate::domain::printable::is_unsafe;
 use unicode_width::UnicodeWidthStr;
 
@@ -98,15 +99,6 @@ pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> 
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
-pub fn count(number: u64) -> String {
-    HumanCount(number).to_string()
-}
-
-/// Formats a count with its noun, such as `1 message` or `1,204 messages`.
-pub fn counted(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
 /// A progress bar that shows on standard error if that is a terminal, and disappears when dropped.

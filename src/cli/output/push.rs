@@ -25,12 +25,12 @@ pub fn settings_json(push: &Push) -> Value {
 pub fn endpoint_text(push: &Push) -> String {
     let signed = match push.secret_count {
         0 => "not signed".into(),
-        secrets => counted(secrets.into(), "secret"),
+        secrets => counted(u64::from(secrets), "secret"),
     };
     match push.header_count {
         _ if push.groups_only => "each group's own endpoint".into(),
         0 => format!("{} ({signed})", push.url),
-        headers => format!("{} ({signed}, {})", push.url, counted(headers.into(), "header")),
+        headers => format!("{} ({signed}, {})", push.url, counted(u64::from(headers), "header")),
     }
 }
 
