@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, time::Duration};
 
-use crate::domain::when;
+use crate::domain::{numbers::counted, when};
 
 /// A message that is overdue for less than this is about to be claimed.
 pub(super) const LATE: Duration = Duration::from_secs(2);
@@ -112,11 +112,7 @@ pub(super) fn whole_seconds(duration: Duration) -> String {
     when::brief(Duration::from_secs(duration.as_secs()))
 }
 
-pub(super) fn counted(count: u64, one: &str, many: &str) -> String {
-    if count == 1 { format!("1 {one}") } else { format!("{count} {many}") }
-}
-
 pub(super) fn dead_letters(count: u64) -> Status {
-    let summary = format!("It has {}.", counted(count, "dead letter", "dead letters"));
+    let summary = format!("It has {}.", counted(count, "dead letter"));
     Status::new(Condition::DeadLetters, summary)
 }

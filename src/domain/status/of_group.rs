@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use super::condition::{
-    Condition, LATE, Severity, Status, VERY_LATE, counted, dead_letters, whole_seconds,
+use super::condition::{Condition, LATE, Severity, Status, VERY_LATE, dead_letters, whole_seconds};
+use crate::domain::{
+    group::{Block, Group, QueueWait},
+    numbers,
 };
-use crate::domain::group::{Block, Group, QueueWait};
 
 impl Group {
     pub fn status(&self) -> Status {
@@ -13,8 +14,11 @@ impl Group {
         let behind = if self.queue_wait.is_some() { Duration::ZERO } else { self.behind };
         let status = if let Some(failure) = &self.failure {
             let error = if failure.error.is_empty() { &self.push_error } else { &failure.error };
-            let deliveries = counted(failure.count.into(), "delivery has", "deliveries have");
-            failing(format!("{deliveries} failed.")).with_error(error)
+            let summary = match u64::from(failure.count) {
+                1 => "1 delivery has failed.".into(),
+                many => format!("{} deliveries have failed.", numbers::count(many)),
+            };
+            failing(summary).with_error(error)
         } else if self.next_probe.is_some() || self.scheduled > 0 && !self.push_error.is_empty() {
             let owner = if self.endpoint.is_some() { "Its" } else { "The queue's" };
             failing(format!("{owner} push endpoint is failing.")).with_error(&self.push_error)

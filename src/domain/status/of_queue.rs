@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use super::condition::{
-    Condition, LATE, Severity, Status, VERY_LATE, counted, dead_letters, whole_seconds,
-};
+use super::condition::{Condition, LATE, Severity, Status, VERY_LATE, dead_letters, whole_seconds};
 use crate::domain::{
     delay_cause::DelayCause,
+    numbers::{count, counted},
     queue::{QueueReport, Stats},
     recent_deliveries::Outcomes,
 };
@@ -78,7 +77,7 @@ impl QueueReport {
         let is_in_some_groups =
             self.settings.push.is_some() && (1..=stats.groups / 2).contains(&stats.failing_groups);
         if stats.packing.damaged_pages > 0 {
-            let pages = counted(stats.packing.damaged_pages, "damaged page", "damaged pages");
+            let pages = counted(stats.packing.damaged_pages, "damaged page");
             let summary = format!(
                 "It has {pages} of packed messages, which are not delivered. The server's log names them."
             );
@@ -89,7 +88,9 @@ impl QueueReport {
         {
             let summary = match outcomes.count() {
                 1 => "Its latest delivery failed.".into(),
-                all => format!("Of its latest {all} deliveries, {failed} failed."),
+                all => {
+                    format!("Of its latest {} deliveries, {} failed.", count(all), count(failed))
+                }
             };
             let status = failing(&summary).with_error(&stats.recent.last_error);
             let severity = if outcomes.are_enough() { Severity::Broken } else { Severity::Partial };
@@ -115,7 +116,7 @@ impl QueueReport {
         let endpoint =
             endpoint.filter(|it| stats.blocked_groups > 0 || it.failures == 0 && stats.overdue > 0);
         if stats.failing_groups > 0 || endpoint.is_some() {
-            let groups = counted(stats.failing_groups.max(1), "group", "groups");
+            let groups = counted(stats.failing_groups.max(1), "group");
             let error = endpoint.map_or(&stats.recent.last_error, |it| &it.last_error);
             let summary = format!("The deliveries of {groups} are failing.");
             return Some(Status::new(Condition::GroupsFailing, summary).with_error(error));
@@ -148,7 +149,7 @@ fn stall(stats: &Stats) -> Option<Status> {
     let silence = stats.now - stats.recent.active_at;
     let is_known = stats.leased > 0 && stats.recent.active_at.0 > 0;
     (is_known && silence >= SILENCE.max(2 * stats.recent.longest_wait)).then(|| {
-        let held = counted(stats.leased, "message", "messages");
+        let held = counted(stats.leased, "message");
         let summary = format!(
             "Subscribers hold {held}, and have answered none for {}.",
             whole_seconds(silence)
