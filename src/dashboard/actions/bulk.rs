@@ -49,8 +49,7 @@ impl Target<'_> {
             match self.api.admin.run_bulk(&self.viewer.caller, self.queue, request).await {
                 Err(Error::Exhausted(cause)) => {
                     return Ok(Notice::problem(format!(
-                        "Some may have been {}, and then it stopped: {cause}.",
-                        done.to_lowercase()
+                        "It stopped, and may have changed only some of the messages: {cause}."
                     )));
                 }
                 other => other?,
