@@ -18,6 +18,19 @@ pub(crate) mod reflection;
 #[cfg(feature = "outbox")]
 pub(crate) const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
+#[cfg(feature = "server")]
+impl EraseResponse {
+    /// Adds the answer to a later call of the same erasure, and takes its resume token.
+    pub(crate) fn add_step(&mut self, step: Self) {
+        self.messages += step.messages;
+        self.histories += step.histories;
+        self.schedules += step.schedules;
+        let times = self.untagged_until.into_iter().chain(step.untagged_until);
+        self.untagged_until = times.max_by_key(|time| time.seconds);
+        self.resume_token = step.resume_token;
+    }
+}
+
 /// Converts to a protobuf duration, and saturates if it is too long.
 pub(crate) fn wire_duration(duration: Duration) -> prost_types::Duration {
     let seconds = i64::try_from(duration.as_secs()).unwrap_or(i64::MAX);

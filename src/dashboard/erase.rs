@@ -112,12 +112,8 @@ pub async fn erase(
                 return Notice::problem(text).on_page(&params.link(&request.resume_token));
             }
         };
-        total.messages += step.messages;
-        total.histories += step.histories;
-        total.schedules += step.schedules;
-        total.untagged_until =
-            total.untagged_until.into_iter().chain(step.untagged_until).max_by_key(|it| it.seconds);
-        request.resume_token = step.resume_token;
+        total.add_step(step);
+        request.resume_token.clone_from(&total.resume_token);
         if request.resume_token.is_empty() || began.elapsed() >= TIME_LIMIT {
             break;
         }

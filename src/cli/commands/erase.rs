@@ -41,15 +41,9 @@ impl Erase {
                 true => step?,
                 false => step.context("the erasure is not complete, so run it again")?,
             };
-            let EraseResponse { messages, histories, schedules, resume_token, untagged_until } =
-                step.into_inner();
-            total.messages += messages;
-            total.histories += histories;
-            total.schedules += schedules;
-            let latest = [total.untagged_until, untagged_until].into_iter().flatten();
-            total.untagged_until = latest.max_by_key(|time| time.seconds);
-            bar.inc(messages + histories);
-            request.resume_token = resume_token;
+            total.add_step(step.into_inner());
+            bar.set_position(total.messages + total.histories);
+            request.resume_token.clone_from(&total.resume_token);
             if request.resume_token.is_empty() {
                 break;
             }
