@@ -104,7 +104,7 @@ pub async fn show(
         Ok(mut message) => {
             message.lease =
                 lease_of(&site, &viewer, &header.queue, &message).await.unwrap_or_default();
-            waits = waits::explain(&site.api, &viewer, &header.queue, &message).await;
+            waits = waits::explain(&site.api, &viewer, header.report.as_ref(), &message).await;
             let body = text::Body::of(&message.payload, &params.form);
             Some((message, body))
         }

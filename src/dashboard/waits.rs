@@ -6,10 +6,9 @@ use crate::{
     domain::{
         group::{Block, GroupQuery},
         message::{Message, State},
-        names::QueueName,
+        queue::QueueReport,
         window::Window,
     },
-    engine::Detail,
 };
 
 /// Two windows may take a few steps to be open together.
@@ -19,11 +18,10 @@ const MAX_STEPS: usize = 32;
 pub async fn explain(
     api: &Api,
     viewer: &Viewer,
-    queue: &QueueName,
+    report: Option<&QueueReport>,
     message: &Message,
 ) -> Vec<String> {
-    let report = api.admin.queue_report(&viewer.caller, queue, Detail::LOCAL_COUNTS).await;
-    let (Ok(report), State::Scheduled) = (report, message.state) else { return Vec::new() };
+    let (Some(report), State::Scheduled) = (report, message.state) else { return Vec::new() };
     let (due, mut sentences) = (message.due.max(viewer.now), Vec::new());
     let at = |time| viewer.format(time, "%F %T");
     if report.settings.paused {
@@ -47,7 +45,7 @@ pub async fn explain(
         .and_then(|it| it.next_probe);
     if let Some(name) = &message.attributes.group {
         let only = GroupQuery::only(name);
-        let page = api.admin.group_page(&viewer.caller, queue, &only, 1).await;
+        let page = api.admin.group_page(&viewer.caller, &report.name, &only, 1).await;
         if let Some(group) = page.ok().and_then(|mut page| page.groups.pop()) {
             next_probe = group.next_probe;
             let first = group.first_retry.filter(|(id, _)| *id != message.id);

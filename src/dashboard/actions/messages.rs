@@ -13,6 +13,7 @@ use crate::{
         time::Time,
         when,
     },
+    engine::Detail,
     proto::{
         self, CancelOutcome, CancelRequest, CancelResponse, HoldRequest, RescheduleRequest,
         ResumeRequest, reschedule_request::Due, wire_duration,
@@ -194,7 +195,10 @@ impl Target<'_> {
             if own_window.is_some_and(|(own, asked)| own.window.opening(asked) > asked) {
                 sentences.push("It waits until then because its window is closed.".into());
             }
-            sentences.extend(waits::explain(self.api, self.viewer, self.queue, &message).await);
+            let (admin, caller) = (&self.api.admin, &self.viewer.caller);
+            let report = admin.queue_report(caller, self.queue, Detail::LOCAL_COUNTS).await.ok();
+            sentences
+                .extend(waits::explain(self.api, self.viewer, report.as_ref(), &message).await);
         }
         Notice::done(sentences.join(" "))
     }
