@@ -55,7 +55,7 @@ SYSTEMS: dict[str, Callable[[], Figures]] = {
     "beanstalkd": beanstalk.measure,
     "graphile-worker": graphile_worker,
     "polling loop": zset.polling,
-    "floor": zset.floor,
+    "bare sorted set": zset.bare,
     FAR_AWAY: delayq.measure_far_away,
 }
 
@@ -74,7 +74,7 @@ def print_targets(results: dict[str, Figures]) -> None:
         ("drain, to beanstalkd", ours.numbers["drain"] / beanstalkd["drain"], 2),
     ]
     at_most = [
-        ("lateness p50, to the floor", ours.lateness[50] / results["floor"].lateness[50], 2.5),
+        ("lateness p50, to a bare set", ours.lateness[50] / results["bare sorted set"].lateness[50], 2.5),
         ("lateness p50 with 20 ms to Redis, in ms", results[FAR_AWAY].lateness[50], 13),
         ("lateness p99, to BullMQ", ours.lateness[99] / min(one.lateness[99] for one in bullmq_runs), 0.5),
         ("memory, to BullMQ", ours.numbers["memory"] / min(one.numbers["memory"] for one in bullmq_runs), 0.45),

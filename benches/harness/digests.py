@@ -7,7 +7,7 @@ from .delayq import server
 from .figures import print_table
 from .processes import redis_server
 
-KINDS = ("messages", "items of one key", "items of many keys", "debounces", "items with a lull")
+KINDS = ("messages", "items of one key", "items of many keys", "debounces", "items with max_delay")
 
 
 def digests() -> None:

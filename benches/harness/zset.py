@@ -1,4 +1,4 @@
-"""Two baselines on a bare sorted set: the usual polling loop, and the floor, the least that Redis can cost."""
+"""Two baselines on a bare sorted set: the usual polling loop, and the least that Redis can cost."""
 
 import time
 
@@ -39,7 +39,7 @@ def polling() -> Figures:
     return figures
 
 
-def floor() -> Figures:
+def bare() -> Figures:
     """Measures bare ZADD and ZPOPMIN, with no lease or lookup by id. Lateness is a sleep plus one round trip."""
     figures, late = Figures(), []
     with redis_server() as redis:

@@ -100,7 +100,7 @@ impl ScheduleRequest {
     }
 
     /// Makes it a debounce with a bound. It replaces any message with its id, and is due at most
-    /// `max_delay` after the first of them. With [`Self::with_digest`], it makes the digest wait for a lull.
+    /// `max_delay` after the first of them. With [`Self::with_digest`], each item postpones the digest within that bound.
     #[must_use]
     pub fn with_max_delay(self, max_delay: Duration) -> Self {
         let bounded = Self { max_delay: Some(wire_duration(max_delay)), ..self };

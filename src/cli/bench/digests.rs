@@ -25,7 +25,7 @@ const KINDS: [(&str, Kind); 5] = [
     ("items of one key", |message, _| message.with_digest("key", MOST_ITEMS)),
     ("items of many keys", |message, key| message.with_digest(key, MOST_ITEMS)),
     ("debounces", |message, key| message.with_id(key).with_max_delay(2 * DELAY)),
-    ("items with a lull", |message, key| {
+    ("items with max_delay", |message, key| {
         message.with_digest(key, MOST_ITEMS).with_max_delay(2 * DELAY)
     }),
 ];

@@ -74,7 +74,7 @@ async fn a_full_digest_falls_due_at_once_and_the_next_item_opens_another() {
 }
 
 #[tokio::test]
-async fn with_max_delay_it_waits_for_a_lull_and_its_expiry_moves_along() {
+async fn with_max_delay_each_item_postpones_it_and_its_expiry_moves_along() {
     let (_server, q) = sandbox().await;
     let add = async |id| {
         let request = q.item("k", id, 10 * MINUTE, 0).with_max_delay(25 * MINUTE);
