@@ -48,11 +48,16 @@ pub struct ProxiedServer {
     earlier_releases: Vec<Release>,
 }
 
-/// Its flags say only where things are, and how it logs.
+/// Its flags say only where things are, and how it logs. A server exits if a busy Redis does not answer in time at
+/// start-up, and is then started again, as a supervisor would do.
 async fn start_server(address: &str, url: &str) -> Server {
     let mut command = serve(&["--listen", address, "--redis", url, "--log-format", "json"]);
     command.args(ALLOW_LOOPBACK).env("RUST_LOG", "info,delayq::engine::delivery::claim=debug");
-    Server::start(&mut command).await
+    until_some("a server has started", async || {
+        let started = Server::try_start(&mut command).await;
+        started.inspect_err(|stderr| assert_contains(stderr, "answer in")).ok()
+    })
+    .await
 }
 
 impl ProxiedServer {

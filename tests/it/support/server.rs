@@ -76,17 +76,22 @@ impl Server {
     }
 
     pub async fn start(command: &mut Command) -> Self {
+        Self::try_start(command).await.unwrap_or_else(|stderr| panic!("it has exited: {stderr}"))
+    }
+
+    /// Returns what the server wrote to standard error if it exits instead.
+    pub async fn try_start(command: &mut Command) -> Result<Self, String> {
         let mut process = Process::spawn(command);
-        let banner = until_some("the server is ready", async || {
-            assert_eq!(process.exited(), None, "{}", process.stderr());
-            Some(process.stdout()).filter(|banner| banner.ends_with("Schedule\n"))
+        let banner = until_some("the server is ready", async || match process.exited() {
+            Some(_) => Some(Err(process.stderr())),
+            None => Some(process.stdout()).filter(|banner| banner.ends_with("Schedule\n")).map(Ok),
         })
-        .await;
+        .await?;
         let after = |label| {
             banner.split_whitespace().skip_while(|word| *word != label).nth(1).unwrap().into()
         };
         let (address, site) = (after("gRPC"), after("dashboard"));
-        Self { address, site, process, folder: None, is_checked: false }
+        Ok(Self { address, site, process, folder: None, is_checked: false })
     }
 
     /// Returns as soon as the server is alive, which may be long before it is ready.
