@@ -26,8 +26,6 @@ use crate::support::*;
 
 const PRODUCERS: u64 = 4;
 const PRODUCE_INTERVAL: Duration = Duration::from_millis(100);
-/// How many groups each batch is spread over.
-const GROUPS: u64 = 12;
 
 pub struct Worker {
     pub frozen: Arc<AtomicBool>,
@@ -61,8 +59,9 @@ impl Load {
         api.on(FAN_OUT)
             .create(QueueSettings { copy_to: TARGETS.map(String::from).into(), ..base() })
             .await;
-        let endpoint =
-            webhooks::start(shared, rng.fork(), with_history(), (0..GROUPS).map(group_name)).await;
+        let size = (rate / PRODUCERS / 10).max(1);
+        let groups = (0..group_count(size)).map(|number| group_name(number, size));
+        let endpoint = webhooks::start(shared, rng.fork(), with_history(), groups).await;
         api.on(ORDERED)
             .create(by_group(3, QueueSettings { groups: ordered().groups, ..with_history() }))
             .await;
@@ -79,7 +78,6 @@ impl Load {
         let ticks = (micros(time(Some(beat.next_times[0]))), 0, 0);
         *shared.history.lock() = History { rate_limit: count, ticks, ..History::default() };
 
-        let size = (rate / PRODUCERS / 10).max(1);
         let producers = (0..PRODUCERS)
             .map(|number| produce(shared.clone(), rng.fork(), number, size))
             .collect();
@@ -150,8 +148,13 @@ impl Load {
     }
 }
 
-fn group_name(number: u64) -> String {
-    format!("g{}", number % GROUPS)
+/// An ordered group delivers one message at a time, so a higher rate needs more groups for its queue to keep up.
+fn group_count(batch_size: u64) -> u64 {
+    (batch_size / 3).max(12)
+}
+
+fn group_name(number: u64, batch_size: u64) -> String {
+    format!("g{}", number % group_count(batch_size))
 }
 
 async fn produce(shared: Arc<Shared>, mut rng: Rng, producer: u64, size: u64) {
@@ -183,7 +186,7 @@ async fn produce(shared: Arc<Shared>, mut rng: Rng, producer: u64, size: u64) {
             if !has_groups {
                 return request.with_id(id);
             }
-            let group = group_name(n);
+            let group = group_name(n, size);
             let request = request
                 .with_id(format!("{group}/{id}"))
                 .with_group(group)
@@ -195,7 +198,7 @@ async fn produce(shared: Arc<Shared>, mut rng: Rng, producer: u64, size: u64) {
         if queue == TIMED {
             let timed = (0..).zip(requests).map(|(n, it)| {
                 business_time::with_window(
-                    if n % 3 == 0 { it } else { it.with_group(group_name(n)) },
+                    if n % 3 == 0 { it } else { it.with_group(group_name(n, size)) },
                     n,
                 )
             });
