@@ -54,7 +54,7 @@ fn clean() -> History {
 fn webhook(arrived: u64, id: &str) -> Webhook {
     Webhook {
         arrived,
-        first_due: None,
+        due: arrived - 10,
         webhook_id: id.into(),
         is_for_its_endpoint: true,
         succeeded: Some(arrived + 100),
@@ -182,6 +182,21 @@ fn a_failover_excuses_nothing() {
         ..Violations::default()
     };
     assert_eq!(check(&history).violations, expected);
+}
+
+#[test]
+fn a_repeated_push_keeps_its_place_when_a_lapse_has_moved_its_due_time() {
+    let out_of_order = |[first, second]: [u64; 2]| {
+        let mut history = clean();
+        history.messages.values_mut().for_each(|sent| sent.repeated = sent.is_pushed());
+        *webhooks(&mut history) = vec![Webhook { due: first, ..webhook(2 * DUE, "0") }];
+        history
+            .webhooks
+            .insert("p/1".into(), vec![Webhook { due: DUE + 1_000, ..webhook(second, "1") }]);
+        check(&history).violations.out_of_order_in_a_group
+    };
+    assert_eq!(out_of_order([DUE + LEASE, 3 * DUE]), 0);
+    assert_eq!(out_of_order([DUE, DUE + 1_010]), 1);
 }
 
 #[test]

@@ -96,8 +96,9 @@ pub struct Received {
 #[derive(Clone, Debug)]
 pub struct Webhook {
     pub arrived: u64,
-    /// The message's due time, if this is its first attempt.
-    pub first_due: Option<u64>,
+    /// When this try was due. Even a first attempt's can be later than the message's original due time, because a
+    /// lease that lapses while the server holds it uses no attempt.
+    pub due: u64,
     pub webhook_id: String,
     /// Whether it had the path and the signature of the message's own endpoint.
     pub is_for_its_endpoint: bool,

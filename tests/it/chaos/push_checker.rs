@@ -1,21 +1,36 @@
 //! Checks the requests that the endpoint has received against the guarantees.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use super::{history::*, report::Report};
 use crate::support::CancelOutcome::{Cancelled, Interrupted};
+
+/// A message of an ordered group that has reached the endpoint.
+struct InOrder<'a> {
+    /// The bounds of its original due time. They differ only if its Schedule was repeated.
+    due: RangeInclusive<u64>,
+    first_arrival: u64,
+    requests: &'a [Webhook],
+}
 
 pub fn check_pushed(history: &History, report: &mut Report) {
     let mut by_group = BTreeMap::<_, Vec<_>>::new();
     for (id, sent) in history.messages.iter().filter(|(_, sent)| sent.is_pushed()) {
         let requests = history.webhooks.get(id).map_or(&[][..], Vec::as_slice);
         check_message(history, sent, requests, report);
-        let delivered_due = requests.iter().min_by_key(|it| it.arrived).and_then(|it| it.first_due);
         if let Some((group, _)) = id.split_once('/')
-            && let Some(due) = if sent.repeated { delivered_due } else { Some(sent.due) }
+            && let Some(first) = requests.iter().min_by_key(|it| it.arrived)
             && history.clock_error(sent.requested) == 0
         {
-            by_group.entry(group).or_default().push((due, requests));
+            let due = match sent.repeated {
+                true => sent.due.min(first.due)..=first.due,
+                false => sent.due..=sent.due,
+            };
+            by_group.entry(group).or_default().push(InOrder {
+                due,
+                first_arrival: first.arrived,
+                requests,
+            });
         }
     }
     for messages in by_group.values_mut() {
@@ -49,18 +64,28 @@ fn check_message(history: &History, sent: &Scheduled, requests: &[Webhook], repo
 }
 
 /// No request may arrive before the endpoint has accepted each message that is due before its own.
-fn check_order(history: &History, messages: &mut [(u64, &[Webhook])], report: &mut Report) {
-    let first_arrival = |requests: &[Webhook]| requests.iter().map(|it| it.arrived).min();
-    messages.sort_by_key(|(due, requests)| (*due, first_arrival(requests)));
-    let mut latest_success = 0;
-    for (_, requests) in messages {
-        if let Some(first) = first_arrival(requests).filter(|first| *first < latest_success) {
-            let faults = history.faults_near(first);
-            println!("{requests:?} overtook a push that succeeded at {latest_success} {faults:?}");
+fn check_order(history: &History, messages: &mut [InOrder], report: &mut Report) {
+    let mut successes: Vec<_> = (messages.iter())
+        .map(|it| {
+            let success = it.requests.iter().filter_map(|request| request.succeeded).min();
+            ((*it.due.end(), it.first_arrival), success.unwrap_or(0))
+        })
+        .collect();
+    successes.sort();
+    messages.sort_by_key(|it| (*it.due.start(), it.first_arrival));
+    let (mut successes, mut latest_success) = (successes.into_iter().peekable(), 0);
+    for InOrder { due, first_arrival, requests } in messages {
+        let own = (*due.start(), *first_arrival);
+        while let Some((_, success)) = successes.next_if(|(place, _)| *place < own) {
+            latest_success = latest_success.max(success);
+        }
+        if *first_arrival < latest_success {
+            let faults = history.faults_near(*first_arrival);
+            println!(
+                "{requests:?}, due in {due:?}, overtook a push that succeeded at {latest_success} {faults:?}"
+            );
             report.violations.out_of_order_in_a_group += 1;
         }
         report.push_order_checked += 1;
-        let success = requests.iter().filter_map(|request| request.succeeded).min();
-        latest_success = latest_success.max(success.unwrap_or(0));
     }
 }

@@ -43,12 +43,10 @@ async fn answer(shared: Arc<Shared>, mut rng: Rng, mut endpoint: Endpoint) {
         replies.spawn(async move {
             // Work that takes a moment lets the checker see requests that overlap.
             sleep(ms(2)).await;
+            let due: jiff::Timestamp = posted.header("delayq-due-time").parse().unwrap();
             shared.history.lock().webhooks.entry(id).or_default().push(Webhook {
                 arrived,
-                first_due: (posted.header("delayq-attempt") == "1").then(|| {
-                    let due: jiff::Timestamp = posted.header("delayq-due-time").parse().unwrap();
-                    due.as_microsecond() as u64
-                }),
+                due: due.as_microsecond() as u64,
                 webhook_id: posted.header("webhook-id").into(),
                 is_for_its_endpoint: posted.head.uri == *path && posted.is_signed_with(secret),
                 succeeded: (!fails).then(now),
