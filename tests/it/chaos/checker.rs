@@ -209,7 +209,11 @@ fn check_dead_letters(history: &History, report: &mut Report) {
         *match is_poison(id) {
             true => &mut report.poison_messages,
             false if during_a_fault && !shared_a_crash => &mut report.last_attempts_lost_to_a_fault,
-            false => &mut report.violations.dead_though_innocent,
+            false => {
+                let (sent, faults) = (&history.messages[id], history.faults_near(from));
+                println!("{id} became a dead letter: {sent:?} {seen:?} {faults:?}");
+                &mut report.violations.dead_though_innocent
+            }
         } += 1;
     }
 }
