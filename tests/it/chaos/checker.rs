@@ -79,7 +79,7 @@ fn check_message(
     }
     let removed = matches!(sent.cancel, Some((Cancelled | Interrupted, _)))
         || sent.cancelled_by_tag.is_some()
-        || (sent.queue == POISONED && history.dead.iter().any(|dead| dead == id));
+        || (sent.queue == POISONED && history.dead.contains_key(id));
     found.lost += u64::from(!removed && !seen.iter().any(|seen| seen.answer == Some(Answer::Ack)));
 
     if let Some(updated) = sent.updated {
@@ -197,21 +197,17 @@ fn check_ticks(history: &History, report: &mut Report) {
 /// A lease that runs out in an outage uses an attempt, even the last. But no message may lose its last
 /// attempt to a poison message, or without any cause.
 fn check_dead_letters(history: &History, report: &mut Report) {
-    for id in &history.dead {
+    for (id, &claimed) in &history.dead {
         let seen = history.seen(id, POISONED);
         let shared_a_crash = seen.iter().any(|seen| seen.attempt > 1 && seen.answer.is_none());
-        // If the last attempt never reached a worker, it began when the lease before it ran out.
-        let (from, leases) = match seen.last() {
-            Some(last) => (last.claimed, if last.attempt > 1 { 1 } else { 2 }),
-            None => (history.messages[id].due, 2),
-        };
-        let during_a_fault = history.overlaps_fault(from, from + leases * LEASE, |_| true);
+        let during_a_fault = history.overlaps_fault(claimed, claimed + LEASE, |_| true)
+            || history.clock_error(claimed) > 0;
         *match is_poison(id) {
             true => &mut report.poison_messages,
             false if during_a_fault && !shared_a_crash => &mut report.last_attempts_lost_to_a_fault,
             false => {
-                let (sent, faults) = (&history.messages[id], history.faults_near(from));
-                println!("{id} became a dead letter: {sent:?} {seen:?} {faults:?}");
+                let (sent, faults) = (&history.messages[id], history.faults_near(claimed));
+                println!("{id} died of its claim at {claimed}: {sent:?} {seen:?} {faults:?}");
                 &mut report.violations.dead_though_innocent
             }
         } += 1;

@@ -114,7 +114,7 @@ fn each_injected_violation_is_found_and_nothing_else() {
         },
         |it| &mut it.cancelled_though_seen,
     );
-    finds(|it| it.dead.push("1".into()), |it| &mut it.dead_though_innocent);
+    finds(|it| it.dead.extend([("1".into(), DUE)]), |it| &mut it.dead_though_innocent);
     finds(|it| it.ticks.1 += 1_000_000, |it| &mut it.ticks_missing_or_doubled);
     finds(|it| deliveries(it, "g/0")[0].arrived = DUE + 2_000, |it| &mut it.over_a_group_limit);
     finds(

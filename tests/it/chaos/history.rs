@@ -180,8 +180,8 @@ pub struct History {
     /// The periods whose writes a `LoseFileEnd` fault has destroyed.
     pub destroyed: Vec<Range<u64>>,
     pub releases: Vec<Release>,
-    /// The dead letters that were left at the end.
-    pub dead: Vec<String>,
+    /// The dead letters that were left at the end, each with the time of its last claim.
+    pub dead: HashMap<String, u64>,
     /// The groups that still had messages or a slot in use at the end.
     pub groups_left: u64,
     /// The claims allowed each second on `RATE_LIMITED`.

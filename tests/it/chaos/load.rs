@@ -69,7 +69,10 @@ impl Load {
             .create(QueueSettings { groups: at_once(GROUP_CONCURRENCY).groups, ..base() })
             .await;
         let few = Some(RetryPolicy { max_attempts: 2, ..ladder(&[ms(50)]).unwrap() });
-        api.on(POISONED).create(QueueSettings { retry: few, partitions: 2, ..base() }).await;
+        let keep_history = span(24 * HOUR);
+        api.on(POISONED)
+            .create(QueueSettings { retry: few, partitions: 2, keep_history, ..base() })
+            .await;
         for queue in [TARGETS[0], TARGETS[1], TICKS, TIMED] {
             api.on(queue).create(base()).await;
         }
@@ -125,8 +128,14 @@ impl Load {
                 continue;
             }
             let api = Api { client: shared.clients[0].clone(), queue: queue.into() };
-            let dead = api.list(in_state(State::Dead), 1_000).await;
-            shared.history.lock().dead.extend(dead);
+            for id in api.list(in_state(State::Dead), 1_000).await {
+                let events = api.history(&id).await;
+                let claims = events.iter().filter(|event| event.kind() == EventKind::Delivered);
+                let last = claims
+                    .max_by_key(|event| event.attempt)
+                    .expect("a dead letter has no delivery");
+                shared.history.lock().dead.insert(id, micros(time(last.time)));
+            }
         }
         let made = shared.stats(TICKS).await.totals.unwrap().ticked;
         shared.history.lock().ticks = (first, last, made);
