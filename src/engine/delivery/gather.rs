@@ -63,12 +63,14 @@ struct Visit {
     claims: UnsentBatches,
     more_is_due: bool,
     needs_isolation: bool,
+    took: Duration,
 }
 
 struct Gathering<'a> {
     deliveries: &'a Deliveries,
     options: &'a SubscribeOptions,
     pending: UnsentBatches,
+    visits: FuturesUnordered<JoinHandle<Result<Visit>>>,
     /// The partitions that have not been asked yet.
     unasked: Vec<usize>,
     /// The partitions that have said that a message is due.
@@ -76,6 +78,8 @@ struct Gathering<'a> {
     /// A partition whose next message must be delivered alone.
     needs_isolation: Option<usize>,
     answered: bool,
+    /// How long the quickest visit took. A round of claims starts without it, as they may all be slower.
+    quickest: Option<Duration>,
     failure: Option<Error>,
     max_wait: Duration,
     started: Instant,
@@ -99,10 +103,12 @@ pub async fn claim_due(
         deliveries,
         options,
         pending: UnsentBatches { claimer: deliveries.claimer.clone(), batches: Vec::new() },
+        visits: FuturesUnordered::new(),
         unasked,
         due: Vec::new(),
         needs_isolation: None,
         answered: false,
+        quickest: None,
         failure: None,
         max_wait: pull_wait(options.lease),
         started: Instant::now(),
@@ -124,6 +130,7 @@ impl Gathering<'_> {
                 let unasked = std::mem::take(&mut self.unasked);
                 unasked.into_iter().map(|index| self.visit(index, 0, Holder::Shared)).collect()
             } else if !self.due.is_empty() {
+                self.quickest = None;
                 let count = self.due.len().min(credit).min(MAX_CONCURRENT_CLAIMS);
                 let chosen: Vec<_> = self.due.drain(..count).collect();
                 let visit = |(n, index)| self.visit(index, (credit + n) / count, Holder::Shared);
@@ -159,29 +166,40 @@ impl Gathering<'_> {
         self.options.max_in_flight - self.pending.deliveries().count()
     }
 
-    /// Collects the results of concurrent visits. On a cluster it gives up on slow ones, as long as
-    /// another shard has answered or is still to be asked.
+    /// Collects the results of concurrent visits.
     async fn round(&mut self, visits: Vec<JoinHandle<Result<Visit>>>) {
-        let (mut visits, give_up_at) =
-            (FuturesUnordered::from_iter(visits), Instant::now() + self.max_wait);
+        let began = Instant::now();
+        self.visits.extend(visits);
         loop {
-            let may_give_up =
-                self.deliveries.queues.is_cluster() && (self.answered || !self.unasked.is_empty());
+            let limit = self.time_limit();
             let visited = tokio::select! {
                 biased;
-                visited = visits.next() => visited,
-                () = sleep_until(give_up_at), if may_give_up => None,
+                visited = self.visits.next() => visited,
+                () = sleep_until(began + limit.unwrap_or_default()), if limit.is_some() => None,
             };
             match visited.map(|joined| joined.unwrap_or_else(|_| Err(Error::stopping()))) {
-                None => return,
+                None => break,
                 Some(Ok(visit)) => self.accept(visit),
                 Some(Err(error)) => self.failure = Some(error),
             }
         }
+        // A slow claim may go on while the other partitions are asked, because asking claims nothing.
+        if self.unasked.is_empty() {
+            self.visits.clear();
+        }
+    }
+
+    /// How long a round waits for a slow shard. It counts from the quickest answer, so that a Pull
+    /// still gets messages when all shards are slow.
+    fn time_limit(&self) -> Option<Duration> {
+        let has_alternative = !self.unasked.is_empty() || !self.pending.batches.is_empty();
+        let quickest = self.quickest.or(has_alternative.then_some(Duration::ZERO))?;
+        self.deliveries.queues.is_cluster().then_some(quickest + self.max_wait)
     }
 
     fn accept(&mut self, mut visit: Visit) {
         self.answered = true;
+        self.quickest = Some(self.quickest.map_or(visit.took, |it| it.min(visit.took)));
         if self.pending.bytes() < NEARLY_FULL {
             self.pending.batches.append(&mut visit.claims.batches);
         }
@@ -197,6 +215,7 @@ impl Gathering<'_> {
     fn visit(&self, index: usize, credit: usize, holder: Holder) -> JoinHandle<Result<Visit>> {
         let (queues, claimer) = (self.deliveries.queues.clone(), self.deliveries.claimer.clone());
         let SubscribeOptions { queue, kind, lease, actor, .. } = self.options.clone();
+        let began = Instant::now();
         self.deliveries.tasks.spawn(async move {
             let claim = |partition: Arc<Partition>| {
                 let lease_id =
@@ -230,6 +249,7 @@ impl Gathering<'_> {
                 claims: UnsentBatches { claimer, batches: claimed.batches },
                 more_is_due: claimed.next.is_some_and(|next| next <= claimed.now),
                 needs_isolation: claimed.needs_isolation,
+                took: began.elapsed(),
             })
         })
     }

@@ -69,6 +69,22 @@ async fn a_pull_gets_live_leases_from_the_shards_that_work() {
     }
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_pull_that_does_not_wait_gets_messages_when_every_shard_is_slow() {
+    let cluster = Cluster::on(Network::Proxied, false).await;
+    let server = Server::on(&cluster.url(), &[]).await;
+    let api = server.api();
+    api.create(QueueSettings { partitions: 12, ..Default::default() }).await;
+    api.fill(12, NOW).await;
+    cluster.nodes().for_each(|node| delay_links(node, ms(150)));
+    let mut pulled = 0;
+    until("every message has been pulled", async || {
+        pulled += api.try_pull(12, NOW, HOUR).await.map_or(0, |deliveries| deliveries.len());
+        pulled == 12
+    })
+    .await;
+}
+
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_distant_tick_fires_while_the_registry_is_down() {

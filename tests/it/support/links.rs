@@ -6,6 +6,7 @@
 use std::{
     net::{IpAddr, Ipv4Addr},
     sync::atomic::{AtomicU8, Ordering::Relaxed},
+    time::Duration,
 };
 
 use super::{
@@ -67,6 +68,11 @@ pub fn isolate(node: &Redis, all: &[&Redis]) {
     let sources: Vec<_> = all.iter().map(|it| links(it).source).chain([SENTINEL_SOURCE]).collect();
     all.iter().for_each(|other| links(other).block(&[links(node).source]));
     links(node).block(&sources);
+}
+
+/// Delays all traffic with a node, in each direction.
+pub fn delay_links(node: &Redis, delay: Duration) {
+    links(node).proxies.iter().for_each(|proxy| proxy.delay(delay));
 }
 
 pub fn restore_links(all: &[&Redis]) {
