@@ -97,8 +97,15 @@ fn program(name: &str, folder: &TempDir) -> Command {
     command
 }
 
+/// At its start, a server deletes every temporary table in `TMPDIR`, so no two may share that.
+fn mysql_program(name: &str, folder: &TempDir) -> Command {
+    let mut command = Command::new(name);
+    command.env("TMPDIR", folder.path());
+    command
+}
+
 fn mysqld(folder: &TempDir) -> Command {
-    let mut command = Command::new(env::var("MYSQLD").unwrap_or("mariadbd".into()));
+    let mut command = mysql_program(&env::var("MYSQLD").unwrap_or("mariadbd".into()), folder);
     command.args([
         "--no-defaults",
         "--user=root",
@@ -110,7 +117,7 @@ fn mysqld(folder: &TempDir) -> Command {
 async fn initialize(kind: DatabaseKind, folder: &TempDir) {
     let mut command = match kind {
         DatabaseKind::MariaDb if env::var("MYSQLD").is_ok() => mysqld(folder),
-        DatabaseKind::MariaDb => Command::new("mariadb-install-db"),
+        DatabaseKind::MariaDb => mysql_program("mariadb-install-db", folder),
         _ => program("initdb", folder),
     };
     let data = format!("--datadir={}/data", folder.path().display());
