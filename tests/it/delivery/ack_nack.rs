@@ -118,10 +118,12 @@ async fn an_ack_of_a_whole_lease_reads_no_record_whatever_its_size_and_order() {
         w.send_all((0..count).map(|number| w.request(&format!("{number:0id_length$}"), NOW))).await;
         let mut deliveries = w.pull(count).await;
         deliveries.reverse();
-        let (reads, scripts) = (w.redis.calls("hmget"), w.redis.calls("evalsha"));
-        assert_eq!(w.ack(&deliveries).await, NONE);
-        // Nearly every script reads the partition's settings with one HMGET.
-        assert!(w.redis.calls("hmget") - reads <= w.redis.calls("evalsha") - scripts);
+        let acking = async { assert_eq!(w.ack(&deliveries).await, NONE) };
+        let commands = w.redis.commands_during(acking).await;
+        let has_run = |name| {
+            commands.iter().any(|it| it.contains(&format!(r#""{name}" "delayq:{{q/0}}:records""#)))
+        };
+        assert_eq!(["HDEL", "HGET", "HMGET"].map(has_run), [true, false, false]);
         assert_eq!(w.ack(&deliveries).await.len(), count as usize);
         assert_eq!((w.stats().await.leased, w.get(ids(&deliveries)[0]).await), (0, None));
     }

@@ -196,6 +196,16 @@ impl Redis {
         stats.split(['=', ',']).nth(1).unwrap().parse().unwrap()
     }
 
+    /// Returns each command that runs during `work`, also those of scripts, as `MONITOR` prints it.
+    pub async fn commands_during(&self, work: impl Future<Output = ()>) -> Vec<String> {
+        let mut monitor = self.connect();
+        words("MONITOR").exec(&mut monitor).unwrap();
+        work.await;
+        self.ask::<()>("ECHO end-of-work");
+        let next = || String::from_redis_value(monitor.recv_response().unwrap()).unwrap();
+        std::iter::repeat_with(next).take_while(|line| !line.contains("end-of-work")).collect()
+    }
+
     /// The keys of the queue `q` besides its meta hash.
     pub fn data_keys(&self) -> Vec<String> {
         let mut keys: Vec<String> = self.ask("KEYS delayq:{q/*");
