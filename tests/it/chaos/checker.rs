@@ -200,8 +200,10 @@ fn check_dead_letters(history: &History, report: &mut Report) {
     for (id, &claimed) in &history.dead {
         let seen = history.seen(id, POISONED);
         let shared_a_crash = seen.iter().any(|seen| seen.attempt > 1 && seen.answer.is_none());
+        // A claim that is made while Redis's clock is behind has a time that lies before the fault.
+        let corrected = claimed + STEP_MICROS;
         let during_a_fault = history.overlaps_fault(claimed, claimed + LEASE, |_| true)
-            || history.clock_error(claimed) > 0;
+            || history.overlaps_fault(corrected, corrected, |it| it.kind == Fault::StepClock);
         *match is_poison(id) {
             true => &mut report.poison_messages,
             false if during_a_fault && !shared_a_crash => &mut report.last_attempts_lost_to_a_fault,

@@ -168,6 +168,20 @@ fn deliveries_near_a_clock_step_are_checked_in_the_order_of_their_claims() {
 }
 
 #[test]
+fn a_clock_step_explains_a_dead_letter_only_if_its_last_lease_ran_during_the_step() {
+    let start = DUE + 3 * STEP_MICROS;
+    let unexplained = |kind, claimed| {
+        let mut history = clean();
+        history.faults.push(FaultPeriod { kind, start, end: start + 1_000_000 });
+        history.dead.insert("1".into(), claimed);
+        check(&history).violations.dead_though_innocent
+    };
+    assert_eq!(unexplained(Fault::StepClock, start - STEP_MICROS), 0);
+    assert_eq!(unexplained(Fault::CutClients, start - STEP_MICROS), 1);
+    assert_eq!(unexplained(Fault::StepClock, start + STEP_MICROS), 1);
+}
+
+#[test]
 fn a_failover_excuses_nothing() {
     let mut history = clean();
     history.faults.push(FaultPeriod { kind: Fault::KillLonePrimary, start: DUE, end: 3 * DUE });
