@@ -23,6 +23,8 @@ mod workers;
 
 use std::{sync::Arc, time::Duration};
 
+use tokio::sync::Semaphore;
+
 use self::{
     deployment::{Deployment, Store},
     history::{Fault, FaultPeriod, PLAIN, now},
@@ -30,6 +32,9 @@ use self::{
     shared::Shared,
 };
 use crate::support::*;
+
+/// A run has three servers under a steady load. With more runs on two cores, claims outlast their leases.
+static CONCURRENT_RUNS: Semaphore = Semaphore::const_new(2);
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().expect(name))
@@ -110,6 +115,7 @@ async fn run_chaos(name: &str, store: Store, targets: Vec<Store>) {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn runs_on_one_redis() {
+    let _permit = CONCURRENT_RUNS.acquire().await;
     let redis = Redis::with_fake_clock().await;
     let proxy = Proxy::to(Target::Unix(redis.socket())).await;
     run_chaos("one Redis", Store::Single(Shard(vec![redis]), proxy), Vec::new()).await;
@@ -117,17 +123,20 @@ async fn runs_on_one_redis() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn runs_on_sentinel() {
+    let _permit = CONCURRENT_RUNS.acquire().await;
     run_chaos("Sentinel", Store::Sentinel(Sentinels::on(Network::Proxied).await), Vec::new()).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn runs_on_cluster() {
+    let _permit = CONCURRENT_RUNS.acquire().await;
     run_chaos("Cluster", Store::Cluster(Cluster::on(Network::Proxied, true).await), Vec::new())
         .await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn runs_through_moves() {
+    let _permit = CONCURRENT_RUNS.acquire().await;
     let single = async || {
         let redis = Redis::with_fake_clock().await;
         let proxy = Proxy::to(Target::Unix(redis.socket())).await;
