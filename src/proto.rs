@@ -20,14 +20,14 @@ pub(crate) const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/
 
 #[cfg(feature = "server")]
 impl EraseResponse {
-    /// Adds the answer to a later call of the same erasure, and takes its resume token.
-    pub(crate) fn add_step(&mut self, step: Self) {
+    /// Adds the answer to a later call of the same erasure, and returns its resume token.
+    pub(crate) fn add_step(&mut self, step: Self) -> String {
         self.messages += step.messages;
         self.histories += step.histories;
         self.schedules += step.schedules;
         let times = self.untagged_until.into_iter().chain(step.untagged_until);
         self.untagged_until = times.max_by_key(|time| time.seconds);
-        self.resume_token = step.resume_token;
+        step.resume_token
     }
 }
 

@@ -112,8 +112,7 @@ pub async fn erase(
                 return Notice::problem(text).on_page(&params.link(&request.resume_token));
             }
         };
-        total.add_step(step);
-        request.resume_token.clone_from(&total.resume_token);
+        request.resume_token = total.add_step(step);
         if request.resume_token.is_empty() || began.elapsed() >= TIME_LIMIT {
             break;
         }

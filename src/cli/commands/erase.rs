@@ -41,9 +41,8 @@ impl Erase {
                 true => step?,
                 false => step.context("the erasure is not complete, so run it again")?,
             };
-            total.add_step(step.into_inner());
+            request.resume_token = total.add_step(step.into_inner());
             bar.set_position(total.messages + total.histories);
-            request.resume_token.clone_from(&total.resume_token);
             if request.resume_token.is_empty() {
                 break;
             }
