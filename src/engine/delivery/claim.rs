@@ -22,7 +22,7 @@ use crate::{
     store::{ClaimRequest, Partition, StoreError, StoredEndpoint},
 };
 
-/// The longest that a Pull's claimed messages wait for more, and that it waits for a slow shard.
+/// How long a Pull's claimed messages wait for more, and how much longer it waits for a slow shard.
 pub const MAX_PULL_WAIT: Duration = Duration::from_millis(250);
 
 /// A claim that has taken longer than this, and than half of its lease, is not delivered.

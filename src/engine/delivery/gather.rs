@@ -66,6 +66,16 @@ struct Visit {
     took: Duration,
 }
 
+#[derive(Clone, Copy)]
+enum Round {
+    /// Claims from one partition, without knowing whether it has anything.
+    FirstClaim,
+    /// Asks partitions what is due, and claims nothing.
+    Ask,
+    /// Claims from partitions that have said that a message is due.
+    Claim,
+}
+
 struct Gathering<'a> {
     deliveries: &'a Deliveries,
     options: &'a SubscribeOptions,
@@ -77,9 +87,9 @@ struct Gathering<'a> {
     due: Vec<usize>,
     /// A partition whose next message must be delivered alone.
     needs_isolation: Option<usize>,
-    answered: bool,
-    /// How long the quickest visit took. A round of claims starts without it, as they may all be slower.
+    /// How long the quickest visit took, once any has been answered.
     quickest: Option<Duration>,
+    has_given_up_on_claims: bool,
     failure: Option<Error>,
     max_wait: Duration,
     started: Instant,
@@ -107,8 +117,8 @@ pub async fn claim_due(
         unasked,
         due: Vec::new(),
         needs_isolation: None,
-        answered: false,
         quickest: None,
+        has_given_up_on_claims: false,
         failure: None,
         max_wait: pull_wait(options.lease),
         started: Instant::now(),
@@ -120,28 +130,31 @@ impl Gathering<'_> {
     async fn run(mut self, first: usize) -> Result<UnsentBatches> {
         let holder =
             self.options.holder(self.unasked.is_empty() || self.options.max_in_flight == 1);
-        self.round(vec![self.visit(first, self.options.max_in_flight, holder)]).await;
+        self.visit(first, self.options.max_in_flight, holder);
+        self.collect(Round::FirstClaim).await;
         while let credit @ 1.. = self.credit() {
-            let visits = if let Some(index) =
+            if let Some(index) =
                 self.needs_isolation.take().filter(|_| self.pending.batches.is_empty())
             {
-                vec![self.visit(index, 1, Holder::Alone)]
+                self.visit(index, 1, Holder::Alone);
+                self.collect(Round::Claim).await;
             } else if !self.unasked.is_empty() {
-                let unasked = std::mem::take(&mut self.unasked);
-                unasked.into_iter().map(|index| self.visit(index, 0, Holder::Shared)).collect()
+                for index in std::mem::take(&mut self.unasked) {
+                    self.visit(index, 0, Holder::Shared);
+                }
+                self.collect(Round::Ask).await;
             } else if !self.due.is_empty() {
-                self.quickest = None;
                 let count = self.due.len().min(credit).min(MAX_CONCURRENT_CLAIMS);
-                let chosen: Vec<_> = self.due.drain(..count).collect();
-                let visit = |(n, index)| self.visit(index, (credit + n) / count, Holder::Shared);
-                chosen.into_iter().enumerate().map(visit).collect()
+                for (n, index) in self.due.drain(..count).enumerate().collect::<Vec<_>>() {
+                    self.visit(index, (credit + n) / count, Holder::Shared);
+                }
+                self.collect(Round::Claim).await;
             } else {
                 break;
-            };
-            self.round(visits).await;
+            }
         }
         match self.failure {
-            Some(error) if !self.answered => Err(error),
+            Some(error) if self.quickest.is_none() => Err(error),
             _ => Ok(self.pending),
         }
     }
@@ -166,39 +179,47 @@ impl Gathering<'_> {
         self.options.max_in_flight - self.pending.deliveries().count()
     }
 
-    /// Collects the results of concurrent visits.
-    async fn round(&mut self, visits: Vec<JoinHandle<Result<Visit>>>) {
+    /// Collects the results of the visits that are under way, until the round's time is up.
+    async fn collect(&mut self, round: Round) {
         let began = Instant::now();
-        self.visits.extend(visits);
         loop {
-            let limit = self.time_limit();
+            let limit = self.time_limit(round);
             let visited = tokio::select! {
                 biased;
                 visited = self.visits.next() => visited,
-                () = sleep_until(began + limit.unwrap_or_default()), if limit.is_some() => None,
+                () = sleep_until(began + limit.unwrap_or_default()), if limit.is_some() => break,
             };
             match visited.map(|joined| joined.unwrap_or_else(|_| Err(Error::stopping()))) {
-                None => break,
+                None => return,
                 Some(Ok(visit)) => self.accept(visit),
                 Some(Err(error)) => self.failure = Some(error),
             }
         }
-        // A slow claim may go on while the other partitions are asked, because asking claims nothing.
-        if self.unasked.is_empty() {
-            self.visits.clear();
+        match round {
+            // It can go on during the next round, which only asks and so uses none of its credit.
+            Round::FirstClaim => return,
+            Round::Ask => {}
+            Round::Claim => self.has_given_up_on_claims = true,
         }
+        self.visits.clear();
     }
 
-    /// How long a round waits for a slow shard. It counts from the quickest answer, so that a Pull
-    /// still gets messages when all shards are slow.
-    fn time_limit(&self) -> Option<Duration> {
-        let has_alternative = !self.unasked.is_empty() || !self.pending.batches.is_empty();
-        let quickest = self.quickest.or(has_alternative.then_some(Duration::ZERO))?;
-        self.deliveries.queues.is_cluster().then_some(quickest + self.max_wait)
+    /// How long a round may wait for a slow shard, if there is a limit. A Pull that has no messages
+    /// yet allows more, or it would never get any while all shards are slow.
+    fn time_limit(&self, round: Round) -> Option<Duration> {
+        if !self.deliveries.queues.is_cluster() {
+            return None;
+        }
+        let may_try_others = match round {
+            _ if !self.pending.batches.is_empty() => return Some(self.max_wait),
+            Round::Ask => return self.quickest.map(|quickest| quickest + self.max_wait),
+            Round::FirstClaim => !self.unasked.is_empty(),
+            Round::Claim => !self.due.is_empty() && !self.has_given_up_on_claims,
+        };
+        may_try_others.then_some(self.max_wait)
     }
 
     fn accept(&mut self, mut visit: Visit) {
-        self.answered = true;
         self.quickest = Some(self.quickest.map_or(visit.took, |it| it.min(visit.took)));
         if self.pending.bytes() < NEARLY_FULL {
             self.pending.batches.append(&mut visit.claims.batches);
@@ -212,11 +233,11 @@ impl Gathering<'_> {
 
     /// Starts a claim on one partition, which with no credit only asks what is due. It is a task of
     /// its own, so that its messages are released if nobody waits for it any more.
-    fn visit(&self, index: usize, credit: usize, holder: Holder) -> JoinHandle<Result<Visit>> {
+    fn visit(&self, index: usize, credit: usize, holder: Holder) {
         let (queues, claimer) = (self.deliveries.queues.clone(), self.deliveries.claimer.clone());
         let SubscribeOptions { queue, kind, lease, actor, .. } = self.options.clone();
         let began = Instant::now();
-        self.deliveries.tasks.spawn(async move {
+        self.visits.push(self.deliveries.tasks.spawn(async move {
             let claim = |partition: Arc<Partition>| {
                 let lease_id =
                     LeaseId { server_id: fastrand::u32(..), stream: 0, serial: fastrand::u32(..) };
@@ -251,6 +272,6 @@ impl Gathering<'_> {
                 needs_isolation: claimed.needs_isolation,
                 took: began.elapsed(),
             })
-        })
+        }));
     }
 }
