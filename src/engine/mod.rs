@@ -85,7 +85,7 @@ impl Engine {
             migrator,
             diagnostics,
             checker,
-            own_files,
+            redis_files,
             clock_offset,
             lease_updates,
         } = store;
@@ -147,7 +147,7 @@ impl Engine {
             backpressure: backpressure.clone(),
             clock: clock.clone(),
             push_guard,
-            own_files,
+            redis_files,
         });
         let sandbox = options.sandbox.then(|| {
             Arc::new(Sandbox {

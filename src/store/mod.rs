@@ -26,7 +26,7 @@ mod messages;
 mod pubsub;
 mod queues;
 
-mod own_files;
+mod redis_files;
 mod replication;
 
 mod checks;
@@ -51,7 +51,6 @@ pub use self::{
         push::{PushResult, Verdict},
         recurring::{StoredSchedule, TickPlan},
     },
-    own_files::OwnFiles,
     pubsub::{
         connection::{EventStream, Primary, PubSub},
         events::{Event, Revoked, RevokedMessage, Wakeup, WakeupKind},
@@ -63,6 +62,7 @@ pub use self::{
         scan::{Found, Listed, Scan},
     },
     redis::{MinReplicas, OwnRedis, RedisConfig, RedisTls, RedisUrl, Shard},
+    redis_files::RedisFiles,
     replication::Replication,
     schema::{
         keys::PartitionId,

@@ -99,7 +99,7 @@ async fn abort(source: &Direct, target: &Result<Direct>, out: Output) -> Result<
 async fn delete_source(source: &Direct, target: &Direct, out: Output) -> Result<()> {
     source.store.registry.delete_moved(&target.store.registry).await?;
     ensure!(
-        source.store.own_files.rewrite(&mut false, Instant::now() + REWRITE_TIMEOUT).await?,
+        source.store.redis_files.rewrite_own(&mut false, Instant::now() + REWRITE_TIMEOUT).await?,
         "the old copy is deleted, but Redis has not yet rewritten its files; run this again"
     );
     out.print(&json!({ "deleted": true }), || {

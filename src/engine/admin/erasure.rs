@@ -71,7 +71,7 @@ impl Admin {
                 (at.rounds, at.queue) = (at.rounds + 1, String::new());
             }
         }
-        let is_complete = self.own_files.rewrite(&mut at.is_rewriting, deadline).await?;
+        let is_complete = self.redis_files.rewrite_own(&mut at.is_rewriting, deadline).await?;
         Ok((total, (!is_complete).then_some(at)))
     }
 

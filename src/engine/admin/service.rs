@@ -7,7 +7,7 @@ use crate::{
         backpressure::Backpressure, clock::RedisClock, peers::PeerQueries, queues::Queues,
         sinks::Guard,
     },
-    store::{OwnFiles, Registry},
+    store::{RedisFiles, Registry},
 };
 
 /// Inspects and changes queues. Its methods are in the files beside this one.
@@ -18,5 +18,5 @@ pub struct Admin {
     pub backpressure: Arc<Backpressure>,
     pub clock: RedisClock,
     pub push_guard: Guard,
-    pub own_files: OwnFiles,
+    pub redis_files: RedisFiles,
 }

@@ -18,18 +18,18 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// With another Redis, there is nothing to do.
 #[derive(Clone)]
-pub struct OwnFiles {
+pub struct RedisFiles {
     pub(super) executor: Arc<Executor>,
 }
 
-impl OwnFiles {
-    fn node(&self) -> Option<Arc<Node>> {
+impl RedisFiles {
+    fn own_node(&self) -> Option<Arc<Node>> {
         let redis = &self.executor.redis;
         redis.own.as_ref().and_then(|_| redis.primaries().pop())
     }
 
     /// Returns whether the files have been rewritten by `deadline`. If not, call it again with the same `has_begun`.
-    pub async fn rewrite(&self, has_begun: &mut bool, deadline: Instant) -> Result<bool> {
+    pub async fn rewrite_own(&self, has_begun: &mut bool, deadline: Instant) -> Result<bool> {
         while Instant::now() < deadline {
             let step = async {
                 *has_begun = *has_begun || self.begin_rewrite().await?;
@@ -46,7 +46,7 @@ impl OwnFiles {
 
     /// Returns false while an earlier rewrite is under way, since that has the data from when it began.
     async fn begin_rewrite(&self) -> Result<bool> {
-        let Some(node) = self.node() else { return Ok(true) };
+        let Some(node) = self.own_node() else { return Ok(true) };
         match node.send(Lane::Admin, &redis::cmd("BGREWRITEAOF")).await.map_err(Error::from) {
             Err(Error::Internal(said)) if said.contains("already in progress") => Ok(false),
             other => other.map(|_| true),
@@ -54,7 +54,7 @@ impl OwnFiles {
     }
 
     async fn is_rewritten(&self) -> Result<bool> {
-        let Some(node) = self.node() else { return Ok(true) };
+        let Some(node) = self.own_node() else { return Ok(true) };
         let info = read_info(&node, Lane::Admin, Some("persistence")).await?;
         if ["aof_rewrite_in_progress", "aof_rewrite_scheduled"].map(|it| info.text(it)) != ["0"; 2]
         {
