@@ -3,13 +3,17 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io::{self, Read, Seek, SeekFrom, Write},
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::{Command, Output, Stdio},
 };
 
 use anyhow::{Context, Result, bail, ensure};
+
+/// One script writes far less than this.
+const MAX_TORN_BYTES: u64 = 64 << 20;
+const END_OF_TRANSACTION: &[u8] = b"*1\r\n$4\r\nEXEC\r\n";
 
 pub const FOLDER: &str = "appendonlydir";
 pub const MANIFEST: &str = "appendonly.aof.manifest";
@@ -109,9 +113,36 @@ pub fn replace_file(path: &Path, contents: &str) -> Result<()> {
     Ok(fs::rename(draft, path)?)
 }
 
-/// Runs Redis's own checker, which is the server program under another name. If it finds a fault, the
-/// inner result has its last line.
+/// Cuts off all the writes of a script that a crash has interrupted, and returns their size. It returns `None`, and
+/// changes nothing, if more than that follows the last whole write.
+pub fn cut_torn_write(program: &Path, path: &Path) -> Result<Option<u64>> {
+    let report = run_checker(program, path, &[])?.stdout;
+    let whole = String::from_utf8_lossy(&report)
+        .rsplit_once("ok_up_to=")
+        .and_then(|(_, rest)| rest.split(',').next()?.parse().ok())
+        .context("Redis's checker did not say how much of the file is whole")?;
+    let (mut file, mut torn) = (File::options().read(true).write(true).open(path)?, Vec::new());
+    if file.metadata()?.len() > whole + MAX_TORN_BYTES {
+        return Ok(None);
+    }
+    file.seek(SeekFrom::Start(whole))?;
+    file.read_to_end(&mut torn)?;
+    if torn.windows(END_OF_TRANSACTION.len()).any(|bytes| bytes == END_OF_TRANSACTION) {
+        return Ok(None);
+    }
+    file.set_len(whole)?;
+    Ok(Some(torn.len() as u64))
+}
+
+/// Runs Redis's own checker. If it finds a fault, the inner result has its last line.
 pub fn check(program: &Path, file: &Path, flags: &[&str]) -> Result<Result<(), String>> {
+    let output = run_checker(program, file, flags)?;
+    let said = String::from_utf8_lossy(&output.stdout).lines().last().unwrap_or("").into();
+    Ok(if output.status.success() { Ok(()) } else { Err(said) })
+}
+
+/// The checker is the server program under another name.
+fn run_checker(program: &Path, file: &Path, flags: &[&str]) -> io::Result<Output> {
     let is_snapshot = file.extension().is_some_and(|ending| ending == "rdb");
     let mut checker = Command::new(program)
         .arg0(if is_snapshot { "redis-check-rdb" } else { "redis-check-aof" })
@@ -123,7 +154,5 @@ pub fn check(program: &Path, file: &Path, flags: &[&str]) -> Result<Result<(), S
     if let Some(mut answers) = checker.stdin.take() {
         let _ = answers.write_all(b"y\n");
     }
-    let output = checker.wait_with_output()?;
-    let said = String::from_utf8_lossy(&output.stdout).lines().last().unwrap_or("").into();
-    Ok(if output.status.success() { Ok(()) } else { Err(said) })
+    checker.wait_with_output()
 }

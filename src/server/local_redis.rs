@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -33,6 +33,10 @@ const INVENTORY_INTERVAL: Duration = Duration::from_secs(1);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 const RESTART_DELAY: Duration = Duration::from_secs(1);
+
+// What Redis logs, before the file's name, when it cannot load an append-only file.
+const BAD_FORMAT: &str = "Bad file format reading the append only file";
+const ENDS_EARLY: &str = "Unexpected end of file reading the append only file";
 
 /// A Redis child process, which is restarted whenever it exits until `stop` is called.
 pub struct LocalRedis {
@@ -173,39 +177,78 @@ impl Launcher {
         } else if AofFolder::inside(&self.dir.path).present().is_empty() {
             inventory.note(false)?;
         }
-        let log = self.dir.path.join(LOG);
-        let _ = fs::rename(&log, log.with_extension("log.1"));
-        let spawned = self.command(lock, File::create(&log)?)?.spawn();
-        let mut child =
-            spawned.with_context(|| format!("cannot run {}", self.program.display()))?;
-        while self.ask("PING").await.as_deref() != Some("+PONG") {
-            if let Some(status) = child.try_wait()? {
-                bail!("Redis did not start: {}", self.explain(status));
-            }
-            sleep(POLL_INTERVAL).await;
+        let mut started = self.spawn(&lock).await?;
+        if started.is_err()
+            && let Some(file) = self.torn_file()?
+            && let Some(bytes) = self.cut_torn_write(file).await?
+        {
+            tracing::warn!(bytes, "a write that a crash had interrupted was cut off Redis's file");
+            started = self.spawn(&lock).await?;
         }
-        // Redis may have cut a torn write off the end.
+        let child =
+            started.map_err(|status| anyhow!("Redis did not start: {}", self.explain(status)))?;
         let _ = inventory.note(false);
         Ok(child)
     }
 
-    /// Says why Redis has exited, in its own words where it left any.
-    fn explain(&self, status: ExitStatus) -> String {
-        let (folder, log) = (self.dir.path.display(), self.dir.path.join(LOG));
-        let text =
-            fs::read_to_string(&log).ok().filter(|_| status.code().is_some()).unwrap_or_default();
+    /// Returns once Redis has loaded its data, or has exited.
+    async fn spawn(&self, lock: &File) -> Result<Result<Child, ExitStatus>> {
+        let log = self.dir.path.join(LOG);
+        let _ = fs::rename(&log, log.with_extension("log.1"));
+        let spawned = self.command(lock.try_clone()?, File::create(&log)?)?.spawn();
+        let mut child =
+            spawned.with_context(|| format!("cannot run {}", self.program.display()))?;
+        while self.ask("PING").await.as_deref() != Some("+PONG") {
+            if let Some(status) = child.try_wait()? {
+                return Ok(Err(status));
+            }
+            sleep(POLL_INTERVAL).await;
+        }
+        Ok(Ok(child))
+    }
+
+    /// Returns the last append-only file, if Redis has exited because that ends in the middle of a write.
+    fn torn_file(&self) -> Result<Option<PathBuf>> {
+        let (files, said) = (AofFolder::inside(&self.dir.path), self.end_of_log());
+        let last = files.listed()?.and_then(|mut listed| listed.pop());
+        let is_torn = |name: &String| said.contains(&format!("{ENDS_EARLY} {name}"));
+        Ok(last.map(|file| file.name).filter(is_torn).map(|name| files.0.join(name)))
+    }
+
+    /// Left to itself, Redis would cut off only the unfinished command of a script's writes, and apply the ones
+    /// before it at its next start.
+    async fn cut_torn_write(&self, file: PathBuf) -> Result<Option<u64>> {
+        let (program, inventory) = (self.program.clone(), Inventory::of(&self.dir.path));
+        let cut = move || {
+            let bytes = aof::cut_torn_write(&program, &file)
+                .with_context(|| format!("cannot cut a torn write off {}", file.display()))?;
+            inventory.note(true)?;
+            Ok(bytes)
+        };
+        spawn_blocking(cut).await?
+    }
+
+    /// Returns the last two lines of Redis's log.
+    fn end_of_log(&self) -> String {
+        let text = fs::read_to_string(self.dir.path.join(LOG)).unwrap_or_default();
         let lines: Vec<_> = text
             .lines()
             .map(|line| line.split_once(" # ").map_or(line, |it| it.1).trim())
             .filter(|line| !line.is_empty())
             .collect();
-        let said = lines[lines.len().saturating_sub(2)..].join(" ");
+        lines[lines.len().saturating_sub(2)..].join(" ")
+    }
+
+    /// Says why Redis has exited, in its own words where it left any.
+    fn explain(&self, status: ExitStatus) -> String {
+        let (folder, log) = (self.dir.path.display(), self.dir.path.join(LOG));
+        let said = if status.code().is_some() { self.end_of_log() } else { String::new() };
         match self.state.full_disk() {
             Some(full) => full,
             None if said.contains("AOF write error") => {
                 format!("it cannot write to the disk that holds {folder}: {said}")
             }
-            None if said.contains("Bad file format reading the append only file") => {
+            None if said.contains(BAD_FORMAT) || said.contains(ENDS_EARLY) => {
                 format!(
                     "its append-only file is damaged; `delayq repair --data-dir {:?}` cuts the damage off, and keeps a copy",
                     self.dir.path
@@ -242,6 +285,7 @@ impl Launcher {
             .current_dir(&self.dir.path)
             .args(["--port", "0", "--unixsocket", SOCKET, "--unixsocketperm", "600"])
             .args(["--appendonly", "yes", "--appendfsync", fsync, "--save", ""])
+            .args(["--aof-load-truncated", "no"])
             .args(["--maxmemory", &self.max_memory.to_string(), "--maxmemory-policy", "noeviction"])
             .args(["--pidfile", "redis.pid", "--loglevel", "warning"])
             // Passing the lock as standard input makes Redis and its forks hold it. Redis never

@@ -215,12 +215,29 @@ async fn a_torn_last_write_and_a_rewrite_need_no_help() {
     until("the rewrite has ended", async || !old_base.exists()).await;
     server.process.kill();
     until("Redis has stopped", async || is_free(folder.path())).await;
-    let file = append_only_file(folder.path());
-    fs::write(&file, [&fs::read(&file).unwrap()[..], b"*3\r\n$4\r\nHSET\r\n$9"].concat()).unwrap();
+    append_torn_write(folder.path());
 
+    for count in [5, 6] {
+        let mut server = start(folder.path(), &[]).await;
+        assert_eq!(server.api().stats().await.scheduled, count);
+        server.api().schedule("later", HOUR).await;
+        server.stop().await;
+    }
+}
+
+#[tokio::test]
+async fn damage_that_looks_like_a_torn_write_is_not_cut_off_with_the_writes_after_it() {
+    let folder = TempDir::new().unwrap();
     let mut server = start(folder.path(), &[]).await;
-    assert_eq!(server.api().stats().await.scheduled, 5);
+    server.api().fill(5, HOUR).await;
     server.stop().await;
+    let file = append_only_file(folder.path());
+    let damaged = [b"*1\r\n$9000000\r\n", &fs::read(&file).unwrap()[..]].concat();
+    fs::write(&file, &damaged).unwrap();
+
+    let refused = run(serve(&["--data-dir"]).arg(folder.path())).await;
+    assert_contains(&refused.error(), "delayq repair");
+    assert!(fs::read(&file).unwrap() == damaged);
 }
 
 #[tokio::test]

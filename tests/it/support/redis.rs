@@ -1,6 +1,6 @@
 //! Runs a Redis for one test, and sends it commands.
 
-use std::{collections::BTreeMap, env, path::PathBuf, process::Command};
+use std::{collections::BTreeMap, env, io::Write, path::PathBuf, process::Command};
 
 use redis::{FromRedisValue, RedisResult};
 use tempfile::TempDir;
@@ -135,6 +135,22 @@ impl Redis {
         self.restart().await;
     }
 
+    /// Waits until it has rewritten its append-only file since it started.
+    pub async fn until_rewritten(&self) {
+        until("Redis has rewritten its file", async || {
+            self.info("aof_rewrites") > 0
+                && self.info("aof_rewrite_in_progress") == 0
+                && self.says("INFO persistence", "aof_last_bgrewrite_status:ok")
+        })
+        .await;
+    }
+
+    /// Returns the length of the file that it appends to, once the rewrite that a server asks for has ended.
+    pub async fn file_length(&self) -> u64 {
+        self.until_rewritten().await;
+        append_only_file(self.dir.path()).metadata().unwrap().len()
+    }
+
     async fn ready(&self) {
         until("Redis answers", async || match self.query::<()>(redis::cmd("PING")) {
             Ok(()) => true,
@@ -212,6 +228,12 @@ impl Redis {
         keys.retain(|key| !key.ends_with(":meta"));
         keys
     }
+}
+
+/// Ends the file of a stopped Redis in the middle of a script's writes, the first of which deletes everything.
+pub fn append_torn_write(folder: &std::path::Path) {
+    let mut file = std::fs::File::options().append(true).open(append_only_file(folder)).unwrap();
+    file.write_all(b"*1\r\n$5\r\nMULTI\r\n*1\r\n$8\r\nFLUSHALL\r\n*3\r\n$4\r\nHSET\r\n$9").unwrap();
 }
 
 /// The file that the Redis in `folder` is appending its writes to.
