@@ -147,7 +147,7 @@ impl Engine {
             backpressure: backpressure.clone(),
             clock: clock.clone(),
             push_guard,
-            redis_files,
+            redis_files: redis_files.clone(),
         });
         let sandbox = options.sandbox.then(|| {
             Arc::new(Sandbox {
@@ -164,6 +164,7 @@ impl Engine {
         start_monitors(
             Listeners { pubsub, clock, health: health.clone(), resync, queries },
             replication.clone(),
+            redis_files,
             &tasks,
         )
         .await?;

@@ -28,6 +28,7 @@ mod queues;
 
 mod redis_files;
 mod replication;
+mod startup_rewrite;
 
 mod checks;
 mod transfer;

@@ -1,10 +1,10 @@
-//! Notices failovers and resharding, and keeps watch over each primary and its replicas.
+//! Notices failovers and resharding, and keeps watch over each primary, its replicas and its files.
 
 use std::{sync::Arc, time::Duration};
 
 use futures_util::{
     FutureExt,
-    future::{join, join_all},
+    future::{join_all, join3},
 };
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
@@ -13,7 +13,7 @@ use super::monitor::{Listeners, Monitor};
 use crate::{
     domain::error::{Error, Result},
     engine::tasks::{Tasks, exiting_on_panic},
-    store::{Primary, Replication},
+    store::{Primary, RedisFiles, Replication},
 };
 
 const INTERVAL: Duration = Duration::from_millis(250);
@@ -25,6 +25,7 @@ type Running = (Primary, AbortOnDropHandle<()>);
 pub async fn start_monitors(
     listeners: Listeners,
     replication: Replication,
+    files: RedisFiles,
     tasks: &Tasks,
 ) -> Result<()> {
     let (primaries, listeners) = (listeners.pubsub.primaries(), Arc::new(listeners));
@@ -35,25 +36,28 @@ pub async fn start_monitors(
         .into_iter()
         .reduce(Result::or)
         .unwrap_or_else(|| Err(Error::Unavailable("Redis has no primary".into())))?;
-    let start = |(primary, monitor)| spawn(primary, monitor, &replication);
+    let start = |(primary, monitor)| spawn(primary, monitor, &replication, &files);
     let running = primaries.into_iter().zip(monitors).map(start).collect();
-    tasks.spawn_loop(follow_topology(listeners, replication, running));
+    tasks.spawn_loop(follow_topology(listeners, replication, files, running));
     Ok(())
 }
 
-fn spawn(primary: Primary, monitor: Monitor, replication: &Replication) -> Running {
+fn spawn(
+    primary: Primary,
+    monitor: Monitor,
+    replication: &Replication,
+    files: &RedisFiles,
+) -> Running {
     let tracking = replication.clone().track(primary.clone());
-    (
-        primary,
-        AbortOnDropHandle::new(tokio::spawn(exiting_on_panic(
-            join(monitor.run(), tracking).map(drop),
-        ))),
-    )
+    let rewriting = files.clone().rewrite_after_each_start(primary.clone());
+    let all = join3(monitor.run(), tracking, rewriting).map(drop);
+    (primary, AbortOnDropHandle::new(tokio::spawn(exiting_on_panic(all))))
 }
 
 async fn follow_topology(
     listeners: Arc<Listeners>,
     replication: Replication,
+    files: RedisFiles,
     mut running: Vec<Running>,
 ) {
     loop {
@@ -75,7 +79,7 @@ async fn follow_topology(
         for primary in primaries {
             if !running.iter().any(|(known, _)| *known == primary) {
                 let monitor = Monitor::new(listeners.clone(), primary.clone());
-                running.push(spawn(primary, monitor, &replication));
+                running.push(spawn(primary, monitor, &replication, &files));
             }
         }
     }

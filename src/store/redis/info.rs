@@ -37,6 +37,15 @@ impl NodeInfo {
         self.text("aof_enabled") == "0" && self.number("connected_slaves") == Some(0)
     }
 
+    /// Whether a rewrite of its append-only file is under way, or is about to begin.
+    pub fn is_rewriting(&self) -> bool {
+        ["aof_rewrite_in_progress", "aof_rewrite_scheduled"].iter().any(|it| self.text(it) == "1")
+    }
+
+    pub fn has_rewrite_failed(&self) -> bool {
+        self.text("aof_last_bgrewrite_status") == "err"
+    }
+
     /// Counts the replicas that have finished their first copy. `None` if the node does not list them.
     pub fn online_replicas(&self) -> Option<u16> {
         let listed = (0..self.number("connected_slaves")?).map(|n| self.text(&format!("slave{n}")));

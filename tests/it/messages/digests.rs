@@ -143,7 +143,7 @@ async fn a_digest_whose_claim_redis_may_have_lost_takes_no_more_items() {
     let server = Server::on(&redis.url(), &[]).await;
     let q = server.api();
     q.send(q.item("k", "a", NOW, 0)).await;
-    let length = std::fs::metadata(append_only_file(redis.dir.path())).unwrap().len();
+    let length = redis.file_length().await;
     let first = q.take(HOUR).await;
     redis.restart_from(length).await;
 

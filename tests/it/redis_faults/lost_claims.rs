@@ -1,7 +1,5 @@
 //! Cancel stays truthful when Redis forgets a claim.
 
-use std::fs;
-
 use crate::support::*;
 
 const IDS: [&str; 3] = ["cancelled", "rescheduled", "replaced"];
@@ -30,7 +28,7 @@ async fn assert_truthful(api: &Api) {
 async fn after_the_append_only_file_loses_its_end() {
     let mut w = World::start().await;
     schedule_all(&w).await;
-    let length = fs::metadata(append_only_file(w.redis.dir.path())).unwrap().len();
+    let length = w.redis.file_length().await;
     assert_eq!(w.pull(9).await.len(), 3);
     w.redis.restart_from(length).await;
     assert_truthful(&w).await;
@@ -40,7 +38,7 @@ async fn after_the_append_only_file_loses_its_end() {
 async fn after_a_schedule_is_delivered_lost_and_sent_again() {
     let mut w = World::start().await;
     w.schedule("earlier", HOUR).await;
-    let length = fs::metadata(append_only_file(w.redis.dir.path())).unwrap().len();
+    let length = w.redis.file_length().await;
     w.schedule("a", NOW).await;
     assert_eq!(w.pull(1).await.len(), 1);
     w.redis.restart_from(length).await;
@@ -115,7 +113,7 @@ async fn a_tick_or_a_copy_that_is_made_again_may_have_been_seen() {
     let due = std::time::SystemTime::now() + 2 * SECOND;
     source.send(ScheduleRequest::new("source", due).with_id("copy")).await;
     ticks.put(Recurring { start_time: Some(due.into()), ..ticks.every("beat", HOUR) }).await;
-    let length = fs::metadata(append_only_file(w.redis.dir.path())).unwrap().len();
+    let length = w.redis.file_length().await;
     w.take(HOUR).await;
     let tick = message(&ticks.take(HOUR).await).id.clone();
     w.redis.restart_from(length).await;
@@ -133,7 +131,7 @@ async fn a_message_whose_ack_was_lost_is_not_renewed_for_ever() {
     let (lease, renew_for) = (span(3 * SECOND), span(HOUR));
     let mut stream = w.open(SubscribeRequest { lease, renew_for, ..Default::default() }).await;
     let held = stream.take(2).await;
-    let length = fs::metadata(append_only_file(w.redis.dir.path())).unwrap().len();
+    let length = w.redis.file_length().await;
     w.ack(&held[..1]).await;
     w.redis.restart_from(length).await;
     let ack = AckRequest { queue: "q".into(), receipts: receipts(&held[1..]) };

@@ -11,3 +11,4 @@ mod own_redis;
 mod replicas;
 mod resources;
 mod topologies;
+mod torn_writes;
