@@ -76,7 +76,10 @@ impl Deployment {
                 primary.ask::<()>("CLIENT KILL TYPE pubsub");
             }
             (FlushScripts, store) => store.shard(shard).primary().ask("SCRIPT FLUSH"),
-            (RestartRedis, store) => store.shard(shard).0[0].restart().await,
+            (RestartRedis, store) => {
+                store.shard(shard).0[0].restart().await;
+                store.shard(shard).0[0].until_rewritten().await;
+            }
             (Reshard, Store::Cluster(cluster)) => {
                 cluster.migrate(&format!("{PLAIN}/{}", rng.u32(..PARTITIONS))).await
             }
@@ -87,7 +90,7 @@ impl Deployment {
                 redis.set_clock(0);
             }
             (LoseFileEnd, store) => {
-                let lost = lose_file_end(&mut store.shard(shard).0[0], &load.shared).await;
+                let lost = lose_file_end(&mut store.shard(shard).0[0], &load.shared, rng).await;
                 load.shared.history.lock().destroyed.push(lost);
             }
             (FillDisk, store) => fill_disk(store.shard(shard).primary(), duration).await,
@@ -150,9 +153,9 @@ fn file_length(redis: &Redis) -> u64 {
     std::fs::metadata(append_only_file(redis.dir.path())).unwrap().len()
 }
 
-/// Returns when the writes that it destroyed were made.
-async fn lose_file_end(redis: &mut Redis, shared: &Shared) -> Range<u64> {
-    let _paused = shared.writes.write().await;
+/// Cuts the file at a random byte, as a power cut would. Returns when the writes that it may have destroyed were made.
+async fn lose_file_end(redis: &mut Redis, shared: &Shared, rng: &mut Rng) -> Range<u64> {
+    let paused = shared.writes.write().await;
     // A rewrite would move the lost writes to another file.
     redis.ask::<()>("CONFIG SET auto-aof-rewrite-percentage 0");
     until("no rewrite is under way", async || redis.info("aof_rewrite_in_progress") == 0).await;
@@ -160,7 +163,9 @@ async fn lose_file_end(redis: &mut Redis, shared: &Shared) -> Range<u64> {
     sleep(ms(300)).await;
     redis.process.kill();
     let killed = now();
-    redis.restart_from(length).await;
+    redis.restart_from(rng.u64(length..=length.midpoint(file_length(redis)))).await;
+    drop(paused);
+    redis.until_rewritten().await;
     from..killed
 }
 

@@ -154,7 +154,10 @@ async fn run_with_outbox(kind: DatabaseKind) {
                 server.process.kill();
                 server = Server::on(&redis.url(), &["--listen", &address]).await;
             }
-            RestartRedis => redis.restart().await,
+            RestartRedis => {
+                redis.restart().await;
+                redis.until_rewritten().await;
+            }
         }
         // A relay that starts while the database is down must wait too.
         assert!(relays.iter_mut().all(|relay| relay.exited().is_none()));
