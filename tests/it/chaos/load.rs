@@ -5,7 +5,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use delayq::Client;
@@ -143,16 +143,20 @@ impl Load {
 
     /// Waits until a queue is empty. A long run may leave a backlog, so it fails only if that stops shrinking.
     async fn drain(&self, queue: &'static str) {
-        let mut fewest = u64::MAX;
+        let (mut fewest, mut shrank) = (u64::MAX, Instant::now());
         while fewest > 0 {
-            fewest = until_some(&format!("{queue} has fewer than {fewest} messages"), async || {
-                if queue == TIMED {
-                    business_time::release_the_rest(&self.shared).await;
-                }
-                let stats = self.shared.stats(queue).await;
-                Some(stats.scheduled + stats.leased + stats.held).filter(|left| *left < fewest)
-            })
-            .await;
+            if queue == TIMED {
+                business_time::release_the_rest(&self.shared).await;
+            }
+            let stats = self.shared.stats(queue).await;
+            let left = stats.scheduled + stats.leased + stats.held;
+            if left < fewest {
+                (fewest, shrank) = (left, Instant::now());
+            } else if shrank.elapsed() > TEST_TIMEOUT {
+                let api = Api { client: self.shared.clients[0].clone(), queue: queue.into() };
+                panic!("{queue} does not drain: {stats:?}\n{:#?}", api.problems().await);
+            }
+            sleep(ms(10)).await;
         }
     }
 }
@@ -351,7 +355,7 @@ async fn cancel_by_tag(
 
 /// Waits for an empty queue's groups to end, and returns how many have not.
 async fn groups_left(shared: &Shared, queue: &'static str) -> u64 {
-    let started = std::time::Instant::now();
+    let started = Instant::now();
     loop {
         let groups = shared.stats(queue).await.groups;
         if groups == 0 || started.elapsed() > TEST_TIMEOUT {
