@@ -35,6 +35,7 @@ impl Diagnostics {
         for (grant, words, is_needed) in [
             ("+hscan", &["hscan", &key, "0"][..], true),
             ("+zlexcount", &["zlexcount", &key, "-", "+"], true),
+            ("+zremrangebyscore", &["zremrangebyscore", &key, "1", "0"], true),
             ("+cluster|nodes", &["cluster", "nodes"], drops_replicas && redis.is_cluster()),
         ] {
             if is_needed && let Some(said) = refusal(words).await {

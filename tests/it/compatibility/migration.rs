@@ -127,12 +127,12 @@ async fn what_would_stop_this_version_is_found_before_anything_changes() {
         assert_eq!(server.code, Some(1), "{}", server.stderr);
         (server.stderr, doctor.stdout)
     };
-    redis.ask::<()>("ACL SETUSER default -hscan -zlexcount");
+    redis.ask::<()>("ACL SETUSER default -hscan -zlexcount -zremrangebyscore");
     let (error, doctor) = refusal(&[]).await;
     for said in [error, doctor] {
-        assert_contains(&said, "ACL SETUSER default +hscan +zlexcount");
+        assert_contains(&said, "ACL SETUSER default +hscan +zlexcount +zremrangebyscore");
     }
-    redis.ask::<()>("ACL SETUSER default +hscan +zlexcount -wait");
+    redis.ask::<()>("ACL SETUSER default +hscan +zlexcount +zremrangebyscore -wait");
     let (error, doctor) = refusal(&["--min-replicas", "1"]).await;
     for said in [error, doctor] {
         assert_contains(&said, "ACL SETUSER default +wait");

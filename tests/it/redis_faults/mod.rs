@@ -8,6 +8,7 @@ mod lost_claims;
 mod managed_redis;
 mod outages;
 mod own_redis;
+mod repeated_writes;
 mod replicas;
 mod resources;
 mod topologies;

@@ -141,6 +141,18 @@ function partition.note_deadline(tx, at)
   end
 end
 
+-- Adds the new value of each counter to the changes.
+---@param tx Transaction
+local function add_up_counts(tx)
+  local fields = {}
+  for field in pairs(tx.counts) do
+    fields[#fields + 1] = field
+  end
+  for i, stored in ipairs(#fields > 0 and redis.call('HMGET', tx.keys.meta, unpack(fields)) or {}) do
+    tx.changes[fields[i]] = (tonumber(stored) or 0) + tx.counts[fields[i]]
+  end
+end
+
 -- Writes the buffered changes, and tells the servers if the next deadline has moved earlier.
 ---@param tx Transaction
 function partition.flush(tx)
@@ -153,6 +165,7 @@ function partition.flush(tx)
   if tx.call.confirm then
     tx.changes[Meta.CONFIRMED_AT] = tx.now
   end
+  add_up_counts(tx)
   local fields = {}
   for field, value in pairs(tx.changes) do
     fields[#fields + 1] = field
@@ -160,9 +173,6 @@ function partition.flush(tx)
   end
   if #fields > 0 then
     redis.call('HSET', tx.keys.meta, unpack(fields))
-  end
-  for field, amount in pairs(tx.counts) do
-    redis.call('HINCRBY', tx.keys.meta, field, int(amount))
   end
 end
 

@@ -48,6 +48,20 @@ local function closes_cycle(registry, change)
   return false
 end
 
+-- Changes the number of queues that copy to `target`.
+---@param registry Registry
+---@param target string
+---@param amount number
+local function count_sources(registry, target, amount)
+  local key, field = registry.keys.copies, CopiesField.SOURCES_OF .. target
+  local count = (tonumber(redis.call('HGET', key, field)) or 0) + amount
+  if count > 0 then
+    redis.call('HSET', key, field, int(count))
+  else
+    redis.call('HDEL', key, field)
+  end
+end
+
 ---@param registry Registry
 ---@param name string
 ---@param copy_to string
@@ -55,16 +69,14 @@ end
 function definitions.record_copies(registry, name, copy_to, copy_dead_to)
   local key = registry.keys.copies
   for target in string.gmatch(redis.call('HGET', key, name) or '', '%S+') do
-    if redis.call('HINCRBY', key, CopiesField.SOURCES_OF .. target, '-1') <= 0 then
-      redis.call('HDEL', key, CopiesField.SOURCES_OF .. target)
-    end
+    count_sources(registry, target, -1)
   end
   redis.call('HDEL', key, name, CopiesField.DEAD_TARGET_OF .. name)
   if copy_dead_to then
     redis.call('HSET', key, CopiesField.DEAD_TARGET_OF .. name, copy_dead_to)
   end
   for target in string.gmatch(copy_to, '%S+') do
-    redis.call('HINCRBY', key, CopiesField.SOURCES_OF .. target, '1')
+    count_sources(registry, target, 1)
     redis.call('HSET', key, name, copy_to)
   end
 end

@@ -227,7 +227,10 @@ function dequeue.take(tx, bounds)
   end
   local from_due = chosen and examined > 0 and selection.pop(tx, chosen, examined) or examined
   if from_due > 0 then
-    redis.call('ZREMRANGEBYRANK', tx.keys.due, '0', int(from_due - 1))
+    -- `members` now starts with those that were taken, which are usually all that were examined.
+    local first = not chosen and count == examined and members
+      or redis.call('ZRANGE', tx.keys.due, '0', int(from_due - 1))
+    redis.call('ZREM', tx.keys.due, unpack(first, 1, from_due))
   end
   for _, message in ipairs(put_off) do
     message.due = tx.now + PUT_OFF

@@ -66,11 +66,7 @@ end
 ---@param number number
 local function remove_from(tx, key, number)
   write_buffer.flush(tx, key)
-  local first, count = redis.call('ZCOUNT', key, '-inf', '(' .. int(number)), items.count_in(key, number)
-  if count > 0 then
-    redis.call('ZREMRANGEBYRANK', key, int(first), int(first + count - 1))
-  end
-  tx.removed_items = (tx.removed_items or 0) + count
+  tx.removed_items = (tx.removed_items or 0) + redis.call('ZREMRANGEBYSCORE', key, int(number), int(number))
 end
 
 ---@param tx Transaction

@@ -98,7 +98,7 @@ end
 ---@param round Round
 function simple.claim(tx, round)
   local keys = tx.keys
-  redis.call('ZREMRANGEBYRANK', keys.turns[Level.NORMAL], '0', int(#round.names - 1))
+  redis.call('ZREM', keys.turns[Level.NORMAL], unpack(round.names))
   redis.call('ZREM', keys.group_order, unpack(round.entries))
   redis.call('ZREM', keys.grouped_due, unpack(round.members))
   redis.call('HSET', keys.groups, unpack(round.states))

@@ -179,7 +179,9 @@ end
 ---@param tx Transaction
 ---@return number
 function pages.next_number(tx)
-  local number = redis.call('HINCRBY', tx.keys.meta, Meta.LAST_PAGE, '1') % 2 ^ 32
+  local last = partition.read_number(tx, Meta.LAST_PAGE) + 1
+  redis.call('HSET', tx.keys.meta, Meta.LAST_PAGE, int(last))
+  local number = last % 2 ^ 32
   return redis.call('HEXISTS', tx.keys.pages, number .. PagePart.HEADER) == 0 and number or pages.next_number(tx)
 end
 

@@ -37,14 +37,13 @@ end
 ---@return boolean
 function unpacked.remove_run(tx, sort_key, members)
   local first = unpacked.rank(tx, sort_key)
-  local from, to = int(first), int(first + #members - 1)
-  local found = redis.call('ZRANGE', tx.keys.due, from, to)
+  local found = redis.call('ZRANGE', tx.keys.due, int(first), int(first + #members - 1))
   for i = 1, #members do
     if found[i] ~= members[i] then
       return false
     end
   end
-  return redis.call('ZREMRANGEBYRANK', tx.keys.due, from, to) > 0
+  return #members > 0 and redis.call('ZREM', tx.keys.due, unpack(members)) > 0
 end
 
 return unpacked

@@ -14,5 +14,9 @@ return function(registry, args)
     end
     redis.call('ZADD', key, int(entry.time), AuditEntry.encode(entry))
   end
-  redis.call('ZREMRANGEBYRANK', key, '0', int(-Audit.KEPT_EVENTS - 1))
+  local rank = int(-Audit.KEPT_EVENTS - 1)
+  local too_old = redis.call('ZRANGE', key, rank, rank, 'WITHSCORES')[2]
+  if too_old then
+    redis.call('ZREMRANGEBYSCORE', key, '-inf', too_old)
+  end
 end
