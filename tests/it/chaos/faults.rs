@@ -36,6 +36,7 @@ impl Deployment {
                 RestartRedis,
                 StepClock,
                 LoseFileEnd,
+                RepeatFileEnd,
                 FillDisk,
             ],
             Store::Sentinel(_) => [&WITH_REPLICAS[..], &[KillSentinel]].concat(),
@@ -93,6 +94,7 @@ impl Deployment {
                 let lost = lose_file_end(&mut store.shard(shard).0[0], &load.shared, rng).await;
                 load.shared.history.lock().destroyed.push(lost);
             }
+            (RepeatFileEnd, store) => repeat_file_end(&mut store.shard(shard).0[0]).await,
             (FillDisk, store) => fill_disk(store.shard(shard).primary(), duration).await,
             (StopShard, store) => stop_shard(store.shard(shard), duration).await,
             (KillSentinel, Store::Sentinel(Sentinels { sentinels, .. })) => {
@@ -153,12 +155,16 @@ fn file_length(redis: &Redis) -> u64 {
     std::fs::metadata(append_only_file(redis.dir.path())).unwrap().len()
 }
 
+/// Keeps Redis appending to its present file, until it restarts.
+async fn stop_rewrites(redis: &Redis) {
+    redis.ask::<()>("CONFIG SET auto-aof-rewrite-percentage 0");
+    until("no rewrite is under way", async || redis.info("aof_rewrite_in_progress") == 0).await;
+}
+
 /// Cuts the file at a random byte, as a power cut would. Returns when the writes that it may have destroyed were made.
 async fn lose_file_end(redis: &mut Redis, shared: &Shared, rng: &mut Rng) -> Range<u64> {
     let paused = shared.writes.write().await;
-    // A rewrite would move the lost writes to another file.
-    redis.ask::<()>("CONFIG SET auto-aof-rewrite-percentage 0");
-    until("no rewrite is under way", async || redis.info("aof_rewrite_in_progress") == 0).await;
+    stop_rewrites(redis).await;
     let (from, length) = (now(), file_length(redis));
     sleep(ms(300)).await;
     redis.process.kill();
@@ -167,6 +173,21 @@ async fn lose_file_end(redis: &mut Redis, shared: &Shared, rng: &mut Rng) -> Ran
     drop(paused);
     redis.until_rewritten().await;
     from..killed
+}
+
+async fn repeat_file_end(redis: &mut Redis) {
+    const MULTI: &[u8] = b"*1\r\n$5\r\nMULTI\r\n";
+    stop_rewrites(redis).await;
+    let length = file_length(redis) as usize;
+    sleep(ms(300)).await;
+    redis.query::<()>(words("SHUTDOWN")).expect_err("Redis ends without an answer");
+    let path = append_only_file(redis.dir.path());
+    let mut bytes = std::fs::read(&path).unwrap();
+    let first_script = (length..bytes.len()).find(|at| bytes[*at..].starts_with(MULTI));
+    bytes.extend_from_within(first_script.unwrap_or(bytes.len())..);
+    std::fs::write(path, bytes).unwrap();
+    redis.restart().await;
+    redis.until_rewritten().await;
 }
 
 async fn fill_disk(redis: &Redis, duration: impl Future) {

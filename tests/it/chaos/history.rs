@@ -147,6 +147,8 @@ pub enum Fault {
     /// Redis restarts without the end of its append-only file, which has claims and answers but no
     /// Schedule or Cancel that was confirmed.
     LoseFileEnd,
+    /// Redis restarts with the end of its append-only file twice, as a rewrite during `FillDisk` can leave it.
+    RepeatFileEnd,
     FillDisk,
     /// A primary and its replica both stay down for a while.
     StopShard,
