@@ -29,8 +29,8 @@ function unpacked.between(tx, from, to, limit)
   return after > first and redis.call('ZRANGE', tx.keys.due, int(first), int(after - 1)) or {}
 end
 
--- Removes `members` if they are the next from a sort key on, and returns whether it did. That costs much less
--- than removing each by itself.
+-- Removes `members` if they are the next from a sort key on, and returns whether it did. That takes a few
+-- commands, in place of one for each member.
 ---@param tx Transaction
 ---@param sort_key string
 ---@param members string[]
