@@ -179,6 +179,7 @@ async fn repeat_file_end(redis: &mut Redis) {
     const MULTI: &[u8] = b"*1\r\n$5\r\nMULTI\r\n";
     stop_rewrites(redis).await;
     let length = file_length(redis) as usize;
+    until("the file has grown", async || file_length(redis) as usize > length).await;
     sleep(ms(300)).await;
     redis.query::<()>(words("SHUTDOWN")).expect_err("Redis ends without an answer");
     let path = append_only_file(redis.dir.path());

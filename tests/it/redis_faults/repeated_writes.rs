@@ -9,8 +9,8 @@ async fn a_claim_that_waits_for_the_disk_during_a_rewrite_counts_once() {
     let mut redis = Redis::start(&[]).await;
     let server = Server::on(&redis.url(), &[]).await;
     let api = server.api();
-    redis.until_rewritten().await;
     api.fill(3, NOW).await;
+    redis.until_rewritten().await;
     // This makes the present file longer than the next base file, which must fit within the same limit.
     redis.ask::<()>(&format!("SET padding {}", "x".repeat(100_000)));
     limit_file_size(redis.process.id(), Some(redis.file_length().await));
