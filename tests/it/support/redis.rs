@@ -1,6 +1,13 @@
 //! Runs a Redis for one test, and sends it commands.
 
-use std::{collections::BTreeMap, env, io::Write, path::PathBuf, process::Command};
+use std::{
+    collections::BTreeMap,
+    env,
+    io::Write,
+    path::PathBuf,
+    process::Command,
+    time::{Instant, UNIX_EPOCH},
+};
 
 use redis::{FromRedisValue, RedisResult};
 use tempfile::TempDir;
@@ -107,6 +114,15 @@ impl Redis {
     /// Sets how many seconds its clock is ahead of the real one.
     pub fn set_clock(&self, offset: i64) {
         set_clock_offset(self.dir.path(), offset);
+        // Valkey can show the earlier time for a moment longer.
+        let started = Instant::now();
+        while let Ok((seconds, micros)) = self.query::<(i64, f64)>(redis::cmd("TIME")) {
+            let ours = UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+            if ((seconds - offset) as f64 + micros / 1e6 - ours).abs() < 0.5 {
+                return;
+            }
+            assert!(started.elapsed() < TEST_TIMEOUT, "Redis's clock has not stepped");
+        }
     }
 
     pub fn address(&self) -> String {
