@@ -22,10 +22,10 @@ async fn a_claim_that_waits_for_the_disk_during_a_rewrite_counts_once() {
         .await;
 
     redis.restart().await;
-    until("Redis is back", async || api.try_once(api.request("later", HOUR)).await.is_ok()).await;
+    api.until_accepted("later").await;
     let stats = api.stats().await;
     assert_eq!((stats.scheduled, stats.leased, stats.totals.unwrap().delivered), (3, 1, 1));
     assert_eq!(api.ack(&claimed).await, NONE);
-    api.drain(2).await;
+    api.drain(3).await;
     assert_eq!(api.problems().await, NONE);
 }

@@ -21,8 +21,7 @@ async fn a_torn_write_is_not_applied_at_a_later_restart() {
             server = Server::on(&redis.url(), &[]).await;
         }
         let api = server.api();
-        until("Redis is back", async || api.try_once(api.request("later", HOUR)).await.is_ok())
-            .await;
+        api.until_accepted("later").await;
         redis.until_rewritten().await;
 
         redis.restart().await;
