@@ -12,6 +12,7 @@ const secret = randomBytes(32);
 
 function post(job) {
   const id = `msg_${job.id}`;
+  const body = JSON.stringify(job.data);
   const timestamp = Math.floor(Date.now() / 1000);
   const headers = {
     "content-type": "text/plain; charset=utf-8",
@@ -21,12 +22,12 @@ function post(job) {
     "delayq-due-time": new Date(job.timestamp).toISOString(),
     "webhook-id": id,
     "webhook-timestamp": timestamp,
-    "webhook-signature": `v1,${createHmac("sha256", secret).update(`${id}.${timestamp}.${job.data}`).digest("base64")}`,
+    "webhook-signature": `v1,${createHmac("sha256", secret).update(`${id}.${timestamp}.${body}`).digest("base64")}`,
   };
   return new Promise((resolve, reject) => {
     request(url, { method: "POST", agent, headers }, (reply) => reply.resume().on("end", resolve))
       .on("error", reject)
-      .end(job.data);
+      .end(body);
   });
 }
 

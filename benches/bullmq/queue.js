@@ -21,6 +21,7 @@ export async function work(name, count, concurrency, handler) {
   const started = now();
   await new Promise((resolve, reject) => {
     worker.on("completed", () => --count === 0 && resolve());
+    worker.on("failed", (_job, error) => reject(error));
     worker.run().catch(reject);
   });
   const took = (now() - started) / 1000;
