@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -61,6 +62,10 @@ class Server:
     def bench(self, *arguments: str | int) -> dict[str, Measurement]:
         """Runs `delayq bench`, and returns its measurements by name."""
         return {line.name: line for line in self.lines(*arguments)}
+
+    def cli(self, *arguments: str) -> str:
+        """Runs a command of delayq's against this server, and returns what it prints."""
+        return subprocess.check_output([BINARY, *arguments, "--server", self.address], text=True)
 
     def megabytes(self, field: str) -> float:
         """VmRSS is its memory now, and VmHWM the most that it has had."""

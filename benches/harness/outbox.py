@@ -37,10 +37,6 @@ class Shop:
         command = ["node", f"graphile/{arguments[0]}", *map(str, arguments[1:])]
         return dict(json.loads(subprocess.check_output(command, env=os.environ | {"DATABASE_URL": self.url})))
 
-    def cli(self, *arguments: str) -> str:
-        """Runs a command of delayq's."""
-        return subprocess.check_output([BINARY, *arguments, "--server", self.delayq.address], text=True)
-
     @contextmanager
     def relay(self) -> Iterator[Server]:
         """Runs a relay until the block has ended and the table is empty."""
@@ -85,7 +81,7 @@ def drain(it: Shop, rows: int) -> str:
     with it.relay() as relay:
         it.wait_until_empty()
         result = f"{rows / (time.monotonic() - started):,.0f} a second, in {relay.megabytes('VmHWM'):.0f} MB"
-    stored = json.loads(it.cli("queue", "show", "backlog", "--json"))["stats"]["scheduled"]
+    stored = json.loads(it.delayq.cli("queue", "show", "backlog", "--json"))["stats"]["scheduled"]
     if stored != rows:
         raise RuntimeError(f"{stored} of {rows} rows were stored")
     return result
@@ -95,7 +91,7 @@ def latency(it: Shop) -> str:
     """Returns the milliseconds from just before each COMMIT until Redis accepted its message."""
     with it.relay():
         committed = it.node("outbox.js", "delayq", RATE * SECONDS, RATE)["committedAt"]
-    messages = map(json.loads, it.cli("export", "timers").splitlines())
+    messages = map(json.loads, it.delayq.cli("export", "timers").splitlines())
     stored = {one["id"]: datetime.fromisoformat(one["create_time"]).timestamp() * 1e3 for one in messages}
     figures = Figures()
     figures.set_lateness([stored[order] - at for order, at in committed.items()])
