@@ -1,5 +1,6 @@
 """The parts of benches/run scale that measure packing."""
 
+import json
 import shutil
 import tempfile
 import time
@@ -10,6 +11,7 @@ from . import bodies
 from .delayq import Measurement, late, server
 from .figures import print_table
 from .processes import SLOW_LOG, Redis, redis_server
+from .transfer import backlog
 
 JSON = bodies.FLAGS
 PACKED = ["--pack-after", "1m"]
@@ -66,6 +68,23 @@ def packed_lateness() -> None:
                 rounds[is_packed].append(delayq.bench(name, *load, *JSON, *(PACKED if is_packed else []))[name])
         rows.append([name, late(*rounds[False]), late(*rounds[True])])
     print_table(["p50 / p99 ms", "never packed", "packed"], rows)
+
+
+def unpacking() -> None:
+    """How fast Redis unpacks with nothing else to do, and how fast messages drain that are due and still packed."""
+    count = 1_000_000
+    with redis_server() as redis, server(redis) as delayq, backlog(delayq, count, *PACKED, "--fixed-delay"):
+        queue = json.loads(delayq.cli("queue", "list", "--json"))["name"]
+        delayq.cli("queue", "update", queue, "--pack-after", "0s")
+        started = time.monotonic()
+        while json.loads(delayq.cli("queue", "show", queue, "--json"))["stats"].get("packed"):
+            time.sleep(0.5)
+        alone = count / (time.monotonic() - started)
+    with redis_server() as redis, server(redis) as delayq:
+        burst = delayq.bench("burst", "--messages", 2 * count, *JSON, *PACKED)["burst"]
+    # A partition unpacks at most a million ahead of time, so the second half was still packed when it fell due.
+    due = count / (burst.seconds - burst.millis[50] / 1e3)
+    print_table(["unpacked a second", "unpacked and drained a second"], [[f"{alone:,.0f}", f"{due:,.0f}"]])
 
 
 def slow_scripts(append_only: str) -> list[str]:

@@ -152,7 +152,13 @@ def shards() -> None:
 PLAIN = (load, backlog, burst, idle, recurring, closed_window, shards)
 GROUPED = (groups.neighbours, groups.ordered, groups.many_groups, groups.tags)
 OPERATIONS = (history.history, history.find, digests.digests, digests.replay, transfer.transfer, transfer.erasure)
-PACKING = (packing.packed_memory, packing.packed_calls, packing.packed_lateness, packing.packed_scripts)
+PACKING = (
+    packing.packed_memory,
+    packing.packed_calls,
+    packing.packed_lateness,
+    packing.unpacking,
+    packing.packed_scripts,
+)
 USUAL: dict[str, Callable[[], None]] = {part.__name__: part for part in (*PLAIN, *GROUPED, *OPERATIONS, *PACKING)}
 PARTS = USUAL | {"hundred_million": packing.hundred_million}
 
