@@ -19,6 +19,8 @@ from .postgres import postgres_server
 from .processes import keep_cores_busy, redis_server, running
 
 TRANSACTIONS = 15_000
+# A relay reads no further once a million rows are waiting.
+WAITING_ROWS = 900_000
 
 
 @dataclass
@@ -70,13 +72,18 @@ def transactions(rounds: int) -> list[str]:
     return ["transactions a second", f"{median(ours):,.0f}", f"{median(theirs):,.0f}"]
 
 
-def drain(it: Shop, rows: int) -> str:
-    """Returns the rate, and the relay's peak memory."""
+def insert(it: Shop, queue: str, rows: int) -> None:
+    """Adds rows that each schedule one message."""
     body = bodies.body(0).decode()
-    request = f"json_build_object('queue', 'backlog', 'id', 'order-' || 1e9 + n, 'when', '1h', 'text', '{body}')"
+    request = f"json_build_object('queue', '{queue}', 'id', 'order-' || 1e9 + n, 'when', '1h', 'text', '{body}')"
     # Each row has a time of its own, as after an outage.
     select = f"SELECT 'Schedule', {request}, now() - ({rows} - n) * interval '1 ms' FROM generate_series(1, {rows}) n"
     it.sql(f"INSERT INTO delayq_outbox (method, request, created_at) {select}")
+
+
+def drain(it: Shop, rows: int) -> str:
+    """Returns the rate, and the relay's peak memory."""
+    insert(it, "backlog", rows)
     started = time.monotonic()
     with it.relay() as relay:
         it.wait_until_empty()
@@ -85,6 +92,20 @@ def drain(it: Shop, rows: int) -> str:
     if stored != rows:
         raise RuntimeError(f"{stored} of {rows} rows were stored")
     return result
+
+
+def waiting(it: Shop, rows: int) -> str:
+    """Returns the relay's peak memory once it has read past the rows of a full queue."""
+    it.delayq.cli("queue", "create", "full", "--capacity", "1")
+    insert(it, "full", rows)
+    insert(it, "other", 1)
+    last = it.sql("SELECT max(seq) FROM delayq_outbox")
+    with it.relay() as relay:
+        while it.sql("SELECT max(seq) FROM delayq_outbox") == last:
+            time.sleep(0.2)
+        megabytes = relay.megabytes("VmHWM")
+        it.delayq.cli("queue", "update", "full", "--capacity", "0")
+    return f"{megabytes:.0f} MB"
 
 
 def latency(it: Shop) -> str:
@@ -118,6 +139,8 @@ def cases(rounds: int, rows: int) -> Iterator[list[str]]:
         yield ["draining 100,000", drain(it, 100_000), f"{theirs:,.0f} a second"]
     with shop() as it:
         yield [f"draining {rows:,}", drain(it, rows), ""]
+    with shop() as it:
+        yield [f"with {WAITING_ROWS:,} rows waiting", waiting(it, WAITING_ROWS), ""]
     snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_sleep(3600)"
     with shop() as it, running(["psql", "-Xq", "-c", snapshot, it.url]):
         yield [f"draining {rows:,} beside a long transaction", drain(it, rows), ""]
