@@ -89,6 +89,17 @@ def server(
         yield Server(address.decode(), process.pid)
 
 
+@contextmanager
+def backlog(delayq: Server, size: int, *flags: str) -> Iterator[Measurement]:
+    """Holds a queue with a backlog, and gives the measurement of scheduling that in batches."""
+    idle = ["idle", "--streams", "0", "--duration", "1h", "--backlog", str(size), *bodies.FLAGS, *flags]
+    with subprocess.Popen([BINARY, "bench", "--json", "--server", delayq.address, *idle], stdout=subprocess.PIPE) as it:
+        try:
+            yield next(map(read_measurement, it.stdout or []))
+        finally:
+            it.kill()
+
+
 def measure(binary: str = BINARY) -> Figures:
     """One round of the comparison. `binary` is the server, and the load always comes from this build."""
     with redis_server() as redis, server(redis, binary=binary) as delayq:

@@ -8,10 +8,9 @@ from collections import defaultdict
 from statistics import median
 
 from . import bodies
-from .delayq import Measurement, late, server
+from .delayq import Measurement, backlog, late, server
 from .figures import print_table
 from .processes import SLOW_LOG, Redis, redis_server
-from .transfer import backlog
 
 JSON = bodies.FLAGS
 PACKED = ["--pack-after", "1m"]

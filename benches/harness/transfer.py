@@ -5,16 +5,14 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from . import bodies
-from .delayq import BINARY, Measurement, Server, late, read_measurement, server
+from .delayq import BINARY, Server, backlog, late, server
 from .figures import print_table
 from .processes import Redis, redis_server
 
@@ -33,17 +31,6 @@ def command(*arguments: str) -> dict[str, Any]:
     if status != 0:
         raise RuntimeError(f"delayq {arguments[0]} failed")
     return result | {"seconds": time.monotonic() - started, "megabytes": usage.ru_maxrss * 1024 / 1e6}
-
-
-@contextmanager
-def backlog(delayq: Server, size: int, *flags: str) -> Iterator[Measurement]:
-    """Holds a queue with a backlog, and gives the measurement of scheduling that in batches."""
-    idle = ["idle", "--streams", "0", "--duration", "1h", "--backlog", str(size), *bodies.FLAGS, *flags]
-    with subprocess.Popen([BINARY, "bench", "--json", "--server", delayq.address, *idle], stdout=subprocess.PIPE) as it:
-        try:
-            yield next(map(read_measurement, it.stdout or []))
-        finally:
-            it.kill()
 
 
 def lateness_beside(delayq: Server, work: Callable[[], object]) -> str:
