@@ -67,6 +67,10 @@ class Server:
         """Runs a command of delayq's against this server, and returns what it prints."""
         return subprocess.check_output([BINARY, *arguments, "--server", self.address], text=True)
 
+    def count(self, queue: str, statistic: str) -> int:
+        """One of a queue's counts, such as `scheduled`."""
+        return int(json.loads(self.cli("queue", "show", queue, "--json"))["stats"][statistic])
+
     def megabytes(self, field: str) -> float:
         """VmRSS is its memory now, and VmHWM the most that it has had."""
         return int(Path(f"/proc/{self.pid}/status").read_text().split(f"{field}:")[1].split()[0]) * 1024 / 1e6

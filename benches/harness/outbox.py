@@ -88,7 +88,7 @@ def drain(it: Shop, rows: int) -> str:
     with it.relay() as relay:
         it.wait_until_empty()
         result = f"{rows / (time.monotonic() - started):,.0f} a second, in {relay.megabytes('VmHWM'):.0f} MB"
-    stored = json.loads(it.delayq.cli("queue", "show", "backlog", "--json"))["stats"]["scheduled"]
+    stored = it.delayq.count("backlog", "scheduled")
     if stored != rows:
         raise RuntimeError(f"{stored} of {rows} rows were stored")
     return result

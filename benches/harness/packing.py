@@ -76,7 +76,7 @@ def unpacking() -> None:
         queue = json.loads(delayq.cli("queue", "list", "--json"))["name"]
         delayq.cli("queue", "update", queue, "--pack-after", "0s")
         started = time.monotonic()
-        while json.loads(delayq.cli("queue", "show", queue, "--json"))["stats"].get("packed"):
+        while delayq.count(queue, "packed"):
             time.sleep(0.5)
         alone = count / (time.monotonic() - started)
     with redis_server() as redis, server(redis) as delayq:
